@@ -1,0 +1,94 @@
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use super::Format;
+use crate::error::{Doing, Result};
+use crate::exit::Exit;
+use crate::model::settings::SETTINGS_LIMIT;
+use crate::render::json::{self, Document, Failure};
+use crate::render::view::View;
+use crate::render::{markdown, name_of, terminal};
+use crate::system::git::Repo;
+use crate::system::{console, disk, environment};
+use crate::workflow::{Context, status};
+
+/// Write the verdict to a CI job's summary and outputs
+///
+/// Appends Markdown to the file that GITHUB_STEP_SUMMARY names, or else prints it. The Markdown
+/// has every override near the top, the failing assertion and the next step. Appends verdict and
+/// reason to the file that GITHUB_OUTPUT names. Runs nothing, and exits 0 whatever the verdict.
+#[derive(Debug, clap::Args)]
+#[command(after_long_help = "Examples:
+  git regression-proof action-summary
+  git regression-proof prove --json > \"$result\"; git regression-proof action-summary --result \"$result\"")]
+pub struct ActionSummary {
+    /// The --json output of the step before. If that is an error, it is reported instead of older evidence
+    #[arg(long, value_name = "FILE")]
+    result: Option<PathBuf>,
+}
+
+/// Whether the variable names a file.
+fn append(variable: &str, text: &str) -> Result<bool> {
+    let Some(path) = environment::variable(variable) else { return Ok(false) };
+    std::fs::File::options()
+        .create(true)
+        .append(true)
+        .open(&path)
+        .and_then(|mut file| file.write_all(text.as_bytes()))
+        .doing("append to", &path)?;
+    Ok(true)
+}
+
+/// `None` if the step gave a verdict.
+fn failure_in(file: &Path) -> Result<Option<Failure>> {
+    let bytes = disk::read_start(file, SETTINGS_LIMIT).doing("read", file.display())?;
+    let killed = || json::ErrorSummary {
+        code: Exit::Stopped.code(),
+        message: "the step was stopped before it reported".to_owned(),
+        help: None,
+    };
+    Ok(if bytes.is_empty() {
+        Some(Failure { error: killed(), commit: None })
+    } else {
+        serde_json::from_slice(&bytes).ok()
+    })
+}
+
+/// Outputs are fixed words only, so nothing from the change can reach a later step.
+fn publish(
+    format: Format,
+    (verdict, reason): (&str, &str),
+    summary: &str,
+    document: Document,
+    log: &str,
+) -> Result<Exit> {
+    append("GITHUB_OUTPUT", &format!("verdict={verdict}\nreason={reason}\n"))?;
+    match (append("GITHUB_STEP_SUMMARY", summary)?, format) {
+        (_, Format::Json) => console::print_exactly(&document.text(false))?,
+        (true, Format::Text) => console::print(log)?,
+        (false, Format::Text) => console::print_exactly(summary)?,
+    }
+    Ok(Exit::Done)
+}
+
+impl ActionSummary {
+    pub fn run(&self, format: Format) -> Result<Exit> {
+        if let Some(failure) = self.result.as_deref().map(failure_in).transpose()?.flatten() {
+            let summary = markdown::error_summary(&failure.error.message, failure.error.help.as_deref());
+            return publish(format, ("error", ""), &summary, Document::Failure(failure), "");
+        }
+        let standing = status::of_store(&Context::open(&Repo::discover()?)?)?;
+        let assessment = standing.assess();
+        let view = View::new(&assessment);
+        let summary =
+            markdown::body(&view, markdown::Options { issues: &[], excerpt: true, is_summary: true });
+        let outputs = (name_of(view.verdict), view.reason.clone().unwrap_or_default());
+        publish(
+            format,
+            (&outputs.0, &outputs.1),
+            &summary,
+            json::judgement(&view, Some(summary.clone())),
+            &terminal::status(&view),
+        )
+    }
+}

@@ -1,0 +1,101 @@
+use indicatif::{ProgressBar, ProgressStyle};
+use regex::RegexBuilder;
+
+use super::Format;
+use crate::error::{Error, Result};
+use crate::exit::Exit;
+use crate::options::CommitOptions;
+use crate::render::terminal::{self, Totals};
+use crate::render::view::View;
+use crate::render::{json, name_of};
+use crate::system::console;
+use crate::system::git::Repo;
+use crate::workflow::Context;
+use crate::workflow::audit::{self, Selection, Shard};
+
+/// Prove each commit in a range, to see what the check would have said
+///
+/// Does what prove --commit does for each commit, oldest first, and ends with the totals. Test
+/// output is not shown. It exits 0 whatever the verdicts, goes on after a commit that cannot be
+/// judged, and leaves the checkout's evidence alone. With --json it prints one document a line.
+#[derive(Debug, clap::Args)]
+#[command(after_long_help = "Examples:
+  git regression-proof audit --grep '(?i)^fix' main~100..main
+  git regression-proof audit --json --shard 2/4 v1.0..main > shard-2.jsonl")]
+pub struct Audit {
+    /// The commits, as git rev-list takes them
+    #[arg(value_name = "RANGE")]
+    range: String,
+
+    /// Only commits whose message matches this regular expression
+    #[arg(long, value_name = "RE", allow_hyphen_values = true)]
+    grep: Option<String>,
+
+    /// Only the K-th of N shares of the commits, for a CI matrix
+    #[arg(long, value_name = "K/N", value_parser = shard)]
+    shard: Option<Shard>,
+
+    #[command(flatten)]
+    options: CommitOptions,
+}
+
+fn shard(text: &str) -> Result<Shard, &'static str> {
+    let shard = text
+        .split_once('/')
+        .and_then(|(index, count)| Some(Shard { index: index.parse().ok()?, count: count.parse().ok()? }));
+    shard
+        .filter(|shard| (1..=shard.count).contains(&shard.index))
+        .ok_or("give K/N with K from 1 to N, such as 2/4")
+}
+
+impl Audit {
+    pub fn run(&self, format: Format) -> Result<Exit> {
+        let grep = self
+            .grep
+            .as_deref()
+            .map(|pattern| RegexBuilder::new(pattern).multi_line(true).build())
+            .transpose();
+        let grep = grep.map_err(|cause| Error::usage(format!("invalid pattern for --grep: {cause}")))?;
+        let repo = Repo::discover()?;
+        let context = Context::open(&repo)?;
+        let selection =
+            Selection::new(&context, &self.range, grep, self.shard.unwrap_or(Shard { index: 1, count: 1 }))?;
+        let total = selection.commits()?.count() as u64;
+        let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} commits, {elapsed}")
+            .unwrap_or(ProgressStyle::default_bar());
+        let bar = ProgressBar::new(total).with_style(style);
+        bar.enable_steady_tick(std::time::Duration::from_secs(1));
+
+        let mut totals = Totals::new();
+        let audited = audit::run(&context, &selection, &self.options, |commit, subject, standing| {
+            let assessment = standing.as_ref().map(|standing| standing.assess());
+            let view = assessment.as_ref().map(View::new);
+            let verdict = view.as_ref().ok().map(|view| view.verdict);
+            let reason = view.as_ref().ok().and_then(|view| view.reason.clone()).unwrap_or_default();
+            let remark =
+                view.as_ref().map_or_else(|error| format!("{subject} ({error})"), |_| subject.to_owned());
+            let row = terminal::audit_row(commit, verdict, &reason, &context.redactor.redact(&remark));
+            *totals.entry((verdict.map_or("error".to_owned(), name_of), reason)).or_default() += 1;
+            bar.inc(1);
+            let done = bar.position();
+            bar.suspend(|| match (format, &view) {
+                (Format::Text, _) => console::print(&row),
+                (Format::Json, view) => {
+                    console::tell(&format!("{done}/{total}  {row}"));
+                    let document = view.as_ref().map_or_else(
+                        |error| json::failure(error, Some(commit.clone())),
+                        |view| json::judgement(view, None),
+                    );
+                    console::print_exactly(&document.text(true))
+                }
+            })
+        });
+        bar.finish_and_clear();
+        audited?;
+        match format {
+            Format::Text => console::print(&terminal::audit_totals(&totals))?,
+            Format::Json => console::tell(&terminal::audit_totals(&totals)),
+        }
+        Ok(Exit::Done)
+    }
+}

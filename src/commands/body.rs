@@ -1,0 +1,67 @@
+use std::path::PathBuf;
+
+use super::Format;
+use crate::error::{Doing, Result};
+use crate::exit::Exit;
+use crate::render::view::View;
+use crate::render::{json, markdown, terminal};
+use crate::system::console;
+use crate::system::git::Repo;
+use crate::workflow::{Context, status};
+
+/// Print Markdown for the pull request
+///
+/// Runs nothing. The Markdown is truthful whatever the verdict, and the exit code is 0 only if the
+/// claim is proven. A file that holds this Markdown is no part of the change.
+#[derive(Debug, clap::Args)]
+#[command(after_long_help = "Examples:
+  git regression-proof body --issue 123 --output pr-body.md
+  git regression-proof body --excerpt | gh pr create --title 'Fix the lexer' --body-file -")]
+pub struct Body {
+    /// End with "Fixes #N" (repeatable)
+    #[arg(long = "issue", value_name = "N", value_parser = issue_number)]
+    issues: Vec<u64>,
+
+    /// Write to this file instead of stdout
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// Include the failing assertion, with secrets removed
+    #[arg(long)]
+    excerpt: bool,
+}
+
+fn issue_number(text: &str) -> Result<u64, &'static str> {
+    text.strip_prefix('#')
+        .unwrap_or(text)
+        .parse()
+        .ok()
+        .filter(|&number| number > 0)
+        .ok_or("give the issue's number, such as 123")
+}
+
+impl Body {
+    pub fn run(&self, format: Format) -> Result<Exit> {
+        let repo = Repo::discover()?;
+        let standing = status::of_store(&Context::open(&repo)?)?;
+        let assessment = standing.assess();
+        let view = View::new(&assessment);
+        let text = markdown::body(
+            &view,
+            markdown::Options { issues: &self.issues, excerpt: self.excerpt, is_summary: false },
+        );
+        if let Some(file) = &self.output {
+            std::fs::write(repo.cwd.under(&repo.top).join(file), &text).doing("write", file.display())?;
+            console::progress(&format!("wrote {}", file.display()));
+        }
+        match format {
+            Format::Json => console::print_exactly(&json::judgement(&view, Some(text)).text(false))?,
+            Format::Text if self.output.is_none() => console::print_exactly(&text)?,
+            Format::Text => {}
+        }
+        if format == Format::Text && !view.is_proven() {
+            console::tell(&terminal::status(&view));
+        }
+        Ok(assessment.exit())
+    }
+}

@@ -1,0 +1,127 @@
+//! JavaScript and TypeScript projects.
+
+mod command;
+mod outline;
+
+use serde_json::Value;
+
+use super::loan::{Lender, Loan, Plan};
+use super::manifest::{self, add_table, added_keys, entries, keys};
+use super::{Dependencies, Division, Ecosystem, Project, Target, TestBlock};
+use crate::model::content::Files;
+use crate::model::path::RepoPath;
+use crate::model::spec::Command;
+use crate::model::text::{quote, regex};
+
+const MANIFEST: &str = "package.json";
+
+pub struct JavaScript;
+
+/// The manifests at and above `folder`, innermost first, each with its folder.
+fn packages(folder: &RepoPath, files: &dyn Files) -> Vec<(RepoPath, Value)> {
+    folder
+        .ancestors()
+        .filter_map(|folder| Some((folder.clone(), manifest::json(&files.text(&folder.join(MANIFEST))?)?)))
+        .collect()
+}
+
+impl Ecosystem for JavaScript {
+    fn is_manifest(&self, name: &str) -> bool {
+        name == MANIFEST
+    }
+
+    fn lockfiles(&self) -> &'static [&'static str] {
+        &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"]
+    }
+
+    fn dependencies(&self, _name: &str, text: &str) -> Option<Dependencies> {
+        let manifest = manifest::json(text)?;
+        let mut dependencies = Dependencies::new();
+        for (table, group) in [
+            ("dependencies", ""),
+            ("devDependencies", "dev"),
+            ("peerDependencies", "peer"),
+            ("optionalDependencies", "optional"),
+            ("overrides", "override"),
+            ("resolutions", "override"),
+        ] {
+            add_table(&mut dependencies, &manifest[table], group);
+        }
+        add_table(&mut dependencies, &manifest["pnpm"]["overrides"], "override");
+        Some(dependencies)
+    }
+
+    fn installed(&self) -> &'static [&'static str] {
+        &["node_modules/", ".nyc_output/", ".turbo/", ".eslintcache", "*.tsbuildinfo"]
+    }
+
+    fn is_test_setting(&self, name: &str) -> bool {
+        ["jest.", "vitest.", ".mocharc.", "ava.config.", "karma.conf.", "playwright.config.", "setupTests."]
+            .iter()
+            .any(|start| name.starts_with(start))
+    }
+
+    fn divides(&self, path: &RepoPath) -> bool {
+        path.name() == MANIFEST
+    }
+
+    fn divide(&self, _path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+        let (old, new) = (&manifest::json(old)?, &manifest::json(new)?);
+        let mut test_parts = ["jest", "mocha", "ava", "tap"].map(|tool| keys(&[tool])).to_vec();
+        let scripts = entries(&old["scripts"]).chain(entries(&new["scripts"])).map(|(name, _)| name);
+        test_parts.extend(
+            scripts
+                .filter(|name| regex!(r"^(?:pre|post)?test").is_match(name))
+                .map(|name| keys(&["scripts", name])),
+        );
+        // Red can have new development packages only with the whole lockfile, or `npm ci` would refuse it.
+        let mut expected = self.dependencies(MANIFEST, &new.to_string())?;
+        let known = self.dependencies(MANIFEST, &old.to_string())?;
+        expected.retain(|name, _| known.contains_key(name) || !name.ends_with(" (dev)"));
+        if expected == known {
+            test_parts.extend(added_keys((old, new), &["devDependencies"]));
+        }
+        manifest::divide((old, new), &test_parts, &[], |red| serde_json::to_string_pretty(red).ok())
+    }
+
+    fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
+        command::tests_in(path, files)
+    }
+
+    fn commands(&self, targets: &[Target], project: Project) -> Vec<Command> {
+        command::commands(targets, project)
+    }
+
+    fn build_command(&self, cwd: &RepoPath, files: &dyn Files) -> Option<String> {
+        let (folder, _) = packages(cwd, files)
+            .into_iter()
+            .rfind(|(_, manifest)| manifest["scripts"]["build"].is_string())?;
+        let locked_by =
+            |(lockfile, _): &(&str, &str)| folder.ancestors().any(|above| files.has(&above.join(lockfile)));
+        let (_, manager) = [("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn")]
+            .into_iter()
+            .find(locked_by)
+            .unwrap_or(("", "npm"));
+        let change_folder =
+            if folder == *cwd { String::new() } else { format!("cd {} && ", quote(&folder.seen_from(cwd))) };
+        Some(format!("{change_folder}{manager} run build"))
+    }
+
+    fn borrow(&self, lender: &Lender) -> Plan {
+        let mut plan = Plan::default();
+        let is_for_a_package =
+            |path: &RepoPath| path.parent().is_top() || lender.files.has(&path.parent().join(MANIFEST));
+        plan.loans
+            .extend(lender.ignored_named(&["node_modules"]).filter(is_for_a_package).map(Loan::Packages));
+        let is_yarns = |path: &&RepoPath| {
+            path.name().starts_with(".pnp.") || path.name() == ".yarn" || path.parent().name() == ".yarn"
+        };
+        plan.loans.extend(lender.ignored.iter().filter(is_yarns).cloned().map(Loan::Copy));
+        plan.fixes_dependencies = !plan.loans.is_empty();
+        // pnpm would reinstall before a script, and task runners would replay the other side's result.
+        plan.set("pnpm_config_verify_deps_before_run", "false");
+        plan.set("TURBO_FORCE", "true");
+        plan.set("NX_SKIP_NX_CACHE", "true");
+        plan
+    }
+}

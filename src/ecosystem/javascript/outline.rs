@@ -1,0 +1,66 @@
+//! The tests in a JavaScript or TypeScript file.
+
+use tree_sitter::Node;
+
+use crate::ecosystem::TestBlock;
+use crate::ecosystem::syntax::{field, parse, text, walk};
+use crate::model::path::RepoPath;
+use crate::model::text::regex;
+
+/// Text that every name from this title contains. `each` and templates fill in the rest.
+fn fixed_part(title: Node, is_table: bool, source: &str) -> Option<String> {
+    let written = text(title, source);
+    let inner = written
+        .get(1..written.len().checked_sub(1)?)
+        .filter(|_| ["string", "template_string"].contains(&title.kind()))?;
+    let unquoted = regex!(r#"\\(['"`])"#).replace_all(inner, "$1");
+    let variable = if is_table {
+        regex!(r"\$\{[^}]*\}+|\\.\w*|%.|\$[\w.#]+")
+    } else {
+        regex!(r"\$\{[^}]*\}+|\\.\w*|\n")
+    };
+    let longest = variable.split(&unquoted).map(str::trim).max_by_key(|part| part.len())?;
+    (longest == unquoted || longest.len() >= 4).then(|| longest.to_owned()).filter(|part| !part.is_empty())
+}
+
+pub fn tests(path: &RepoPath, source: &str) -> Option<Vec<TestBlock>> {
+    let is_typescript = ["ts", "mts", "cts"].contains(&path.extension());
+    let grammar = if is_typescript {
+        tree_sitter_typescript::LANGUAGE_TYPESCRIPT
+    } else {
+        tree_sitter_typescript::LANGUAGE_TSX
+    };
+    let tree = parse(grammar, source)?;
+    let mut tests = Vec::new();
+    // The groups around the current place, each with where it ends.
+    let mut groups: Vec<(usize, Option<String>)> = Vec::new();
+    walk(tree.root_node(), |node| {
+        if node.kind() != "call_expression" {
+            return true;
+        }
+        let callee = field(node, "function", source);
+        let called = regex!(r"^(?:(x?it|x?test|specify|tape)|describe|suite|context)(?:\.(?:only|skip|todo|each|for|concurrent|sequential|serial|fails|failing|skipIf|runIf)\b|$)").captures(callee);
+        let title = node.child_by_field_name("arguments").and_then(|arguments| arguments.named_child(0));
+        let (Some(called), Some(title)) = (called, title) else { return true };
+        groups.truncate(groups.partition_point(|(end, _)| *end > node.start_byte()));
+        let written = text(title, source).trim_matches(['\'', '"', '`']);
+        let title = fixed_part(title, callee.contains(".each") || callee.contains(".for"), source);
+        if called.get(1).is_none() {
+            groups.push((node.end_byte(), title));
+            return true;
+        }
+        let is_whole_title = title.as_deref() == Some(written);
+        let name =
+            title.or_else(|| groups.iter().rev().find_map(|(_, title)| title.clone())).unwrap_or_default();
+        let source = text(node, source);
+        let checks_types =
+            regex!(r"\b(?:expectTypeOf|assertType|expectType)\b|@ts-expect-error|\bassertEqual<")
+                .is_match(source)
+                && !regex!(r"\bexpect\(|\bassert[.(]").is_match(source);
+        let escaped = regex!(r"[\\^$.*+?()\[\]{}|/]").replace_all(&name, r"\$0");
+        let selector = format!("{escaped}{}", if is_whole_title { "$" } else { "" });
+        tests.push(TestBlock { selector, name, source: source.to_owned(), checks_types });
+        false
+    });
+    Some(tests)
+}

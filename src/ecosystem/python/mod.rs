@@ -1,0 +1,129 @@
+//! Python projects.
+
+mod command;
+mod doctest;
+mod overlay;
+
+use serde_json::Value;
+
+use super::loan::{Lender, Plan};
+use super::manifest::{self, add_table, entries, grouped, keys, strings};
+use super::{Dependencies, Division, Ecosystem, Project, Target, TestBlock};
+use crate::model::content::Files;
+use crate::model::path::RepoPath;
+use crate::model::spec::Command;
+use crate::model::text::regex;
+
+const PYPROJECT: &str = "pyproject.toml";
+/// Files that mark the top of a project.
+const PROJECT_FILES: &[&str] = &[PYPROJECT, "setup.py", "setup.cfg", "pytest.ini", "tox.ini"];
+
+pub struct Python;
+
+impl Ecosystem for Python {
+    fn is_manifest(&self, name: &str) -> bool {
+        let is_list = name.contains("requirements")
+            && name.rsplit_once('.').is_some_and(|(_, kind)| ["txt", "in"].contains(&kind));
+        is_list || [PYPROJECT, "Pipfile", "setup.cfg"].contains(&name)
+    }
+
+    fn lockfiles(&self) -> &'static [&'static str] {
+        &["uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pylock.toml"]
+    }
+
+    fn dependencies(&self, name: &str, text: &str) -> Option<Dependencies> {
+        let mut dependencies = Dependencies::new();
+        match name {
+            PYPROJECT => add_pyproject(&mut dependencies, &manifest::toml(text)?),
+            "Pipfile" => {
+                let pipfile = manifest::toml(text)?;
+                add_table(&mut dependencies, &pipfile["packages"], "");
+                add_table(&mut dependencies, &pipfile["dev-packages"], "dev");
+            }
+            "setup.cfg" => {
+                let required = regex!(r"(?m)^install_requires *=(.*(?:\n[ \t].*)*)").captures(text);
+                add_requirements(&mut dependencies, required.iter().flat_map(|found| found[1].lines()), "");
+            }
+            _ => add_requirements(&mut dependencies, text.lines(), ""),
+        }
+        Some(dependencies)
+    }
+
+    fn installed(&self) -> &'static [&'static str] {
+        &[
+            "__pycache__/",
+            ".pytest_cache/",
+            ".venv/",
+            "*.egg-info/",
+            ".hypothesis/",
+            ".mypy_cache/",
+            ".ruff_cache/",
+            ".tox/",
+            ".nox/",
+        ]
+    }
+
+    fn is_test_setting(&self, name: &str) -> bool {
+        ["pytest.ini", ".pytest.ini", "pytest.toml", "tox.ini", "noxfile.py"].contains(&name)
+    }
+
+    fn divides(&self, path: &RepoPath) -> bool {
+        path.name() == PYPROJECT || path.extension() == "py"
+    }
+
+    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+        if path.name() != PYPROJECT {
+            return doctest::divide(old, new);
+        }
+        let versions = (&manifest::toml(old)?, &manifest::toml(new)?);
+        manifest::divide(versions, &[keys(&["tool", "pytest"])], &[], |red| toml::to_string(red).ok())
+    }
+
+    fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
+        command::tests_in(path, files)
+    }
+
+    fn commands(&self, targets: &[Target], project: Project) -> Vec<Command> {
+        command::commands(targets, project)
+    }
+
+    /// Python trusts bytecode whose source has the same size and the same second.
+    fn compiled_forms(&self, path: &RepoPath) -> Option<(RepoPath, String)> {
+        (path.extension() == "py").then(|| (path.parent().join("__pycache__"), format!("{}.", path.stem())))
+    }
+
+    fn borrow(&self, lender: &Lender) -> Plan {
+        overlay::plan(lender)
+    }
+}
+
+fn add_pyproject(dependencies: &mut Dependencies, manifest: &Value) {
+    let (project, poetry) = (&manifest["project"], &manifest["tool"]["poetry"]);
+    add_requirements(dependencies, strings(&project["dependencies"]), "");
+    add_requirements(dependencies, strings(&manifest["build-system"]["requires"]), "build");
+    add_requirements(dependencies, strings(&manifest["tool"]["uv"]["dev-dependencies"]), "dev");
+    for (group, list) in
+        entries(&project["optional-dependencies"]).chain(entries(&manifest["dependency-groups"]))
+    {
+        add_requirements(dependencies, strings(list), group);
+    }
+    add_table(dependencies, &poetry["dependencies"], "");
+    add_table(dependencies, &poetry["dev-dependencies"], "dev");
+    for (group, tables) in entries(&poetry["group"]) {
+        add_table(dependencies, &tables["dependencies"], group);
+    }
+}
+
+fn add_requirements<'a>(dependencies: &mut Dependencies, lines: impl Iterator<Item = &'a str>, group: &str) {
+    for line in lines {
+        let line = line.split(" #").next().unwrap_or_default().trim().trim_end_matches('\\');
+        if let Some(found) = regex!(r"^(?:-e +)?([A-Za-z0-9][\w.-]*)(.*)$").captures(line) {
+            let name = found[1].to_lowercase().replace(['_', '.'], "-");
+            let requirement =
+                if found[2].trim().is_empty() { "*".to_owned() } else { found[2].replace(' ', "") };
+            // One package can be listed once for each platform.
+            let known = dependencies.entry(grouped(&name, group)).or_default();
+            known.extend([if known.is_empty() { "" } else { " or " }, &requirement]);
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! Finds Rust tests, and the package, target and features that they need.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::MANIFEST;
+use super::cfg::Gate;
+use super::items::{Body, Kind, parse_file};
+use super::modules::Modules;
+use crate::ecosystem::manifest::{self, strings};
+use crate::ecosystem::{Target, TestBlock};
+use crate::model::content::Files;
+use crate::model::path::RepoPath;
+use crate::model::spec::Command;
+use crate::model::text::{regex, shell_line};
+
+/// Starts the selector of a doc test.
+const DOC: &str = "doc ";
+
+fn collect(body: &Body, source: &str, prefix: &str, gate: &Gate, tests: &mut Vec<(TestBlock, Gate)>) {
+    let block = |name: &str, selector: String, source: &str| TestBlock {
+        name: name.to_owned(),
+        selector,
+        source: source.to_owned(),
+        checks_types: false,
+    };
+    if !body.docs.examples.is_empty() {
+        tests.push((block("", DOC.to_owned(), &body.docs.examples), gate.clone()));
+    }
+    for item in &body.items {
+        let (gate, written) = (gate.clone().and(&item.gate), &source[item.range.clone()]);
+        let mut add =
+            |name: &str, source| tests.push((block(name, format!("{prefix}{name}"), source), gate.clone()));
+        match item.kind {
+            Kind::TestFunction => add(&item.name, written),
+            Kind::TestMacro => {
+                let heads: Vec<_> =
+                    regex!(r"\bfn\s+(\w+)").captures_iter(written).filter_map(|found| found.get(1)).collect();
+                let ends = heads.iter().skip(1).map(regex::Match::start).chain([written.len()]);
+                heads
+                    .iter()
+                    .zip(ends)
+                    .for_each(|(name, end)| add(name.as_str(), &written[name.start()..end]));
+            }
+            Kind::Module | Kind::Other => {}
+        }
+        if !item.docs.examples.is_empty() {
+            let name = item.name.split('<').next().unwrap_or_default();
+            tests.push((block(name, format!("{DOC}{name}"), &item.docs.examples), gate.clone()));
+        }
+        if let Some(inside) = &item.body {
+            let prefix = if item.kind == Kind::Module {
+                format!("{prefix}{}::", item.name)
+            } else {
+                prefix.to_owned()
+            };
+            collect(inside, source, &prefix, &gate, tests);
+        }
+    }
+}
+
+fn gated_tests(path: &RepoPath, files: &dyn Files) -> Option<(Vec<(TestBlock, Gate)>, Gate)> {
+    let source = files.text(path)?;
+    let body = parse_file(&source)?;
+    let mut tests = Vec::new();
+    collect(&body, &source, "", &body.gate, &mut tests);
+    Some((tests, body.gate))
+}
+
+pub fn tests_in(path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
+    if path.extension() != "rs" {
+        return None;
+    }
+    let package = files.nearest_folder_with(path, &[MANIFEST])?;
+    let (tests, _) = gated_tests(path, files)?;
+    // An integration test may have a harness of its own, or tests that macros write.
+    let is_integration_test = path.parent() == package.join("tests");
+    (is_integration_test || !tests.is_empty()).then(|| tests.into_iter().map(|(test, _)| test).collect())
+}
+
+/// Whether the function is one test of its own name. Other attributes make several from it.
+fn is_plain(source: &str) -> bool {
+    regex!(r"#\[(?:tokio::)?test[\](]").is_match(source)
+        && !regex!(r"#\[(?:\w+::)*(?:rstest|test_case|test_matrix)").is_match(source)
+}
+
+/// One `cargo test`.
+#[derive(Default)]
+struct Invocation {
+    targets: BTreeSet<Vec<String>>,
+    features: BTreeSet<String>,
+    filters: BTreeSet<String>,
+    is_wide: bool,
+    /// Whether some filter is only a part of its tests' names.
+    is_inexact: bool,
+}
+
+impl Invocation {
+    fn line(self) -> String {
+        let mut words = ["cargo", "test", "--no-fail-fast"].map(str::to_owned).to_vec();
+        if !self.features.is_empty() {
+            words.extend(["--features".to_owned(), Vec::from_iter(self.features).join(",")]);
+        }
+        words.extend(self.targets.into_iter().flatten());
+        if !self.is_wide {
+            words.push("--".to_owned());
+            words.extend((!self.is_inexact).then(|| "--exact".to_owned()).into_iter().chain(self.filters));
+        }
+        shell_line(&words)
+    }
+}
+
+/// The option that picks the target whose root file is `root`, and the features that it requires.
+fn cargo_target(
+    root: &RepoPath,
+    package: &RepoPath,
+    manifest: &Value,
+    files: &dyn Files,
+) -> (Vec<String>, Vec<String>) {
+    let relative = root.seen_from(package);
+    let is_at =
+        |table: &Value| table["path"].as_str().and_then(|path| package.resolve(path)).as_ref() == Some(root);
+    let found = regex!(r"^(tests|src/bin|examples|benches)/([^/]+?)(?:\.rs|/main\.rs)$").captures(&relative);
+    for (kind, folder) in
+        [("test", "tests"), ("bin", "src/bin"), ("example", "examples"), ("bench", "benches")]
+    {
+        let implied = found.as_ref().filter(|found| &found[1] == folder).map(|found| found[2].to_owned());
+        let mut tables = manifest[kind].as_array().into_iter().flatten();
+        let table = tables
+            .find(|table| is_at(table) || implied.is_some() && table["name"].as_str() == implied.as_deref());
+        if let Some(name) = table.and_then(|table| table["name"].as_str()).map(str::to_owned).or(implied) {
+            let required = table.into_iter().flat_map(|table| strings(&table["required-features"]));
+            return (vec![format!("--{kind}"), name], required.map(str::to_owned).collect());
+        }
+    }
+    let has_library = manifest.get("lib").is_some() || files.has(&package.join("src/lib.rs"));
+    let option = match relative.as_str() {
+        "src/main.rs" => "--bins",
+        _ if has_library && !relative.starts_with("tests/") => "--lib",
+        _ => "--tests",
+    };
+    (vec![option.to_owned()], Vec::new())
+}
+
+pub fn commands(targets: &[Target], files: &dyn Files) -> Vec<Command> {
+    let mut modules = Modules::new(files);
+    // Cargo cannot run doc tests together with other targets.
+    let mut invocations = BTreeMap::<(RepoPath, bool), Invocation>::new();
+    for target in targets {
+        let Some(package) = files.nearest_folder_with(&target.path, &[MANIFEST]) else { continue };
+        let manifest =
+            files.text(&package.join(MANIFEST)).and_then(|text| manifest::toml(&text)).unwrap_or_default();
+        let lineage = modules.lineage(&target.path);
+        let (option, required) = cargo_target(&lineage.root, &package, &manifest, files);
+        let (tests, file_gate) = gated_tests(&target.path, files).unwrap_or_default();
+        let mut wanted: Vec<_> = tests
+            .into_iter()
+            .filter(|(test, _)| target.selectors.contains(&test.selector))
+            .map(|(test, gate)| (test.selector, gate, is_plain(&test.source)))
+            .collect();
+        if wanted.is_empty() {
+            wanted.push((String::new(), file_gate, false));
+        }
+        for (selector, gate, is_plain) in wanted {
+            let documented = selector.strip_prefix(DOC);
+            let invocation = invocations.entry((package.clone(), documented.is_some())).or_default();
+            invocation.is_wide |= !target.is_narrow;
+            invocation.is_inexact |= !is_plain || documented.is_some();
+            invocation.features.extend(gate.and(&lineage.gate).features.into_iter().chain(required.clone()));
+            invocation.targets.insert(if documented.is_some() {
+                vec!["--doc".to_owned()]
+            } else {
+                option.clone()
+            });
+            invocation.filters.insert(match documented {
+                Some("") => target.path.name().to_owned(),
+                Some(item) => item.to_owned(),
+                None => format!("{}{selector}", lineage.prefix),
+            });
+        }
+    }
+    invocations.into_iter().map(|((cwd, _), invocation)| Command { line: invocation.line(), cwd }).collect()
+}

@@ -1,0 +1,131 @@
+//! Cargo projects, whose tests often stand in the file that they test.
+
+mod cfg;
+mod command;
+mod graft;
+mod items;
+mod modules;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde_json::Value;
+
+use self::modules::Modules;
+use super::loan::{Lender, Loan, Plan};
+use super::manifest::{self, add_table, added_keys, entries, keys};
+use super::{Dependencies, Division, Ecosystem, Project, Target, TestBlock};
+use crate::model::content::Files;
+use crate::model::path::RepoPath;
+use crate::model::spec::Command;
+
+const MANIFEST: &str = "Cargo.toml";
+
+pub struct Rust;
+
+impl Ecosystem for Rust {
+    fn is_manifest(&self, name: &str) -> bool {
+        name == MANIFEST
+    }
+
+    fn lockfiles(&self) -> &'static [&'static str] {
+        &["Cargo.lock"]
+    }
+
+    fn dependencies(&self, _name: &str, text: &str) -> Option<Dependencies> {
+        let manifest = manifest::toml(text)?;
+        let mut dependencies = Dependencies::new();
+        let platforms = entries(&manifest["target"]).map(|(platform, tables)| (platform.as_str(), tables));
+        for (place, tables) in
+            [("", &manifest), ("workspace", &manifest["workspace"])].into_iter().chain(platforms)
+        {
+            for (table, kind) in
+                [("dependencies", ""), ("dev-dependencies", "dev"), ("build-dependencies", "build")]
+            {
+                add_table(&mut dependencies, &tables[table], format!("{kind} {place}").trim());
+            }
+        }
+        for (_, patches) in entries(&manifest["patch"]) {
+            add_table(&mut dependencies, patches, "patch");
+        }
+        Some(dependencies)
+    }
+
+    fn installed(&self) -> &'static [&'static str] {
+        &["/target/"]
+    }
+
+    fn is_test_setting(&self, name: &str) -> bool {
+        name == "nextest.toml"
+    }
+
+    fn test_modules(&self, paths: &[&RepoPath], files: &dyn Files) -> Vec<RepoPath> {
+        let mut modules = Modules::new(files);
+        let sources = paths.iter().filter(|path| path.extension() == "rs");
+        sources.filter(|path| modules.lineage(path).gate.only_in_tests).map(|&path| path.clone()).collect()
+    }
+
+    fn divides(&self, path: &RepoPath) -> bool {
+        path.extension() == "rs" || path.name() == MANIFEST
+    }
+
+    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+        if path.name() == MANIFEST {
+            divide_manifest(&manifest::toml(old)?, &manifest::toml(new)?)
+        } else {
+            graft::divide(old, new)
+        }
+    }
+
+    fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
+        command::tests_in(path, files)
+    }
+
+    fn commands(&self, targets: &[Target], project: Project) -> Vec<Command> {
+        command::commands(targets, project.files)
+    }
+
+    fn borrow(&self, lender: &Lender) -> Plan {
+        let mut plan = Plan::default();
+        let Some(workspace) = workspace(lender) else { return plan };
+        let (target, lockfile) = (workspace.join("target"), workspace.join("Cargo.lock"));
+        let configured = ["CARGO_BUILD_BUILD_DIR", "CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"]
+            .iter()
+            .find_map(|name| lender.host.variable(name))
+            .map(Utf8PathBuf::from);
+        let users = lender.checkout.join(configured.as_deref().map_or(target.as_str(), Utf8Path::as_str));
+        // A shared folder would leave red's binaries to the user's next `cargo test`.
+        for name in ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"] {
+            plan.set(name, lender.worktree.join(target.as_str()));
+        }
+        let from = lender.host.real_path(&users).filter(|_| lender.may_borrow);
+        plan.loans.push(Loan::Seed { from, to: target, wanted: speeds_up_a_build });
+        plan.loans.extend(lender.ignored_named(&["Cargo.lock"]).map(Loan::Copy));
+        plan.loans.push(Loan::Keep(lockfile));
+        plan
+    }
+}
+
+fn divide_manifest(old: &Value, new: &Value) -> Option<Division> {
+    let mut test_parts = vec![keys(&["dev-dependencies"]), keys(&["test"])];
+    for (platform, _) in entries(&old["target"]).chain(entries(&new["target"])) {
+        test_parts.push(keys(&["target", platform, "dev-dependencies"]));
+    }
+    let inherited = added_keys((old, new), &["workspace", "dependencies"]);
+    manifest::divide((old, new), &test_parts, &inherited, |red| toml::to_string(red).ok())
+}
+
+/// The outermost folder with a manifest, above where the work is.
+fn workspace(lender: &Lender) -> Option<RepoPath> {
+    let outermost =
+        |folder: &RepoPath| folder.ancestors().filter(|above| lender.files.has(&above.join(MANIFEST))).last();
+    let any = || lender.files.paths().iter().find(|path| path.name() == MANIFEST).map(RepoPath::parent);
+    lender.folders.iter().find_map(outermost).or_else(any)
+}
+
+/// Compiled dependencies. The project's own binaries are large, and are rebuilt in any case.
+fn speeds_up_a_build(path: &Utf8Path) -> bool {
+    match path.iter().collect::<Vec<_>>()[..] {
+        [".rustc_info.json" | "debug"] | ["debug", "deps"] | ["debug", ".fingerprint" | "build", ..] => true,
+        ["debug", "deps", _] => path.extension().is_some_and(|extension| extension != "o"),
+        _ => false,
+    }
+}

@@ -1,0 +1,54 @@
+//! Parsing with tree-sitter, which copes with syntax that is newer or older than it knows.
+
+use std::ops::Range;
+
+use tree_sitter::{Language, Node, Parser, Tree};
+
+/// Deeper nesting of modules, classes or groups is not looked into.
+pub const DEPTH_LIMIT: usize = 32;
+
+pub fn parse(language: impl Into<Language>, source: &str) -> Option<Tree> {
+    let mut parser = Parser::new();
+    parser.set_language(&language.into()).ok()?;
+    parser.parse(source, None)
+}
+
+pub fn text<'a>(node: Node, source: &'a str) -> &'a str {
+    source.get(node.byte_range()).unwrap_or_default()
+}
+
+pub fn field<'a>(node: Node, name: &str, source: &'a str) -> &'a str {
+    node.child_by_field_name(name).map_or("", |child| text(child, source))
+}
+
+pub fn children(node: Node) -> Vec<Node> {
+    node.named_children(&mut node.walk()).collect()
+}
+
+/// Visits `root` and all below it, without recursion. `enter` says whether to go into a node.
+pub fn walk<'tree>(root: Node<'tree>, mut enter: impl FnMut(Node<'tree>) -> bool) {
+    let mut cursor = root.walk();
+    loop {
+        if enter(cursor.node()) && cursor.goto_first_child() {
+            continue;
+        }
+        while !cursor.goto_next_sibling() {
+            if !cursor.goto_parent() {
+                return;
+            }
+        }
+    }
+}
+
+/// `source` with each range replaced. Ranges must not overlap; insertions keep their order.
+pub fn splice(source: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
+    edits.sort_by_key(|(range, _)| (range.start, range.end));
+    let mut spliced = String::with_capacity(source.len());
+    let mut done = 0;
+    for (range, replacement) in edits {
+        spliced.push_str(source.get(done..range.start).unwrap_or_default());
+        spliced.push_str(&replacement);
+        done = done.max(range.end);
+    }
+    spliced + source.get(done..).unwrap_or_default()
+}

@@ -1,0 +1,175 @@
+//! The things that can stand against a proof, and which of them wins.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::exit::Exit;
+use crate::model::path::RepoPath;
+use crate::model::run::Outcome;
+use crate::model::spec::Expect;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Proven,
+    Refuted,
+    Inconclusive,
+    Stale,
+    Incompatible,
+    Missing,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Strength {
+    Tests,
+    ExitCode,
+    Declared,
+}
+
+/// In order of precedence.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    CommandDiffers,
+    UnreadableReport,
+    ContentChanged,
+    TestsChanged,
+    BaseChanged,
+    Interrupted,
+    DidNotLoad,
+    NoTests,
+    AllSkipped,
+    Crashed,
+    TimedOut,
+    NotStarted,
+    Flaky,
+    TestNotRun,
+    ExitCodeDisagrees,
+    FixNotLoaded,
+    TreeChanged,
+    WorktreeIncomplete,
+    DependenciesDiffer,
+    NoFix,
+    NoTest,
+    NoCommand,
+    SetupFailed,
+    RedPassed,
+    RedPattern,
+    GreenFailed,
+    NoRed,
+    NoGreen,
+}
+
+impl Reason {
+    pub fn verdict(self) -> Verdict {
+        match self {
+            _ if self <= Self::UnreadableReport => Verdict::Incompatible,
+            _ if self <= Self::BaseChanged => Verdict::Stale,
+            _ if self <= Self::SetupFailed => Verdict::Inconclusive,
+            _ if self <= Self::GreenFailed => Verdict::Refuted,
+            _ => Verdict::Missing,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Which {
+    Red,
+    Green,
+    MergeBase,
+    Setup,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Finding {
+    CommandDiffers,
+    UnreadableReport(String),
+    /// With no files if the commit that green was measured from is gone.
+    ContentChanged(Vec<RepoPath>),
+    TestsChanged(Vec<RepoPath>),
+    BaseChanged,
+    NoResult(Which, Outcome),
+    RedStoppedEarly,
+    /// Red timed out, but green would have too.
+    GreenAsSlow,
+    /// With no names if only the counts tell.
+    TestNotRun(Vec<String>),
+    NewTestsNotRun,
+    ExitCodeDisagrees,
+    FixNotLoaded,
+    TreeChanged(Which),
+    WorktreeIncomplete,
+    DependenciesDiffer,
+    NoFix,
+    NoTest,
+    NoCommand,
+    SetupFailed,
+    RedPassed,
+    MergeBasePassed,
+    NotAsDeclared(Expect),
+    PatternBroken,
+    GreenFailed,
+    NoRed,
+    NoGreen,
+}
+
+impl Finding {
+    pub fn reason(&self) -> Reason {
+        match self {
+            Self::CommandDiffers => Reason::CommandDiffers,
+            Self::UnreadableReport(_) => Reason::UnreadableReport,
+            Self::ContentChanged(_) => Reason::ContentChanged,
+            Self::TestsChanged(_) => Reason::TestsChanged,
+            Self::BaseChanged => Reason::BaseChanged,
+            Self::NoResult(_, Outcome::Interrupted) => Reason::Interrupted,
+            Self::NoResult(_, Outcome::DidNotLoad) | Self::RedStoppedEarly => Reason::DidNotLoad,
+            Self::NoResult(_, Outcome::NoTests) => Reason::NoTests,
+            Self::NoResult(_, Outcome::AllSkipped) => Reason::AllSkipped,
+            Self::NoResult(_, Outcome::Crashed) => Reason::Crashed,
+            Self::NoResult(_, Outcome::TimedOut) | Self::GreenAsSlow => Reason::TimedOut,
+            Self::NoResult(_, Outcome::NotStarted) => Reason::NotStarted,
+            Self::NoResult(_, Outcome::Flaky | Outcome::Passed | Outcome::Failed) => Reason::Flaky,
+            Self::TestNotRun(_) | Self::NewTestsNotRun => Reason::TestNotRun,
+            Self::ExitCodeDisagrees => Reason::ExitCodeDisagrees,
+            Self::FixNotLoaded => Reason::FixNotLoaded,
+            Self::TreeChanged(_) => Reason::TreeChanged,
+            Self::WorktreeIncomplete => Reason::WorktreeIncomplete,
+            Self::DependenciesDiffer => Reason::DependenciesDiffer,
+            Self::NoFix => Reason::NoFix,
+            Self::NoTest => Reason::NoTest,
+            Self::NoCommand => Reason::NoCommand,
+            Self::SetupFailed => Reason::SetupFailed,
+            Self::RedPassed | Self::MergeBasePassed => Reason::RedPassed,
+            Self::NotAsDeclared(_) | Self::PatternBroken => Reason::RedPattern,
+            Self::GreenFailed => Reason::GreenFailed,
+            Self::NoRed => Reason::NoRed,
+            Self::NoGreen => Reason::NoGreen,
+        }
+    }
+
+    /// The run that went wrong, where it is one run's doing.
+    pub fn side(&self) -> Option<Which> {
+        match self {
+            Self::NoResult(which, _) | Self::TreeChanged(which) => Some(*which),
+            Self::RedStoppedEarly
+            | Self::ExitCodeDisagrees
+            | Self::RedPassed
+            | Self::NotAsDeclared(_)
+            | Self::PatternBroken => Some(Which::Red),
+            Self::GreenFailed | Self::WorktreeIncomplete | Self::TestNotRun(_) | Self::GreenAsSlow => {
+                Some(Which::Green)
+            }
+            _ => None,
+        }
+    }
+
+    /// The exit code of a command that has just run into this.
+    pub fn exit(&self) -> Exit {
+        match self {
+            Self::NoResult(_, Outcome::NotStarted) | Self::SetupFailed => Exit::CouldNotRun,
+            Self::NoResult(_, Outcome::Crashed | Outcome::TimedOut | Outcome::Interrupted) => Exit::Stopped,
+            _ => Exit::NotProven,
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! The parts of `git regression-proof`. This is no public API: the command line is the interface.
+//!
+//! Imports point down this list, and everything below `system` is pure.
+
+pub mod commands;
+pub mod workflow;
+
+pub mod system;
+
+pub mod render;
+
+pub mod judge;
+
+pub mod split;
+
+pub mod capture;
+pub mod ecosystem;
+
+pub mod runner;
+
+pub mod options;
+
+pub mod model;
+
+pub mod error;
+pub mod exit;

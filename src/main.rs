@@ -1,0 +1,36 @@
+//! Parse, dispatch, print, exit.
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use git_regression_proof::commands::{Cli, Format};
+use git_regression_proof::error::Error;
+use git_regression_proof::render::json;
+use git_regression_proof::system::console;
+
+fn main() -> ExitCode {
+    let (format, result) = match Cli::try_parse() {
+        Ok(cli) => (cli.format(), cli.run()),
+        Err(mistake) if mistake.use_stderr() && asks_for_json() => (Format::Json, Err(usage_error(&mistake))),
+        Err(mistake) => mistake.exit(),
+    };
+    let exit = result.unwrap_or_else(|error| {
+        console::report(&error);
+        if format == Format::Json {
+            let _ = console::print_exactly(&json::failure(&error, None).text(true));
+        }
+        error.exit
+    });
+    exit.code().into()
+}
+
+/// For when the arguments could not be parsed.
+fn asks_for_json() -> bool {
+    std::env::args_os().take_while(|argument| argument != "--").any(|argument| argument == "--json")
+}
+
+fn usage_error(mistake: &clap::Error) -> Error {
+    let text = mistake.to_string();
+    let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    Error::usage(message).help("see `git regression-proof help`")
+}

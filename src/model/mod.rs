@@ -1,0 +1,14 @@
+//! The data that every other layer shares. Nothing here does I/O.
+
+pub mod content;
+pub mod evidence;
+pub mod globs;
+pub mod hints;
+pub mod path;
+pub mod redact;
+pub mod results;
+pub mod run;
+pub mod settings;
+pub mod spec;
+pub mod split;
+pub mod text;

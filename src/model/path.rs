@@ -1,0 +1,182 @@
+//! Paths inside a repository.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+
+use camino::Utf8Path;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A byte that is not UTF-8 is kept as this code point plus the byte.
+const ESCAPE: u32 = 0x10_FF00;
+
+/// A path from the top level, with `/` between its parts. The top level itself is empty.
+///
+/// Git's paths are bytes. They are held losslessly as text, so that all rules can work on `str`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+#[schemars(inline)]
+pub struct RepoPath(String);
+
+fn escaped_byte(character: char) -> Option<u8> {
+    u8::try_from(u32::from(character).checked_sub(ESCAPE)?).ok()
+}
+
+impl RepoPath {
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        let escape = |byte: u8| char::from_u32(ESCAPE + u32::from(byte));
+        let mut text = String::with_capacity(bytes.len());
+        for chunk in bytes.utf8_chunks() {
+            for character in chunk.valid().chars() {
+                if escaped_byte(character).is_some() {
+                    text.extend(character.to_string().bytes().filter_map(escape));
+                } else {
+                    text.push(character);
+                }
+            }
+            text.extend(chunk.invalid().iter().copied().filter_map(escape));
+        }
+        Self(text)
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(self.0.len());
+        for character in self.0.chars() {
+            match escaped_byte(character) {
+                Some(byte) => bytes.push(byte),
+                None => bytes.extend(character.encode_utf8(&mut [0; 4]).bytes()),
+            }
+        }
+        bytes
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn is_top(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Where this path is on disk, in the tree at `root`.
+    pub fn under(&self, root: &Utf8Path) -> PathBuf {
+        if self.is_top() {
+            return root.into();
+        }
+        root.as_std_path().join(OsString::from_vec(self.to_bytes()))
+    }
+
+    pub fn name(&self) -> &str {
+        self.0.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// The name up to its first dot.
+    pub fn stem(&self) -> &str {
+        self.name().split('.').next().unwrap_or_default()
+    }
+
+    pub fn extension(&self) -> &str {
+        self.name().rsplit_once('.').map_or("", |(_, extension)| extension)
+    }
+
+    #[must_use]
+    pub fn parent(&self) -> Self {
+        self.0.rsplit_once('/').map_or("", |(parent, _)| parent).into()
+    }
+
+    /// This path, then each folder above it, ending with the top level.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(Some(self.clone()), |path| (!path.is_top()).then(|| path.parent()))
+    }
+
+    /// The names of the folders that hold this file, outermost first.
+    pub fn folders(&self) -> impl Iterator<Item = &str> {
+        self.0.rsplit_once('/').into_iter().flat_map(|(folders, _)| folders.split('/'))
+    }
+
+    /// A path below this one. `below` holds no `..`.
+    #[must_use]
+    pub fn join(&self, below: &str) -> Self {
+        if self.is_top() { below.into() } else { Self(format!("{}/{below}", self.0)) }
+    }
+
+    /// Follows `relative` from this folder. `None` if that leaves the repository.
+    pub fn resolve(&self, relative: &str) -> Option<Self> {
+        if relative.starts_with('/') {
+            return None;
+        }
+        relative.split('/').try_fold(self.clone(), |path, part| match part {
+            "" | "." => Some(path),
+            ".." => (!path.is_top()).then(|| path.parent()),
+            name => Some(path.join(name)),
+        })
+    }
+
+    /// Whether this is `folder` or lies below it.
+    pub fn is_within(&self, folder: &Self) -> bool {
+        folder.is_top()
+            || self.0.strip_prefix(&folder.0).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+
+    /// This path as typed in `folder`. It never starts with a dash, which would make it an option.
+    pub fn seen_from(&self, folder: &Self) -> String {
+        let (ups, shared) =
+            folder.ancestors().enumerate().find(|(_, above)| self.is_within(above)).unwrap_or_default();
+        let below = self.0[shared.0.len()..].trim_start_matches('/');
+        match format!("{}{below}", "../".repeat(ups)).trim_end_matches('/') {
+            "" => ".".to_owned(),
+            typed if typed.starts_with('-') => format!("./{typed}"),
+            typed => typed.to_owned(),
+        }
+    }
+}
+
+impl From<&str> for RepoPath {
+    fn from(text: &str) -> Self {
+        Self(text.to_owned())
+    }
+}
+
+impl fmt::Display for RepoPath {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_top() {
+            return out.write_str(".");
+        }
+        self.0.chars().try_for_each(|character| match escaped_byte(character) {
+            Some(byte) => write!(out, "\\x{byte:02x}"),
+            None => write!(out, "{character}"),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_bytes_come_back() {
+        let pieces: [&[u8]; 6] = [b"a", b"/", b"\xff", b"\xc3", "é".as_bytes(), "\u{10FFFF}".as_bytes()];
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..2000 {
+            let bytes: Vec<u8> = (0..6).flat_map(|_| pieces[random.usize(..6)]).copied().collect();
+            assert_eq!(RepoPath::from_bytes(&bytes).to_bytes(), bytes);
+        }
+    }
+
+    #[test]
+    fn paths_are_typed_from_a_folder() {
+        let seen = |path: &str, folder: &str| RepoPath::from(path).seen_from(&folder.into());
+        assert_eq!(seen("a/b/c", "a"), "b/c");
+        assert_eq!(seen("ab/c", "a/x"), "../../ab/c");
+        assert_eq!(seen("a", "a"), ".");
+        assert_eq!(seen("-x", ""), "./-x");
+    }
+
+    #[test]
+    fn a_path_cannot_leave_the_repository() {
+        assert_eq!(RepoPath::from("a").resolve("../b/./c"), Some("b/c".into()));
+        assert_eq!(RepoPath::from("a").resolve("../.."), None);
+    }
+}

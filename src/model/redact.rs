@@ -1,0 +1,236 @@
+//! Removes secrets. Text that was not through here cannot be stored.
+
+use std::fmt;
+use std::ops::{Deref, Range};
+
+use regex::Regex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::text::{digest, head, regex, replace_folder, tail};
+
+pub const MASK: &str = "[redacted]";
+
+/// Shorter values, such as `1` and `true`, occur everywhere and hide nothing.
+const SHORTEST_SECRET: usize = 6;
+
+/// Shapes of secrets. Where a pattern has a group, only the group is secret.
+const SHAPES: &[&str] = &[
+    r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?s:.*?)(?:-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----|\z)",
+    r"(?:gh[pousr]_|github_pat_|npm_|hf_|dop_v1_|shpat_)[A-Za-z0-9][A-Za-z0-9_]{29,}",
+    r"(?:glpat-|xox[abeprs]-|xapp-|pypi-Ag|AIza|ya29\.|SG\.[A-Za-z0-9_-]{16,}\.)[A-Za-z0-9_-]{16,}",
+    r"(?-u:\b)(?:sk-|[sr]k_(?:live|test)_|whsec_)[A-Za-z0-9_-]{20,}",
+    r"(?-u:\b)(?:(?:AKIA|ASIA)[A-Z0-9]{16}|cio[A-Za-z0-9]{32})(?-u:\b)",
+    r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
+    r"hooks\.slack\.com/services/([A-Za-z0-9/]+)",
+    r#"://[^ \t\n/:@'"]*:([^ \t\n/'"]+)@"#,
+    r"https?://([A-Za-z0-9_-]{16,})@",
+    r#"(?i-u:authorization|cookie|x-api-key|x-auth-token|private-token)["']?: *["']?([^\n"'$]{8,})"#,
+    r"Bearer +([A-Za-z0-9._~+/=-]{12,})",
+    r#"(?:TOKEN|SECRET|PASSWORD|PASSWD|_PASS|_PWD|_KEY|APIKEY)=(?:"([^"\n$]{4,})"|'([^'\n]{4,})'|([^ \t\n"'$;&|)=][^ \t\n"';&|)]{3,}))"#,
+    r#"(?:--[a-z-]*(?:password|token|secret|api-key)[= ]|[?&;](?:[a-z_]*token|api_?key|[a-z_]*secret|[Pp]assword|sig)=|_authToken=)["']?([^ \t\n"'$&;-][^ \t\n"'&;]{5,})"#,
+    r#""(?i-u:password|client_?secret|access_?token|refresh_?token|api_?key)": *"([^"\n]{6,})""#,
+];
+
+/// Text without secrets.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+#[schemars(inline)]
+pub struct Redacted(Box<str>);
+
+impl Redacted {
+    /// The last whole lines that fit in `limit` bytes.
+    #[must_use]
+    pub fn last_lines(&self, limit: usize) -> Self {
+        let whole = self.0.trim_end();
+        let kept = tail(whole, limit);
+        let from_a_line_start = kept.split_once('\n').filter(|_| kept.len() < whole.len());
+        Self(from_a_line_start.map_or(kept, |(_, rest)| rest).into())
+    }
+
+    /// The first lines, each cut to a width that can be read.
+    #[must_use]
+    pub fn narrowed(&self) -> Self {
+        Self(self.0.lines().take(40).map(|line| head(line, 300)).collect::<Vec<_>>().join("\n").into())
+    }
+
+    /// At most about `limit` bytes. Texts that differ stay different.
+    #[must_use]
+    pub fn shortened(self, limit: usize) -> Self {
+        if self.0.len() <= limit {
+            return self;
+        }
+        Self(format!("{}… ({})", head(&self.0, limit), &digest(self.0.as_bytes())[..8]).into())
+    }
+}
+
+impl Deref for Redacted {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Redacted {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Redactor {
+    values: Vec<String>,
+    home: Option<String>,
+    /// The folder that the tests run in. It differs between runs, so it is no part of a name.
+    root: Option<String>,
+}
+
+fn shapes() -> &'static Regex {
+    regex!(&SHAPES.join("|"))
+}
+
+fn shaped_spans(text: &str) -> impl Iterator<Item = Range<usize>> {
+    shapes().captures_iter(text).filter_map(|found| found.iter().flatten().last().map(|part| part.range()))
+}
+
+fn names_a_secret(variable: &str) -> bool {
+    let name = variable.to_ascii_uppercase();
+    let last_word = name.rsplit('_').next().unwrap_or_default();
+    let says_where = ["FILE", "PATH", "DIR", "SOCK", "URL", "HELPER", "TYPE"].contains(&last_word);
+    let anywhere = ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "APIKEY", "_KEY_"];
+    let at_the_end = ["KEY", "PASS", "PWD", "AUTH", "PAT", "DSN", "COOKIE", "WEBHOOK"];
+    !says_where
+        && name != "PWD"
+        && (anywhere.iter().any(|word| name.contains(word)) || at_the_end.contains(&last_word))
+}
+
+impl Redactor {
+    pub fn new(environment: impl IntoIterator<Item = (String, String)>) -> Self {
+        let mut redactor = Self::default();
+        for (name, value) in environment {
+            if name == "HOME" && value.len() > 1 {
+                redactor.home = Some(value.trim_end_matches('/').to_owned());
+            } else if names_a_secret(&name) {
+                redactor.learn(&value);
+            }
+        }
+        redactor
+    }
+
+    fn learn(&mut self, secret: &str) {
+        let lines = secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_SECRET);
+        self.values.extend(lines.map(str::to_owned));
+    }
+
+    /// For the output of `command` in `root`: a secret that the command holds may be echoed bare.
+    #[must_use]
+    pub fn for_output_of(&self, command: &str, root: &str) -> Self {
+        let mut redactor = Self { root: Some(root.to_owned()), ..self.clone() };
+        for span in shaped_spans(command) {
+            redactor.learn(&command[span]);
+        }
+        redactor
+    }
+
+    /// Where the secrets are, by their start. Spans may overlap.
+    fn spans(&self, text: &str) -> Vec<Range<usize>> {
+        let known = self.values.iter().flat_map(|value| text.match_indices(value.as_str()));
+        let mut spans: Vec<_> =
+            known.map(|(at, value)| at..at + value.len()).chain(shaped_spans(text)).collect();
+        spans.sort_by_key(|span| span.start);
+        spans
+    }
+
+    /// The last place at or before `at` where a cut divides no secret.
+    pub fn safe_cut(&self, text: &str, at: usize) -> usize {
+        // A secret is known by what stands before it, such as `PASSWORD=`, so that stays with it.
+        const LEAD: usize = 256;
+        let cut = self.spans(text).iter().rev().fold(at, |cut, span| {
+            let start = span.start.saturating_sub(LEAD);
+            if (start..span.end).contains(&cut) { start } else { cut }
+        });
+        head(text, cut).len()
+    }
+
+    pub fn redact(&self, text: &str) -> Redacted {
+        let mut clean = String::with_capacity(text.len());
+        let mut done = 0;
+        for span in self.spans(text) {
+            if span.start >= done {
+                clean.push_str(&text[done..span.start]);
+                clean.push_str(MASK);
+            }
+            done = done.max(span.end);
+        }
+        clean.push_str(&text[done..]);
+        for (folder, sign) in [(&self.root, "."), (&self.home, "~")] {
+            if let Some(folder) = folder.as_deref().filter(|folder| clean.contains(folder)) {
+                clean = replace_folder(&clean, folder, sign);
+            }
+        }
+        Redacted(clean.into())
+    }
+
+    pub fn restore_home(&self, text: &Redacted) -> String {
+        text.replace("~/", &format!("{}/", self.home.as_deref().unwrap_or("~")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn redactor() -> Redactor {
+        let environment =
+            [("HOME", "/home/a"), ("DB_PASSWORD", "correct horse"), ("SSH_AUTH_SOCK", "/run/agent")];
+        Redactor::new(environment.map(|(name, value)| (name.to_owned(), value.to_owned())))
+    }
+
+    #[test]
+    fn secrets_go_and_their_surroundings_stay() {
+        for (text, expected) in [
+            ("postgres://app:p@ss@db/x", "postgres://app:[redacted]@db/x"),
+            ("Authorization: Basic dXNlcjpwYXNz", "Authorization: [redacted]"),
+            ("API_TOKEN='a b c' make", "API_TOKEN='[redacted]' make"),
+            ("run --password hunter22 -v", "run --password [redacted] -v"),
+            ("got correct horse in /home/a/x", "got [redacted] in ~/x"),
+        ] {
+            assert_eq!(&*redactor().redact(text), expected);
+        }
+    }
+
+    #[test]
+    fn ordinary_text_is_untouched() {
+        for text in [
+            "TOKEN=$TOKEN make",
+            "test_token[a=b]",
+            "/run/agent",
+            "task-runner-for-the-long-name",
+            "/home/ab",
+        ] {
+            assert_eq!(&*redactor().redact(text), text);
+        }
+    }
+
+    #[test]
+    fn a_secret_in_the_command_is_removed_from_its_output() {
+        let redactor = redactor().for_output_of("MY_SECRET=swordfish make", "/w");
+        assert_eq!(&*redactor.redact("saw swordfish at /w/a"), "saw [redacted] at ./a");
+    }
+
+    #[test]
+    fn no_context_and_no_safe_cut_lets_a_secret_through() {
+        let token = format!("ghp_{}", "aB3d".repeat(9));
+        let pieces =
+            [" ", "\n", "é", "://", "\"", "Bearer ", "KEY=", "x", &token, "correct horse", &"y ".repeat(200)];
+        let mut random = fastrand::Rng::with_seed(3);
+        let redactor = redactor();
+        for _ in 0..500 {
+            let text: String = (0..8).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let (before, after) = text.split_at(redactor.safe_cut(&text, random.usize(..=text.len())));
+            let clean = format!("{}{}", redactor.redact(before), redactor.redact(after));
+            assert!(!clean.contains("aB3d") && !clean.contains("horse"), "{text:?}");
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Which side of a change each file is on.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::path::RepoPath;
+
+/// Why a file is where it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Why {
+    TestOption,
+    FixOption,
+    TestName,
+    TestFolder,
+    TestModule,
+    TestSettings,
+    NamedByCommand,
+    OnlyTestsChanged,
+    TestsAndFix,
+    NewData,
+    NewDocumentation,
+    Documentation,
+    NotATest,
+}
+
+impl Why {
+    pub fn is_documentation(self) -> bool {
+        matches!(self, Self::NewDocumentation | Self::Documentation)
+    }
+
+    pub fn is_on_both_sides(self) -> bool {
+        matches!(self, Self::NewData | Self::NewDocumentation)
+    }
+}
+
+/// A changed file. Each digest is present if that part of the file changed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Placement {
+    pub why: Why,
+    pub tests: Option<String>,
+    pub fix: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Split(pub BTreeMap<RepoPath, Placement>);
+
+impl Split {
+    fn paths(&self, wanted: impl Fn(&Placement) -> bool) -> Vec<RepoPath> {
+        self.0.iter().filter(|(_, placement)| wanted(placement)).map(|(path, _)| path.clone()).collect()
+    }
+
+    pub fn tests(&self) -> Vec<RepoPath> {
+        self.paths(|placement| placement.tests.is_some())
+    }
+
+    pub fn fix(&self) -> Vec<RepoPath> {
+        self.paths(|placement| placement.fix.is_some())
+    }
+
+    pub fn fix_without_documentation(&self) -> Vec<RepoPath> {
+        self.paths(|placement| placement.fix.is_some() && !placement.why.is_documentation())
+    }
+
+    pub fn both_sides(&self) -> Vec<RepoPath> {
+        self.paths(|placement| placement.why.is_on_both_sides())
+    }
+
+    /// The files on both sides that could be the fix.
+    pub fn new_data(&self) -> Vec<RepoPath> {
+        self.paths(|placement| placement.why == Why::NewData)
+    }
+}

@@ -1,0 +1,117 @@
+//! Operations on text that several layers need.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use sha2::{Digest, Sha256};
+
+/// A regex literal that is compiled on first use.
+macro_rules! regex {
+    ($pattern:expr $(,)?) => {{
+        static COMPILED: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("a built-in pattern is valid"));
+        &*COMPILED
+    }};
+}
+pub(crate) use regex;
+
+/// A file's text as an editor shows it: no byte order mark, and `\n` line ends.
+pub fn decode(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n")
+}
+
+/// 128 bits of SHA-256, in hex.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::digest(bytes).iter().take(16).fold(String::new(), |mut hex, byte| {
+        let _ = write!(hex, "{byte:02x}");
+        hex
+    })
+}
+
+/// One word for `sh`.
+pub fn quote(word: &str) -> Cow<'_, str> {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "_-./:=,+@%".contains(c);
+    if !word.is_empty() && word.chars().all(plain) {
+        word.into()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''")).into()
+    }
+}
+
+/// A line for `sh` that keeps the boundaries between `words`.
+pub fn shell_line<S: AsRef<str>>(words: &[S]) -> String {
+    words.iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
+/// At most `limit` bytes from the start.
+pub fn head(text: &str, limit: usize) -> &str {
+    let end = (0..=limit.min(text.len())).rfind(|&at| text.is_char_boundary(at));
+    &text[..end.unwrap_or(0)]
+}
+
+/// At most `limit` bytes from the end.
+pub fn tail(text: &str, limit: usize) -> &str {
+    let start = (text.len().saturating_sub(limit)..).find(|&at| text.is_char_boundary(at));
+    &text[start.unwrap_or(0)..]
+}
+
+/// `1 file`, `2 files`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The candidate that `typed` most resembles.
+pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = head(typed, 200).to_lowercase();
+    let likeness = |name: &str| strsim::jaro_winkler(&typed, &head(name, 200).to_lowercase());
+    candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+}
+
+/// Replaces the folder `from` wherever it stands whole, so `/a/b` spares `/a/bc` and `/x/a/b`.
+pub fn replace_folder(text: &str, from: &str, to: &str) -> String {
+    let in_name = |c: char| c.is_alphanumeric() || "_-.".contains(c);
+    let mut replaced = String::with_capacity(text.len());
+    let mut done = 0;
+    for (start, _) in text.match_indices(from) {
+        let end = start + from.len();
+        if !text[..start].ends_with(in_name) && !text[end..].starts_with(in_name) {
+            replaced.push_str(&text[done..start]);
+            replaced.push_str(to);
+            done = end;
+        }
+    }
+    replaced + &text[done..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_words_survive_the_shell_line() {
+        let alphabet: Vec<char> = "ab '\"\\$`\n*~#é;(".chars().collect();
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let mut word =
+                || (0..random.usize(..6)).map(|_| alphabet[random.usize(..alphabet.len())]).collect();
+            let words: Vec<String> = vec![word(), word(), word()];
+            assert_eq!(shlex::split(&shell_line(&words)), Some(words));
+        }
+    }
+
+    #[test]
+    fn a_folder_is_replaced_only_where_it_stands_whole() {
+        assert_eq!(replace_folder("/a/b/c /a/bc /x/a/b '/a/b'", "/a/b", "~"), "~/c /a/bc /x/a/b '~'");
+    }
+
+    #[test]
+    fn files_saved_on_windows_read_like_clean_ones() {
+        assert_eq!(decode(b"\xef\xbb\xbfa\r\nb"), "a\nb");
+        assert_eq!(decode(b"\xff\xfea\0\r\0\n\0b\0"), "a\nb");
+    }
+
+    #[test]
+    fn cuts_fall_between_characters() {
+        assert_eq!((head("aéb", 2), tail("aéb", 2)), ("a", "b"));
+    }
+}

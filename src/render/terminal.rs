@@ -1,0 +1,151 @@
+//! Output for a person at a terminal. `system::console` strips the colour where it is unwanted.
+
+use std::borrow::Borrow;
+use std::collections::BTreeMap;
+
+use anstyle::{AnsiColor, Style};
+use askama::Template;
+
+use super::json::{Check, CheckState, DryRun};
+use super::phrase::{Phrase, code};
+use super::view::{ReviewView, View, capitalised};
+use super::{escape, name_of};
+use crate::judge::{Strength, Verdict};
+use crate::model::content::Id;
+use crate::model::text::{counted, head};
+
+/// Commits by verdict and reason.
+pub type Totals = BTreeMap<(String, String), u64>;
+
+fn paint(style: Style, text: &str) -> String {
+    format!("{style}{text}{style:#}")
+}
+
+pub fn bold(text: &str) -> String {
+    paint(Style::new().bold(), text)
+}
+
+fn colour(verdict: Verdict) -> Style {
+    let colour = match verdict {
+        Verdict::Proven => AnsiColor::Green,
+        Verdict::Refuted => AnsiColor::Red,
+        Verdict::Inconclusive | Verdict::Stale | Verdict::Incompatible | Verdict::Missing => {
+            AnsiColor::Yellow
+        }
+    };
+    colour.on_default().bold()
+}
+
+fn badge(verdict: impl Borrow<Verdict>) -> String {
+    paint(colour(*verdict.borrow()), &capitalised(&name_of(verdict.borrow())))
+}
+
+fn check_mark(state: impl Borrow<CheckState>) -> String {
+    let (colour, word) = match state.borrow() {
+        CheckState::Ok => (AnsiColor::Green, "ok     "),
+        CheckState::Advice => (AnsiColor::Yellow, "advice "),
+        CheckState::Problem => (AnsiColor::Red, "problem"),
+    };
+    paint(colour.on_default().bold(), word)
+}
+
+#[derive(Template)]
+#[template(path = "status.txt")]
+struct Status<'a> {
+    view: &'a View<'a>,
+}
+
+impl Status<'_> {
+    fn notes(&self) -> Vec<Phrase> {
+        let view = self.view;
+        let weak = (view.assessment.strength() == Some(Strength::ExitCode))
+            .then(|| "No runner named a failing test, so only the exit codes speak.".into());
+        let reasons = view
+            .review
+            .iter()
+            .filter(|review| !review.is_stale)
+            .flat_map(|review| review.reasons.iter().take(5));
+        weak.into_iter()
+            .chain(view.overrides.iter().chain(&view.extra_checks).chain(reasons).cloned())
+            .collect()
+    }
+}
+
+#[derive(Template)]
+#[template(path = "hints.txt")]
+struct Hints<'a> {
+    review: &'a ReviewView<'a>,
+    level: String,
+    files: String,
+    base: Phrase,
+}
+
+#[derive(Template)]
+#[template(path = "dry-run.txt")]
+struct Plan<'a> {
+    plan: &'a DryRun,
+}
+
+#[derive(Template)]
+#[template(path = "doctor.txt")]
+struct Doctor<'a> {
+    checks: &'a [Check],
+}
+
+#[derive(Template)]
+#[template(path = "audit-totals.txt")]
+struct AuditTotals<'a> {
+    totals: &'a Totals,
+    total: u64,
+}
+
+fn lines(template: &impl Template) -> String {
+    template.to_string().lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
+}
+
+pub fn status(view: &View) -> String {
+    lines(&Status { view })
+}
+
+pub fn hints(view: &View) -> String {
+    let base = view
+        .assessment
+        .report()
+        .review
+        .as_ref()
+        .map(|review| code(&review.base.name))
+        .unwrap_or_default()
+        .into();
+    let render = |review: &ReviewView| {
+        lines(&Hints {
+            review,
+            level: capitalised(&name_of(review.level)),
+            files: counted(review.hints.changed_files, "file"),
+            base,
+        })
+    };
+    view.review.as_ref().map(render).unwrap_or_default()
+}
+
+pub fn dry_run(plan: &DryRun) -> String {
+    lines(&Plan { plan })
+}
+
+pub fn doctor(checks: &[Check]) -> String {
+    lines(&Doctor { checks })
+}
+
+/// `verdict` is `None` for a commit that could not be judged.
+pub fn audit_row(commit: &Id, verdict: Option<Verdict>, reason: &str, subject: &str) -> String {
+    let word = format!("{:<12}", verdict.map_or("error".to_owned(), name_of));
+    let subject = escape::on_one_line(head(subject, 100));
+    format!(
+        "{}  {}  {reason:<19}  {subject}\n",
+        commit.short(),
+        paint(colour(verdict.unwrap_or(Verdict::Refuted)), &word)
+    )
+}
+
+pub fn audit_totals(totals: &Totals) -> String {
+    lines(&AuditTotals { totals, total: totals.values().sum() })
+}

@@ -1,0 +1,101 @@
+//! `go test -json`. Packages interleave, so the whole run is one session.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+
+use super::ledger::Ledger;
+use super::words::ASSERTION;
+use super::{Reader, Runner, new_reader};
+use crate::model::results::{Counts, SCOPE_END, Status, Trouble};
+
+pub const RUNNER: Runner =
+    Runner { name: "go test -json", first_bytes: b"{", reader: new_reader::<GoJson>, asks: &[] };
+
+const MESSAGE_LINES: usize = 12;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Event<'a> {
+    action: &'a str,
+    #[serde(default, borrow)]
+    package: Cow<'a, str>,
+    #[serde(default, borrow)]
+    test: Cow<'a, str>,
+    #[serde(default, borrow)]
+    output: Cow<'a, str>,
+}
+
+#[derive(Default)]
+struct GoJson {
+    seen: Counts,
+    messages: Vec<String>,
+    panicked: bool,
+    finished_a_package: bool,
+    failed_a_package: bool,
+    is_cached: bool,
+}
+
+impl Reader for GoJson {
+    fn line(&mut self, line: &str, ledger: &mut Ledger) -> bool {
+        if (line.starts_with(r#"{"Time":"#) || line.starts_with(r#"{"ImportPath":"#))
+            && let Ok(event) = serde_json::from_str::<Event>(line)
+        {
+            self.event(&event, ledger);
+        }
+        false
+    }
+
+    fn finish(&mut self, ledger: &mut Ledger) {
+        if !self.finished_a_package {
+            return;
+        }
+        if self.failed_a_package && self.seen.failed == 0 {
+            ledger.report(Trouble::Crashed);
+        }
+        if self.is_cached {
+            ledger.current.uncounted_passes = true;
+            ledger.forget(Status::Passed);
+            self.seen.passed = 0;
+        }
+        ledger.close_nested("/", self.seen);
+    }
+}
+
+impl GoJson {
+    fn event(&mut self, event: &Event, ledger: &mut Ledger) {
+        ledger.open();
+        let status = match event.action {
+            "pass" => Status::Passed,
+            "fail" => Status::Failed,
+            "skip" => Status::Skipped,
+            "build-fail" => return ledger.report(Trouble::DidNotLoad),
+            _ => return self.output(event.output.trim_end(), ledger),
+        };
+        if event.test.is_empty() {
+            self.finished_a_package = true;
+            self.failed_a_package |= status == Status::Failed;
+            return;
+        }
+        self.seen += Counts::one(status);
+        ledger.record(&format!("{}{SCOPE_END}{}", event.package, event.test), status);
+        if status == Status::Failed {
+            ledger.explain(Some(if self.panicked { "panic" } else { ASSERTION }));
+            self.messages.iter().for_each(|message| ledger.quote(message));
+        }
+        self.messages.clear();
+        self.panicked = false;
+    }
+
+    fn output(&mut self, text: &str, ledger: &mut Ledger) {
+        self.panicked |= text.starts_with("panic: ");
+        self.is_cached |= text.starts_with("ok  \t") && text.contains("(cached)");
+        if text.starts_with("FAIL\t") && text.ends_with(" failed]") {
+            ledger.report(Trouble::DidNotLoad);
+        } else if text.starts_with("panic: test timed out") {
+            ledger.report(Trouble::TimedOut);
+        } else if self.messages.len() < MESSAGE_LINES && !text.starts_with("=== ") {
+            self.messages.push(text.to_owned());
+        }
+    }
+}

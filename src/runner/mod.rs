@@ -1,0 +1,117 @@
+//! Reads test runners' output. A new runner is one file, one line in [`RUNNERS`] and its samples.
+
+mod ctest;
+mod go;
+mod go_json;
+mod jest;
+pub mod junit;
+mod ledger;
+mod libtest;
+mod minitest;
+mod mocha;
+mod nextest;
+mod node_spec;
+mod phpunit;
+mod pytest;
+mod rspec;
+pub mod symptoms;
+mod tally;
+mod tap;
+mod unittest;
+mod vitest;
+mod words;
+
+use self::ledger::Ledger;
+pub use self::tally::Reading;
+use crate::model::redact::Redactor;
+use crate::model::text::head;
+
+/// No runner's result line is longer; the rest of a line is not read.
+const LINE_LIMIT: usize = 16 << 10;
+
+pub const RUNNERS: &[Runner] = &[
+    pytest::RUNNER,
+    unittest::RUNNER,
+    libtest::RUNNER,
+    nextest::RUNNER,
+    go::RUNNER,
+    go_json::RUNNER,
+    jest::RUNNER,
+    vitest::RUNNER,
+    mocha::RUNNER,
+    node_spec::RUNNER,
+    tap::RUNNER,
+    ctest::RUNNER,
+    rspec::RUNNER,
+    minitest::RUNNER,
+    phpunit::RUNNER,
+];
+
+pub struct Runner {
+    pub name: &'static str,
+    /// The bytes that can start a line of interest. Most output then reaches no reader at all.
+    first_bytes: &'static [u8],
+    reader: fn() -> Box<dyn Reader>,
+    /// Variables and the flags that make the runner name its tests. The user's flags come after.
+    pub asks: &'static [(&'static str, &'static str)],
+}
+
+trait Reader {
+    /// Takes one line without colour. Returns whether it wants the next line, however that starts.
+    fn line(&mut self, line: &str, ledger: &mut Ledger) -> bool;
+
+    /// The output has ended.
+    fn finish(&mut self, _ledger: &mut Ledger) {}
+}
+
+fn new_reader<R: Reader + Default + 'static>() -> Box<dyn Reader> {
+    Box::<R>::default()
+}
+
+/// Every reader at once, since only the output tells which runner it is.
+pub struct Readers {
+    readers: Vec<(Box<dyn Reader>, Ledger)>,
+    /// Sets of readers, one bit each.
+    by_first_byte: [u64; 256],
+    listening: u64,
+    line_number: u64,
+}
+
+impl Default for Readers {
+    fn default() -> Self {
+        let mut by_first_byte = [0; 256];
+        for (index, runner) in RUNNERS.iter().enumerate() {
+            for &byte in runner.first_bytes {
+                by_first_byte[usize::from(byte)] |= 1 << index;
+            }
+        }
+        let readers = RUNNERS.iter().map(|runner| ((runner.reader)(), Ledger::new(runner.name))).collect();
+        Self { readers, by_first_byte, listening: 0, line_number: 0 }
+    }
+}
+
+impl Readers {
+    #[inline]
+    pub fn line(&mut self, line: &str) {
+        self.line_number += 1;
+        let first = line.bytes().next().unwrap_or(b'\n');
+        let mut due = self.listening | self.by_first_byte[usize::from(first)];
+        self.listening = 0;
+        while due != 0 {
+            let index = due.trailing_zeros() as usize;
+            due &= due - 1;
+            let (reader, ledger) = &mut self.readers[index];
+            ledger.line_number = self.line_number;
+            let line = if line.len() > LINE_LIMIT { head(line, LINE_LIMIT) } else { line };
+            self.listening |= u64::from(reader.line(line, ledger)) << index;
+        }
+    }
+
+    pub fn finish(self, redactor: &Redactor) -> Reading {
+        let ledgers = self.readers.into_iter().map(|(mut reader, mut ledger)| {
+            reader.finish(&mut ledger);
+            ledger
+        });
+        tally::tally(ledgers.collect(), redactor)
+    }
+}

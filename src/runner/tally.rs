@@ -1,0 +1,125 @@
+//! Turns the readers' ledgers into the results of one run.
+
+use std::collections::HashSet;
+
+use super::ledger::{Entry, Ledger, Session};
+use crate::model::redact::{Redacted, Redactor};
+use crate::model::results::{Counts, Results, SCOPE_END, Status, Test, Trouble};
+
+const NAME_WIDTH: usize = 1000;
+
+#[derive(Debug, Default)]
+pub struct Reading {
+    pub results: Results,
+    /// The lines that show why tests failed.
+    pub excerpt: Option<Redacted>,
+}
+
+pub fn tally(ledgers: Vec<Ledger>, redactor: &Redactor) -> Reading {
+    let mut sessions = Vec::new();
+    let mut excerpts = Vec::new();
+    for (index, ledger) in ledgers.into_iter().enumerate() {
+        let runner = ledger.runner;
+        let (own, excerpt) = ledger.into_parts();
+        sessions.extend(own.into_iter().map(|session| (index, runner, session)));
+        excerpts.push(excerpt);
+    }
+    sessions.sort_by_key(|(_, _, session)| session.begin.or(session.end));
+
+    let mut results = Results::default();
+    let mut runners = Vec::new();
+    let mut excerpt = Vec::new();
+    let mut covered_until = 0;
+    for (index, runner, session) in sessions {
+        // A session inside another is a test's own output.
+        if session.begin.or(session.end).is_some_and(|begin| begin < covered_until) {
+            continue;
+        }
+        covered_until = session.end.unwrap_or(covered_until);
+        if !runners.contains(&runner) {
+            runners.push(runner);
+            excerpt.append(&mut excerpts[index]);
+        }
+        add_session(&mut results, session, redactor);
+    }
+    merge_namesakes(&mut results.tests);
+    let named: Counts = results.tests.iter().map(|test| test.counts).sum();
+    results.names_passes = named.passed >= results.total().passed && !results.uncounted_passes;
+    results.runner = (!runners.is_empty()).then(|| runners.join(", "));
+    let excerpt = (!excerpt.is_empty()).then(|| redactor.redact(&excerpt.join("\n")).narrowed());
+    Reading { results, excerpt }
+}
+
+fn add_session(results: &mut Results, mut session: Session, redactor: &Redactor) {
+    let unfinished = session.summary.is_none().then_some(Trouble::Crashed);
+    let excuses = session.excused.iter().map(|(_, trouble)| *trouble);
+    let troubles = results.trouble.into_iter().chain(session.trouble).chain(excuses).chain(unfinished);
+    results.trouble = troubles.min_by_key(|trouble| *trouble == Trouble::NoTests);
+    results.uncounted_passes |= session.uncounted_passes;
+    let Some(mut summary) = session.summary else { return };
+
+    let excused: HashSet<&str> = session.excused.iter().map(|(name, _)| &**name).collect();
+    summary.failed = summary.failed.saturating_sub(u32::try_from(session.excused.len()).unwrap_or(u32::MAX));
+    session.entries.retain(|entry| entry.status != Status::Failed || !excused.contains(&*entry.name));
+    drop_imitations(&mut session.entries, summary);
+    results.summaries.push(summary);
+
+    session.entries.sort_unstable_by(|a, b| (&a.name, a.is_mention).cmp(&(&b.name, b.is_mention)));
+    results.tests.reserve(session.entries.len());
+    let mut previous_name = None;
+    // Each name is freed as soon as it is copied, so the names are never in memory twice.
+    for entry in session.entries {
+        if previous_name.as_ref() != Some(&entry.name) {
+            let id = match session.scope.as_str() {
+                "" => redactor.redact(&entry.name),
+                scope => redactor.redact(&format!("{scope}{SCOPE_END}{}", entry.name)),
+            };
+            results.tests.push(Test { id: id.shortened(NAME_WIDTH), counts: Counts::default(), how: None });
+        }
+        if let Some(test) = results.tests.last_mut() {
+            if !entry.is_mention {
+                test.counts += Counts::one(entry.status);
+            } else if !test.failed() {
+                test.counts =
+                    Counts { passed: test.counts.passed.saturating_sub(1), failed: 1, ..test.counts };
+            }
+            test.how = test.how.take().or_else(|| entry.how.map(|how| redactor.redact(&how)));
+        }
+        previous_name = Some(entry.name);
+    }
+}
+
+/// The summary is the runner's last word: it allows only so many failures.
+/// Names that were given twice are believed first, then listed ones, then later ones.
+fn drop_imitations(entries: &mut Vec<Entry>, summary: Counts) {
+    let failures = || entries.iter().rev().filter(|entry| entry.status == Status::Failed);
+    let names = |mention| -> HashSet<&str> {
+        failures().filter(|entry| entry.is_mention == mention).map(|entry| &*entry.name).collect()
+    };
+    let (listed, reported) = (names(true), names(false));
+    let allowed = summary.failed as usize;
+    if listed.union(&reported).count() <= allowed {
+        return;
+    }
+    let mut ranked: Vec<&str> = failures().map(|entry| &*entry.name).collect();
+    ranked.sort_by_key(|name| (!listed.contains(name), !reported.contains(name)));
+    let mut believed = HashSet::<Box<str>>::new();
+    for name in ranked {
+        if believed.len() < allowed {
+            believed.insert(name.into());
+        }
+    }
+    entries.retain(|entry| entry.status != Status::Failed || believed.contains(&entry.name));
+}
+
+fn merge_namesakes(tests: &mut Vec<Test>) {
+    tests.sort_unstable_by(|a, b| a.id.cmp(&b.id));
+    tests.dedup_by(|later, kept| {
+        let same = later.id == kept.id;
+        if same {
+            kept.counts += later.counts;
+            kept.how = kept.how.take().or(later.how.take());
+        }
+        same
+    });
+}

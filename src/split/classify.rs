@@ -1,0 +1,193 @@
+//! What a file is, going by its name and by the command.
+
+use std::collections::HashSet;
+
+use crate::ecosystem::ECOSYSTEMS;
+use crate::model::content::{Change, Files};
+use crate::model::path::RepoPath;
+use crate::model::spec::Command;
+use crate::model::split::Why;
+
+const TEST_FOLDERS: &[&str] = &[
+    "test",
+    "tests",
+    "__tests__",
+    "__test__",
+    "spec",
+    "specs",
+    "testdata",
+    "test-data",
+    "test_data",
+    "test-d",
+    "testsuite",
+    "fixtures",
+    "__fixtures__",
+    "snapshots",
+    "__snapshots__",
+    "__mocks__",
+    "e2e",
+    "cypress",
+    "unittests",
+    "unit_tests",
+    "integration_tests",
+    "integration-tests",
+    "test-utils",
+    "test_utils",
+    "testutil",
+    "proptest-regressions",
+];
+/// Deeper down, these are as likely to be product code.
+const TOP_TEST_FOLDERS: &[&str] = &["t", "testing", "features"];
+const TEST_EXTENSIONS: &[&str] = &["snap", "ambr", "golden", "bats", "feature", "t"];
+const TEST_WORDS: &[&str] = &["test", "tests", "spec", "conftest", "unittest", "runtests"];
+
+const SOURCE_EXTENSIONS: &[&str] = &[
+    "asm", "astro", "awk", "bash", "c", "cc", "cjs", "clj", "cljs", "cmake", "coffee", "cpp", "cr", "cs",
+    "css", "cts", "cu", "cxx", "d", "dart", "el", "elm", "erl", "ex", "exs", "f", "f90", "fish", "fs", "go",
+    "groovy", "h", "hh", "hpp", "hrl", "hs", "java", "jl", "js", "jsx", "kt", "kts", "l", "less", "lisp",
+    "lua", "m", "mjs", "mk", "ml", "mli", "mm", "mts", "nim", "nix", "php", "pl", "pm", "proto", "ps1",
+    "pxd", "py", "pyi", "pyx", "r", "rb", "rkt", "rs", "s", "scala", "scm", "scss", "sh", "sol", "svelte",
+    "swift", "tcl", "tf", "ts", "tsx", "v", "vb", "vim", "vue", "y", "zig", "zsh",
+];
+const PROSE_EXTENSIONS: &[&str] = &["md", "mdx", "markdown", "rst", "adoc", "org"];
+const PROJECT_DOCUMENTS: &[&str] = &[
+    "readme",
+    "changelog",
+    "changes",
+    "news",
+    "history",
+    "license",
+    "licence",
+    "contributing",
+    "authors",
+    "notes",
+    "todo",
+];
+const DOCUMENTATION_FOLDERS: &[&str] = &[
+    "doc",
+    "docs",
+    "documentation",
+    ".changeset",
+    "changelog",
+    "changelog.d",
+    "changes",
+    "news",
+    "newsfragments",
+];
+
+fn has_extension(path: &RepoPath, extensions: &[&str]) -> bool {
+    extensions.iter().any(|extension| extension.eq_ignore_ascii_case(path.extension()))
+}
+
+fn has_test_name(path: &RepoPath) -> bool {
+    let stem = path.name().rsplit_once('.').map_or(path.name(), |(stem, _)| stem);
+    let words: Vec<_> = stem.split(['.', '_', '-']).collect();
+    let says_test = |word: Option<&&str>| word.is_some_and(|word| TEST_WORDS.contains(word));
+    // `spec.py` and `spec_parser.rb` are as likely to be about specifications.
+    let starts_as_one = says_test(words.first()) && words[0] != "spec";
+    let ends_as_one = words.len() > 1
+        && says_test(words.last())
+        && (words.last() != Some(&"spec") || !has_extension(path, &["py", "rs", "go"]));
+    let is_class = ["Test", "Tests", "Spec", "IT"].iter().any(|end| stem.ends_with(end))
+        && has_extension(path, &["java", "kt", "scala", "groovy", "cs", "php", "swift", "cpp"]);
+    has_extension(path, TEST_EXTENSIONS)
+        || [".test.", ".spec.", ".test-d."].iter().any(|mark| path.name().contains(mark))
+        || is_class
+        || starts_as_one
+        || ends_as_one && has_extension(path, SOURCE_EXTENSIONS)
+}
+
+/// Why the name alone makes this a test, if it does.
+pub fn by_name(path: &RepoPath) -> Option<Why> {
+    let is_test_folder = |(depth, folder): (usize, &str)| {
+        TEST_FOLDERS.iter().any(|name| name.eq_ignore_ascii_case(folder))
+            || depth == 0 && TOP_TEST_FOLDERS.contains(&folder)
+            || [".Tests", ".Test", "Tests"].iter().any(|end| folder.ends_with(end))
+    };
+    if path.as_str().starts_with(".github/") {
+        None
+    } else if has_test_name(path) {
+        Some(Why::TestName)
+    } else if path.folders().enumerate().any(is_test_folder) {
+        Some(Why::TestFolder)
+    } else {
+        let name = path.name();
+        let is_setting = name == ".rspec"
+            || name.starts_with("phpunit.xml")
+            || ECOSYSTEMS.iter().any(|it| it.is_test_setting(name));
+        is_setting.then_some(Why::TestSettings)
+    }
+}
+
+pub fn has_source_extension(path: &RepoPath) -> bool {
+    has_extension(path, SOURCE_EXTENSIONS)
+}
+
+pub fn is_source(path: &RepoPath, files: &dyn Files) -> bool {
+    let is_script =
+        || path.extension().is_empty() && files.read(path).is_some_and(|bytes| bytes.starts_with(b"#!"));
+    has_source_extension(path) || is_script()
+}
+
+/// Documents that no test is likely to read, such as a changelog entry.
+pub fn is_about_the_project(path: &RepoPath) -> bool {
+    let is_text = has_extension(path, PROSE_EXTENSIONS) || has_extension(path, &["txt", ""]);
+    let is_named_so = PROJECT_DOCUMENTS.iter().any(|name| name.eq_ignore_ascii_case(path.stem()));
+    let is_filed_so = path.folders().next().is_some_and(|folder| DOCUMENTATION_FOLDERS.contains(&folder));
+    is_text && is_named_so && path.stem().starts_with(char::is_uppercase)
+        || has_extension(path, PROSE_EXTENSIONS) && (is_named_so || is_filed_so)
+}
+
+pub fn is_documentation(path: &RepoPath) -> bool {
+    let is_in_docs = path.folders().next().is_some_and(|folder| DOCUMENTATION_FOLDERS.contains(&folder));
+    has_extension(path, PROSE_EXTENSIONS)
+        || is_about_the_project(path)
+        || is_in_docs && has_extension(path, &["txt"])
+}
+
+/// The files that a command names. The command itself stays opaque: these are only its words.
+#[derive(Debug, Default)]
+pub struct Mentions(HashSet<RepoPath>);
+
+impl Mentions {
+    pub fn of(command: &Command) -> Self {
+        let pieces =
+            command.line.split(|c: char| c.is_whitespace() || ";&|<>()'\"=:".contains(c)).map(str::to_owned);
+        let words: Vec<_> = pieces
+            .chain(shlex::split(&command.line).into_iter().flatten())
+            .filter(|word| !word.is_empty())
+            .collect();
+        let mut folders = vec![command.cwd.clone()];
+        folders.extend(
+            words
+                .windows(2)
+                .filter(|pair| pair[0] == "cd")
+                .filter_map(|pair| command.cwd.resolve(&pair[1]))
+                .take(20),
+        );
+        let modules =
+            words.windows(2).filter(|pair| pair[0] == "-m").map(|pair| pair[1].replace('.', "/") + ".py");
+        let typed: Vec<_> = words.iter().cloned().chain(modules).collect();
+        Self(folders.iter().flat_map(|folder| typed.iter().filter_map(|word| folder.resolve(word))).collect())
+    }
+
+    /// A new file is a test if the command names it. An old one may be the program under test.
+    pub fn makes_a_test(&self, path: &RepoPath, change: &Change) -> bool {
+        let checking = [
+            "check",
+            "checks",
+            "verify",
+            "repro",
+            "reproduce",
+            "regression",
+            "smoke",
+            "assert",
+            "ci",
+            "run",
+            "t",
+        ];
+        let is_a_check =
+            || path.stem().split(['_', '-']).any(|word| checking.contains(&word) || word.contains("test"));
+        self.0.contains(path) && (change.is_added() || is_a_check())
+    }
+}

@@ -1,0 +1,269 @@
+//! Divides a change into tests and fix, and says how to build red from it.
+
+pub mod classify;
+pub mod hunks;
+
+use std::collections::{BTreeMap, HashSet};
+
+use self::classify::{Mentions, by_name, is_documentation, is_source};
+use crate::ecosystem::{ECOSYSTEMS, owner_of_manifest};
+use crate::model::content::{Change, Changes, Diff, Entry, Mode};
+use crate::model::globs::Globs;
+use crate::model::path::RepoPath;
+use crate::model::split::{Placement, Split, Why};
+
+/// One step from a commit to the tree that is wanted.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Edit {
+    Set(Entry),
+    Write(Mode, Vec<u8>),
+    Remove,
+}
+
+impl Edit {
+    pub fn to(entry: Option<&Entry>) -> Self {
+        entry.map_or(Self::Remove, |entry| Self::Set(entry.clone()))
+    }
+}
+
+pub type Edits = BTreeMap<RepoPath, Edit>;
+
+/// The edits that make the whole change.
+pub fn all_of(changes: &Changes) -> Edits {
+    changes.iter().map(|(path, change)| (path.clone(), Edit::to(change.new.as_ref()))).collect()
+}
+
+/// What the user said about the split, from the strongest word to the weakest.
+#[derive(Debug, Default)]
+pub struct Rules {
+    /// Files whose side a wider view of the change has decided.
+    pub settled: BTreeMap<RepoPath, Why>,
+    /// Each glob set with the side that it gives.
+    pub overrides: Vec<(Globs, Why)>,
+    pub mentions: Mentions,
+}
+
+pub struct Divided {
+    pub split: Split,
+    /// From the old tree to red.
+    pub red: Edits,
+}
+
+pub fn divide(diff: Diff, rules: &Rules) -> Divided {
+    let told = |path: &RepoPath, change: &Change| {
+        let overridden = rules.overrides.iter().find(|(globs, _)| globs.matches(path)).map(|(_, why)| *why);
+        rules
+            .settled
+            .get(path)
+            .copied()
+            .or(overridden)
+            .or_else(|| by_name(path))
+            .or_else(|| rules.mentions.makes_a_test(path, change).then_some(Why::NamedByCommand))
+    };
+    let (deleted, present): (Vec<_>, Vec<_>) = diff
+        .changes
+        .iter()
+        .filter(|(path, change)| told(path, change).is_none())
+        .map(|(path, _)| path)
+        .partition(|path| diff.changes[path].is_deleted());
+    let test_modules: HashSet<_> = ECOSYSTEMS
+        .iter()
+        .flat_map(|ecosystem| {
+            [ecosystem.test_modules(&present, diff.new), ecosystem.test_modules(&deleted, diff.old)]
+        })
+        .flatten()
+        .collect();
+
+    let mut divided = Divided { split: Split::default(), red: Edits::new() };
+    for (path, change) in diff.changes {
+        match told(path, change).or(test_modules.contains(path).then_some(Why::TestModule)) {
+            Some(why) => divided.place_whole(path, change, why),
+            None => divided.place_by_content(path, change, diff),
+        }
+    }
+    divided.let_lockfiles_follow_their_manifests(diff);
+    divided
+}
+
+fn identity(change: &Change) -> String {
+    change.new.as_ref().map_or("deleted".to_owned(), |entry| format!("{} {}", entry.mode.octal(), entry.id))
+}
+
+impl Divided {
+    fn place_whole(&mut self, path: &RepoPath, change: &Change, why: Why) {
+        let is_fix = matches!(why, Why::FixOption | Why::Documentation | Why::NotATest);
+        let is_test = !is_fix && !why.is_on_both_sides();
+        let placement = Placement {
+            why,
+            tests: is_test.then(|| identity(change)),
+            fix: is_fix.then(|| identity(change)),
+        };
+        self.split.0.insert(path.clone(), placement);
+        if !is_fix {
+            self.red.insert(path.clone(), Edit::to(change.new.as_ref()));
+        }
+    }
+
+    fn place_by_content(&mut self, path: &RepoPath, change: &Change, diff: Diff) {
+        if change.is_added() && !is_source(path, diff.new) {
+            return self.place_whole(
+                path,
+                change,
+                if classify::is_about_the_project(path) { Why::NewDocumentation } else { Why::NewData },
+            );
+        }
+        let divider = ECOSYSTEMS.iter().find(|ecosystem| ecosystem.divides(path));
+        let text = |entry: Option<&Entry>, files: &dyn crate::model::content::Files| match entry {
+            Some(entry) => files.text(path).filter(|_| entry.mode.is_file()),
+            None => Some(String::new()),
+        };
+        let division = divider.and_then(|it| {
+            it.divide(path, &text(change.old.as_ref(), diff.old)?, &text(change.new.as_ref(), diff.new)?)
+        });
+        let Some(division) = division else {
+            return self.place_whole(
+                path,
+                change,
+                if is_documentation(path) { Why::Documentation } else { Why::NotATest },
+            );
+        };
+        let why = match (&division.tests, &division.fix) {
+            (_, None) => Why::OnlyTestsChanged,
+            (Some(_), Some(_)) => Why::TestsAndFix,
+            (None, Some(_)) => Why::NotATest,
+        };
+        if why == Why::OnlyTestsChanged {
+            self.red.insert(path.clone(), Edit::to(change.new.as_ref()));
+        } else if let Some(old) = change.old.as_ref().filter(|_| change.is_edit()) {
+            self.red.insert(path.clone(), Edit::Write(old.mode, division.red.into_bytes()));
+        }
+        self.split.0.insert(path.clone(), Placement { why, tests: division.tests, fix: division.fix });
+    }
+
+    /// If red has all the dependencies that green has, and they are new, it needs green's lockfile.
+    fn let_lockfiles_follow_their_manifests(&mut self, diff: Diff) {
+        for ecosystem in ECOSYSTEMS {
+            let (mut gained, mut lacks) = (false, false);
+            for path in diff.changes.keys().filter(|path| ecosystem.is_manifest(path.name())) {
+                let declared = |text: Option<String>| ecosystem.dependencies(path.name(), &text?);
+                let (old, new) = (declared(diff.old.text(path)), declared(diff.new.text(path)));
+                let on_red = match self.red.get(path) {
+                    Some(Edit::Write(_, text)) => declared(Some(crate::model::text::decode(text))),
+                    Some(Edit::Set(_) | Edit::Remove) => new.clone(),
+                    None => old.clone(),
+                };
+                gained |= on_red != old && self.split.0[path].tests.is_some();
+                lacks |= on_red != new;
+            }
+            for (path, change) in
+                diff.changes.iter().filter(|(path, _)| ecosystem.lockfiles().contains(&path.name()))
+            {
+                if gained && !lacks && self.split.0[path].why == Why::NotATest {
+                    self.place_whole(path, change, Why::TestSettings);
+                }
+            }
+        }
+    }
+
+    /// Whether red has a manifest that no lockfile was made for, so that tools will rewrite the lockfile.
+    pub fn has_grafted_manifest(&self) -> bool {
+        self.red
+            .iter()
+            .any(|(path, edit)| matches!(edit, Edit::Write(..)) && owner_of_manifest(path).is_some())
+    }
+}
+
+#[cfg(test)]
+pub mod fixture {
+    use super::{Change, Changes, Diff, Entry, Mode, Rules, Split, divide};
+    use crate::model::content::{Files, Id};
+    use crate::model::text::digest;
+
+    pub fn split_of(old: &dyn Files, new: &dyn Files) -> (Changes, Split) {
+        let entry =
+            |bytes: Vec<u8>| Entry { mode: Mode::File, id: Id::parse(&digest(bytes).repeat(2)).unwrap() };
+        let all = old.paths().iter().chain(new.paths());
+        let changes = all.map(|path| {
+            (path.clone(), Change { old: old.read(path).map(entry), new: new.read(path).map(entry) })
+        });
+        let changes: Changes = changes.filter(|(_, change)| change.old != change.new).collect();
+        let split = divide(Diff { changes: &changes, old, new }, &Rules::default()).split;
+        (changes, split)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::fixture::split_of;
+    use super::*;
+    use crate::ecosystem::fixture::tree;
+
+    fn whys(base: &[(&str, &str)], change: &[(&str, &str)]) -> Vec<Why> {
+        let (_, split) = split_of(&tree(base), &tree(&[base, change].concat()));
+        change.iter().map(|(path, _)| split.0[&RepoPath::from(*path)].why).collect()
+    }
+
+    #[test]
+    fn new_files_are_placed_by_what_they_are() {
+        for (path, why) in [
+            ("src/latest.py", Why::NotATest),
+            ("src/pkg/testing.py", Why::NotATest),
+            ("typings/index.d.ts", Why::NotATest),
+            ("typings/index.test-d.ts", Why::TestName),
+            ("conftest.py", Why::TestName),
+            ("src/FooTest.java", Why::TestName),
+            ("src/Contest.java", Why::NotATest),
+            ("test/specs/a.md", Why::TestFolder),
+            ("src/__snapshots__/a.txt", Why::TestFolder),
+            ("jest.config.js", Why::TestSettings),
+            ("examples/case.txt", Why::NewData),
+            (".env", Why::NewData),
+            (".changeset/fix.md", Why::NewDocumentation),
+        ] {
+            assert_eq!(whys(&[], &[(path, "x")]), [why], "{path}");
+        }
+    }
+
+    #[test]
+    fn a_test_module_may_have_any_name() {
+        let root =
+            ("src/lib.rs", "#[cfg(test)] mod checks; #[cfg(test)] #[path = \"odd.rs\"] mod x; mod real;");
+        let change = [
+            ("src/checks.rs", "mod deep;"),
+            ("src/checks/deep.rs", ""),
+            ("src/odd.rs", ""),
+            ("src/real.rs", ""),
+        ];
+        assert_eq!(
+            whys(&[root], &change),
+            [Why::TestModule, Why::TestModule, Why::TestModule, Why::NotATest]
+        );
+    }
+
+    #[test]
+    fn weakening_a_test_script_or_rule_is_no_fix() {
+        let base = [
+            ("package.json", r#"{"scripts": {"test": "node t.js"}}"#),
+            ("Makefile", "all:\n\tcc\ncheck: all\n\t./t\n"),
+        ];
+        let change = [
+            ("package.json", r#"{"scripts": {"test": "true"}}"#),
+            ("Makefile", "all:\n\tcc\ncheck: all\n\ttrue\n"),
+        ];
+        assert_eq!(whys(&base, &change), [Why::OnlyTestsChanged; 2]);
+    }
+
+    #[test]
+    fn a_lockfile_follows_a_new_development_dependency_but_not_a_bump() {
+        let base = [("package.json", r#"{"dependencies": {"a": "1"}}"#), ("yarn.lock", "1")];
+        let added = r#"{"dependencies": {"a": "1"}, "devDependencies": {"b": "1"}}"#;
+        assert_eq!(
+            whys(&base, &[("package.json", added), ("yarn.lock", "2")]),
+            [Why::OnlyTestsChanged, Why::TestSettings]
+        );
+        assert_eq!(
+            whys(&base, &[("package.json", &added.replacen('1', "2", 1)), ("yarn.lock", "2")]),
+            [Why::NotATest; 2]
+        );
+    }
+}

@@ -1,0 +1,104 @@
+//! Results go to stdout; progress and commands' output go to stderr.
+
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, IsTerminal, Write};
+
+use miette::{GraphicalReportHandler, GraphicalTheme};
+
+use super::environment::in_github_actions;
+use crate::error::{Doing, Error, Result};
+use crate::render::escape;
+
+fn for_log(text: &str) -> String {
+    if in_github_actions() { escape::for_ci_log(text) } else { text.to_owned() }
+}
+
+fn write(mut stream: impl Write, text: &str) -> Result<()> {
+    match stream.write_all(text.as_bytes()).and_then(|()| stream.flush()) {
+        // The reader has seen enough, as `head` does.
+        Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.doing("write to", "standard output"),
+    }
+}
+
+/// JSON, Markdown and scripts, which must arrive byte for byte.
+pub fn print_exactly(text: &str) -> Result<()> {
+    write(io::stdout().lock(), text)
+}
+
+/// Text for a person. It keeps its colour only on a terminal that wants colour.
+pub fn print(text: &str) -> Result<()> {
+    write(anstream::stdout().lock(), &for_log(text))
+}
+
+/// There is nowhere to report a failure of stderr.
+pub fn tell(text: &str) {
+    let _ = write(anstream::stderr().lock(), &for_log(text));
+}
+
+pub fn blank_line() {
+    tell("\n");
+}
+
+pub fn progress(text: &str) {
+    let style = anstyle::Style::new().bold().fg_color(Some(anstyle::AnsiColor::Blue.into()));
+    tell(&format!("{style}==> {}{style:#}\n", escape::on_one_line(text)));
+}
+
+pub fn report(error: &Error) {
+    let mut text = String::new();
+    // Wrapping would break the commands in the help.
+    let handler = GraphicalReportHandler::new_themed(GraphicalTheme::unicode()).with_wrap_lines(false);
+    let _ = handler.render_report(&mut text, error);
+    tell(&text);
+}
+
+/// `None` if there is no terminal to ask on.
+pub fn confirm(question: &str) -> Option<bool> {
+    io::stdin().is_terminal().then(|| {
+        tell(&format!("{question} [y/N] "));
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer).is_ok()
+            && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+    })
+}
+
+/// Shows a command's output as it comes. In GitHub Actions, workflow commands are off meanwhile.
+pub struct Relay {
+    token: Option<String>,
+    is_mid_line: bool,
+}
+
+impl Relay {
+    pub fn open() -> Self {
+        let random = || RandomState::new().hash_one(0);
+        let mut relay = Self {
+            token: in_github_actions().then(|| format!("{:016x}{:016x}", random(), random())),
+            is_mid_line: false,
+        };
+        if let Some(token) = relay.token.clone() {
+            relay.show(format!("::stop-commands::{token}\n").as_bytes());
+        }
+        relay
+    }
+
+    pub fn show(&mut self, bytes: &[u8]) {
+        let _ = io::stderr().write_all(bytes);
+        self.is_mid_line = !bytes.ends_with(b"\n");
+    }
+
+    pub fn end_line(&mut self) {
+        if self.is_mid_line {
+            self.show(b"\n");
+        }
+    }
+}
+
+impl Drop for Relay {
+    fn drop(&mut self) {
+        self.end_line();
+        if let Some(token) = self.token.take() {
+            self.show(format!("::{token}::\n").as_bytes());
+        }
+    }
+}

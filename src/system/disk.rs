@@ -1,0 +1,114 @@
+//! Operations on files that several parts need.
+
+use std::cell::OnceCell;
+use std::fs::{self, File, Metadata, Permissions};
+use std::io::{self, Read};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::Path;
+
+use super::git::Repo;
+use crate::model::content::{FILE_LIMIT, Files};
+use crate::model::path::RepoPath;
+
+/// Changes whenever a file is written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Stamp {
+    inode: u64,
+    size: u64,
+    changed: (i64, i64),
+}
+
+impl Stamp {
+    pub fn of(metadata: &Metadata) -> Self {
+        Self {
+            inode: metadata.ino(),
+            size: metadata.size(),
+            changed: (metadata.ctime(), metadata.ctime_nsec()),
+        }
+    }
+
+    pub fn at(path: &Path) -> Option<Self> {
+        path.symlink_metadata().ok().as_ref().map(Self::of)
+    }
+}
+
+/// The first `limit` bytes of a regular file.
+pub fn read_start(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    if !path.metadata()?.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let mut bytes = Vec::new();
+    File::open(path)?.take(limit as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// `None` in place of the error that a file does not exist.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(cause) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        result => result.map(Some),
+    }
+}
+
+/// Removes whatever is at `path`, read-only folders too. Links are never followed.
+pub fn remove(path: &Path) -> io::Result<()> {
+    match if_present(path.symlink_metadata())? {
+        Some(metadata) if metadata.is_dir() => fs::remove_dir_all(path).or_else(|_| {
+            make_writable(path)?;
+            fs::remove_dir_all(path)
+        }),
+        Some(_) => fs::remove_file(path),
+        None => Ok(()),
+    }
+}
+
+fn make_writable(folder: &Path) -> io::Result<()> {
+    fs::set_permissions(folder, Permissions::from_mode(0o700))?;
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            make_writable(&entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+/// Every file and link at or below `path`.
+pub fn files_under(path: &Path) -> impl Iterator<Item = walkdir::DirEntry> + use<> {
+    walkdir::WalkDir::new(path)
+        .follow_root_links(false)
+        .into_iter()
+        .flatten()
+        .filter(|entry| !entry.file_type().is_dir())
+}
+
+/// The checkout as it is on disk.
+pub struct CheckoutFiles<'a> {
+    repo: &'a Repo,
+    paths: OnceCell<Vec<RepoPath>>,
+}
+
+impl<'a> CheckoutFiles<'a> {
+    pub fn new(repo: &'a Repo) -> Self {
+        Self { repo, paths: OnceCell::new() }
+    }
+}
+
+impl Files for CheckoutFiles<'_> {
+    fn read(&self, path: &RepoPath) -> Option<Vec<u8>> {
+        let path = path.under(&self.repo.top);
+        let is_small_file =
+            path.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() <= FILE_LIMIT as u64);
+        is_small_file.then(|| read_start(&path, FILE_LIMIT).ok())?
+    }
+
+    fn has(&self, path: &RepoPath) -> bool {
+        path.under(&self.repo.top).is_file()
+    }
+
+    fn paths(&self) -> &[RepoPath] {
+        self.paths.get_or_init(|| self.repo.paths().unwrap_or_default())
+    }
+}

@@ -1,0 +1,10 @@
+//! The git command line.
+
+mod command;
+pub mod objects;
+mod refs;
+mod repo;
+pub mod snapshot;
+
+pub use self::command::{Git, both, fields, quoted};
+pub use self::repo::Repo;

@@ -1,0 +1,43 @@
+//! The machine, as ecosystems see it.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::{disk, environment, process};
+use crate::ecosystem::loan::Host;
+
+const TEXT_LIMIT: usize = 256 << 10;
+
+pub struct Machine<'a> {
+    pub checkout: &'a Utf8Path,
+}
+
+impl Host for Machine<'_> {
+    fn variable(&self, name: &str) -> Option<String> {
+        environment::variable(name)
+    }
+
+    fn text(&self, path: &Utf8Path) -> Option<String> {
+        let is_small = path.metadata().ok()?.len() <= TEXT_LIMIT as u64;
+        String::from_utf8(is_small.then(|| disk::read_start(path.as_ref(), TEXT_LIMIT).ok())??).ok()
+    }
+
+    fn list(&self, folder: &Utf8Path) -> Vec<String> {
+        let mut names: Vec<_> = folder
+            .read_dir_utf8()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.file_name().to_owned())
+            .collect();
+        names.sort();
+        names
+    }
+
+    fn real_path(&self, path: &Utf8Path) -> Option<Utf8PathBuf> {
+        path.canonicalize_utf8().ok()
+    }
+
+    fn ask(&self, program: &str, arguments: &[&str]) -> Option<String> {
+        process::ask(program, arguments, self.checkout.as_ref())
+    }
+}

@@ -1,0 +1,78 @@
+//! Finds the JUnit files that one run wrote.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobMatcher};
+
+use super::disk::Stamp;
+use crate::error::{Error, Result};
+use crate::model::redact::Redactor;
+use crate::runner::Reading;
+use crate::runner::junit::Junit;
+
+const FILE_LIMIT: u64 = 64 << 20;
+
+pub struct Reports {
+    /// The part of the glob that has no wildcard, so that the search starts there.
+    start: PathBuf,
+    rest: GlobMatcher,
+    depth: usize,
+    before: BTreeMap<PathBuf, Stamp>,
+}
+
+impl Reports {
+    /// Notes the files that match before the run, since those do not count.
+    pub fn watch(glob: &str, folder: &Path) -> Result<Self> {
+        let wildcard = glob.find(['*', '?', '[', '{']).unwrap_or(glob.len());
+        let (fixed, rest) = glob.split_at(glob[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
+        let matcher = GlobBuilder::new(rest)
+            .literal_separator(true)
+            .build()
+            .map_err(|cause| Error::usage(format!("--junit: {cause}")))?;
+        let depth = if rest.contains("**") { usize::MAX } else { rest.split('/').count() };
+        let mut reports = Self {
+            start: folder.join(fixed),
+            rest: matcher.compile_matcher(),
+            depth,
+            before: BTreeMap::new(),
+        };
+        reports.before = reports.matching();
+        Ok(reports)
+    }
+
+    fn matching(&self) -> BTreeMap<PathBuf, Stamp> {
+        let walk = walkdir::WalkDir::new(&self.start).max_depth(self.depth).into_iter();
+        let entries = walk
+            .filter_entry(|entry| {
+                entry.depth() == 0 || entry.file_name() != ".git" && entry.file_name() != "node_modules"
+            })
+            .flatten();
+        entries
+            .filter(|entry| {
+                entry.file_type().is_file()
+                    && entry.path().strip_prefix(&self.start).is_ok_and(|below| self.rest.is_match(below))
+            })
+            .filter_map(|entry| Some((entry.path().to_owned(), Stamp::at(entry.path())?)))
+            .collect()
+    }
+
+    pub fn read_new(self, redactor: &Redactor) -> Reading {
+        let mut junit = Junit::default();
+        for (path, _) in
+            self.matching().into_iter().filter(|(path, stamp)| self.before.get(path) != Some(stamp))
+        {
+            let name = path.to_string_lossy();
+            match File::open(&path).and_then(|file| Ok((file.metadata()?.len(), file))) {
+                Ok((size, _)) if size > FILE_LIMIT => {
+                    junit.refuse(&name, "it is larger than the limit of 64 MiB")
+                }
+                Ok((_, file)) => junit.read(&name, BufReader::new(file)),
+                Err(cause) => junit.refuse(&name, &cause.to_string()),
+            }
+        }
+        junit.finish(redactor)
+    }
+}

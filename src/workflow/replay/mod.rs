@@ -1,0 +1,247 @@
+//! Commit mode: builds red and green, and runs both in the scratch worktree.
+
+mod dry_run;
+mod ends;
+mod hunks;
+mod old_tests;
+mod probes;
+mod session;
+mod trial;
+
+use std::time::Instant;
+
+pub use self::dry_run::dry_run;
+pub use self::ends::Aim;
+use self::ends::Ends;
+use self::session::{Session, Trees};
+use super::execute::Show;
+use super::status::{self, Standing};
+use super::{Context, checkout};
+use crate::ecosystem::infer::ChangedTests;
+use crate::ecosystem::{Project, is_lockfile};
+use crate::error::Result;
+use crate::judge::{hints, objection};
+use crate::model::content::{Changes, Content, Diff, Files, Id};
+use crate::model::evidence::{
+    Binding, Evidence, Litter, Method, Obstacle, Probes, Replay, Review, Subject, Trial,
+};
+use crate::model::path::RepoPath;
+use crate::model::spec::Command;
+use crate::options::CommitOptions;
+use crate::split::classify::is_documentation;
+use crate::split::{Divided, Rules, all_of, divide};
+use crate::system::borrow::Installer;
+use crate::system::cache::Cache;
+use crate::system::disk::CheckoutFiles;
+use crate::system::git::objects::{Objects, require_whole};
+use crate::system::git::{both, snapshot};
+use crate::system::store::Stored;
+use crate::system::worktree::Worktree;
+use crate::system::{environment, signals};
+
+/// What stays the same from one change to the next.
+pub struct Workshop<'a> {
+    context: &'a Context<'a>,
+    installer: Installer<'a>,
+    ignored: Vec<RepoPath>,
+    show: Show,
+    since: Instant,
+}
+
+impl<'a> Workshop<'a> {
+    pub fn open(context: &'a Context<'a>, cache: &Cache, show: Show) -> Result<Self> {
+        let (since, repo) = (Instant::now(), context.repo);
+        let (ignored, worktree) = both(|| repo.ignored(), || Worktree::open(repo, cache));
+        Ok(Self { context, installer: Installer::new(repo, worktree?), ignored: ignored?, show, since })
+    }
+}
+
+/// Runs commit mode, and stores the evidence.
+pub fn record(context: &Context, cache: &Cache, aim: &Aim, options: &CommitOptions) -> Result<Standing> {
+    signals::catch()?;
+    let mut litter = context.store.read()?.report.litter;
+    checkout::prune(context.repo, &mut litter);
+    // The workshop's lock is held until the report is written, so that runs are stored in order.
+    let mut workshop = Workshop::open(context, cache, Show::Output)?;
+    let (mut replay, mut review) = run(&mut workshop, aim, options, &mut litter)?;
+    let mut now = None;
+    if replay.binding == Binding::Checkout {
+        let mut after = checkout::look(context.repo, &review.content.anchor, &mut litter, None)?;
+        checkout::sweep_logs(&mut review.content.changes, &mut after, &mut litter);
+        replay.subject.content = review.content.clone();
+        now = Some(after.changes);
+    }
+    context.init_once(None)?;
+    let report = context.store.update(|report| {
+        (report.evidence, report.review, report.litter) = (Evidence::Replayed(replay), Some(review), litter);
+    })?;
+    let stored = Stored { report, damage: None };
+    match now {
+        Some(now) => {
+            Ok(Standing { stored, now: crate::judge::Now { green: Some(now.clone()), review: Some(now) } })
+        }
+        None => status::of(context, stored),
+    }
+}
+
+/// The change from the merge base to green, and what is known about it before anything runs.
+struct Study<'a> {
+    diff: Diff<'a>,
+    divided: Divided,
+    tests: ChangedTests,
+    project: Project<'a>,
+    /// The commands to try, in order.
+    ladder: Vec<Command>,
+}
+
+/// Reads the change, and hands it to `then`.
+fn study<T>(
+    context: &Context,
+    ends: &Ends,
+    changes: &Changes,
+    then: impl FnOnce(&Study, &Objects) -> Result<T>,
+) -> Result<T> {
+    let repo = context.repo;
+    ends.commits().try_for_each(|commit| require_whole(repo, commit, None))?;
+    let objects = Objects::open(&repo.git)?;
+    let green: Box<dyn Files> = match &ends.green {
+        Some(commit) => Box::new(objects.after(commit, changes)),
+        None => Box::new(CheckoutFiles::new(repo)),
+    };
+    let diff = Diff { changes, old: &objects.before(&ends.merge_base, changes), new: &*green };
+    let divided = divide(diff, &ends.orders.rules());
+    let orders = &ends.orders;
+    let tests = ChangedTests::find(
+        diff,
+        &divided.split,
+        &orders.cwd.clone().filter(|_| orders.command.is_none()).unwrap_or_default(),
+    );
+    let is_installed = |path: &RepoPath| path.under(&repo.top).exists();
+    let project = Project { files: diff.new, is_installed: &is_installed };
+    let ladder = orders.command.clone().map_or_else(|| tests.ladder(project), |command| vec![command]);
+    objects.check()?;
+    then(&Study { diff, divided, tests, project, ladder }, &objects)
+}
+
+pub(super) fn run(
+    workshop: &mut Workshop,
+    aim: &Aim,
+    options: &CommitOptions,
+    litter: &mut Litter,
+) -> Result<(Box<Replay>, Review)> {
+    let context = workshop.context;
+    let ends = Ends::resolve(context, aim, options)?;
+    let changes = ends.changes(context, litter, Some(&workshop.installer.worktree.objects()))?;
+    let binding = ends.binding(context, aim, &changes, litter)?;
+    study(context, &ends, &changes, |study, objects| {
+        let content = Content { anchor: ends.merge_base.clone(), changes: changes.clone() };
+        let hints = hints::gather(study.diff, &study.divided.split, &context.redactor);
+        let review =
+            Review { base: ends.base.clone(), content: content.clone(), binding: binding.clone(), hints };
+        let mut replay = Box::new(Replay {
+            method: ends.method.clone(),
+            subject: Subject { base: ends.base.clone(), content, split: study.divided.split.clone() },
+            commit: ends.green.clone(),
+            binding,
+            choices: ends.orders.choices.clone(),
+            typed: ends
+                .orders
+                .command
+                .as_ref()
+                .map(|command| ends.orders.spec(command).stored(&context.redactor)),
+            in_ci: environment::in_ci(),
+            policy_from_checkout: ends.policy_from_checkout,
+            fix: study.divided.split.fix(),
+            grafted_tests: Vec::new(),
+            red_extras: Vec::new(),
+            trial: Trial::default(),
+            probes: Probes::default(),
+            old_tests: None,
+            hunks: None,
+        });
+        let trees = build_trees(&workshop.installer.worktree, &ends, study, objects, &mut replay)?;
+        if study.ladder.is_empty() {
+            replay.trial.obstacle =
+                Some(if study.tests.is_empty() { Obstacle::NoTest } else { Obstacle::NoCommand });
+        } else if !replay.fix.is_empty() && !study.divided.split.fix().is_empty() {
+            let mut session = Session::new(workshop, &ends.orders, study, trees)?;
+            replay = trial::climb(&mut session, replay)?;
+            extra_checks(&mut session, &ends, options, &mut replay)?;
+        }
+        Ok((replay, review))
+    })
+}
+
+fn extra_checks(
+    session: &mut Session,
+    ends: &Ends,
+    options: &CommitOptions,
+    replay: &mut Box<Replay>,
+) -> Result<()> {
+    let Some(command) = session.command.clone() else { return Ok(()) };
+    let green_passed = replay
+        .trial
+        .green
+        .as_ref()
+        .is_some_and(|green| crate::judge::outcome(&green.run) == crate::model::run::Outcome::Passed);
+    if options.worktree.old_tests && green_passed && signals::received().is_none() {
+        replay.old_tests = Some(old_tests::check(session, &ends.merge_base)?);
+    }
+    if options.worktree.hunks && objection(&Evidence::Replayed(replay.clone())).is_none() {
+        replay.hunks = Some(hunks::check(session, &command, &replay.fix, options.worktree.hunks_budget_ms)?);
+    }
+    Ok(())
+}
+
+fn build_trees(
+    worktree: &Worktree,
+    ends: &Ends,
+    study: &Study,
+    objects: &Objects,
+    replay: &mut Replay,
+) -> Result<Trees> {
+    let green = match &ends.green {
+        Some(commit) => worktree.compose(commit, &crate::split::Edits::new())?,
+        None => worktree.compose(&ends.merge_base, &all_of(study.diff.changes))?,
+    };
+    let base_with_tests = worktree.compose(&ends.merge_base, &study.divided.red)?;
+    let mut trees = Trees {
+        green,
+        red: base_with_tests,
+        merge_base: None,
+        may_rewrite_lockfiles: study.divided.has_grafted_manifest(),
+    };
+    if let (Method::VerifyCommits { red }, Some(green)) = (&ends.method, &ends.green) {
+        let between = red_to_green(worktree, (red, green), ends.orders.rules(), study, objects)?;
+        let grafted = worktree.compose(red, &between.red)?;
+        replay.fix = between.split.fix();
+        replay.grafted_tests = between.split.tests();
+        let extras = snapshot::between(&worktree.git, &trees.red, &grafted)?.into_keys();
+        replay.red_extras = extras
+            .filter(|path| !is_documentation(path) && !is_lockfile(path) || replay.fix.contains(path))
+            .collect();
+        trees.may_rewrite_lockfiles |= between.has_grafted_manifest();
+        let base_with_tests = std::mem::replace(&mut trees.red, grafted);
+        trees.merge_base = Some(base_with_tests).filter(|_| !replay.red_extras.is_empty());
+    }
+    Ok(trees)
+}
+
+/// A file that the whole change puts on red stays there, even if red's commit already had a version of it.
+fn red_to_green(
+    worktree: &Worktree,
+    (red, green): (&Id, &Id),
+    mut rules: Rules,
+    study: &Study,
+    objects: &Objects,
+) -> Result<Divided> {
+    let on_red = study.divided.split.0.iter().filter(|(_, placement)| {
+        placement.fix.is_none() && placement.why != crate::model::split::Why::OnlyTestsChanged
+    });
+    rules.settled = on_red.map(|(path, placement)| (path.clone(), placement.why)).collect();
+    let changes = snapshot::between(&worktree.git, red, green)?;
+    Ok(divide(
+        Diff { changes: &changes, old: &objects.before(red, &changes), new: &objects.after(green, &changes) },
+        &rules,
+    ))
+}

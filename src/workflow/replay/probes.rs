@@ -1,0 +1,185 @@
+//! The checks before blame. A test is not called vacuous, nor a fix broken, on a bad set-up's word.
+
+use std::collections::BTreeSet;
+
+use super::session::Session;
+use crate::ecosystem::{ECOSYSTEMS, is_lockfile, owner_of_manifest};
+use crate::error::Result;
+use crate::judge::{Finding, Verdict, outcome};
+use crate::model::content::{Files, Mode};
+use crate::model::evidence::{Probes, Replay};
+use crate::model::path::RepoPath;
+use crate::model::results::Results;
+use crate::model::run::Outcome;
+use crate::model::spec::Command;
+use crate::split::classify::has_source_extension;
+use crate::split::{Edit, Edits};
+use crate::system::disk::CheckoutFiles;
+use crate::system::git::objects::Objects;
+
+/// Ends a shell script, and is a syntax error in everything else.
+const POISON: &str = "exit 97\n)(}{ broken on purpose by git regression-proof\n";
+
+fn build_command(session: &Session, command: &Command) -> Option<String> {
+    let suggested =
+        ECOSYSTEMS.iter().find_map(|ecosystem| ecosystem.build_command(&command.cwd, session.study.diff.new));
+    suggested.filter(|build| !session.orders.setup.contains(build))
+}
+
+/// Call this while the worktree is still as green left it.
+pub fn after_a_bad_green(session: &Session, command: &Command, probes: &mut Probes) -> Result<()> {
+    let workshop = &*session.workshop;
+    probes.lacking = session.furnishing.lacking(
+        &workshop.ignored,
+        &workshop.context.repo.top,
+        &workshop.installer.worktree.root,
+    )?;
+    probes.build_command = build_command(session, command);
+    Ok(())
+}
+
+pub fn before_blaming(
+    session: &mut Session,
+    command: &Command,
+    objection: Option<&Finding>,
+    replay: &mut Replay,
+) -> Result<()> {
+    let (Some(red), Some(green)) = (&replay.trial.red, &replay.trial.green) else { return Ok(()) };
+    let probes = &mut replay.probes;
+    match objection {
+        // With no failing test to follow, green could pass by leaving the new tests out.
+        None if red.spec.expect.is_some() => {
+            probes.new_tests_ran = names_a_new_test(session, &green.run.results)
+        }
+        Some(Finding::RedPassed) if outcome(&green.run) == Outcome::Passed => {
+            probes.new_tests_ran = names_a_new_test(session, &red.run.results).or(may_have_skipped_them(
+                session,
+                &red.run.results,
+            )
+            .then_some(false));
+            if probes.new_tests_ran != Some(false) {
+                probes.fix_loaded = fix_is_loaded(session, command, &replay.fix)?;
+                probes.build_command = build_command(session, command);
+            }
+            if probes.new_tests_ran.is_none() && probes.fix_loaded != Some(false) {
+                let placements = session.study.divided.split.0.iter();
+                let tests = placements.filter(|(path, placement)| {
+                    placement.tests.is_some() && placement.fix.is_none() && has_source_extension(path)
+                });
+                probes.new_tests_ran =
+                    is_loaded(session, command, "test", &tests.map(|(path, _)| path).collect::<Vec<_>>())?;
+            }
+        }
+        _ => {}
+    }
+    if objection.is_some_and(|finding| finding.reason().verdict() == Verdict::Refuted)
+        && session.orders.setup.is_empty()
+    {
+        probes.differing_manifests = differing_manifests(session, command)?;
+    }
+    Ok(())
+}
+
+/// `None` if names cannot tell.
+fn names_a_new_test(session: &Session, results: &Results) -> Option<bool> {
+    let blocks: Vec<_> = session.study.tests.blocks().collect();
+    if !blocks.is_empty()
+        && blocks.iter().all(|block| block.checks_types)
+        && outcome_says_nothing_of_types(results)
+    {
+        return Some(false);
+    }
+    let mut ran = results.tests.iter().filter(|test| test.counts.ran() > 0);
+    if ran.any(|test| blocks.iter().take(100).any(|block| block.is_called(test.name()))) {
+        return Some(true);
+    }
+    let can_tell = results.runner.is_some()
+        && results.names_passes
+        && (1..=100).contains(&blocks.len())
+        && blocks.iter().all(|block| !block.name.is_empty());
+    can_tell.then_some(false)
+}
+
+/// A recognised runner executes tests, so a test of types alone passes there whatever the types are.
+fn outcome_says_nothing_of_types(results: &Results) -> bool {
+    results.runner.is_some()
+}
+
+/// Where only counts are known, enough skips could be the new tests.
+fn may_have_skipped_them(session: &Session, results: &Results) -> bool {
+    (1..=results.total().skipped as usize).contains(&session.study.tests.blocks().count())
+}
+
+fn fix_is_loaded(session: &mut Session, command: &Command, fix: &[RepoPath]) -> Result<Option<bool>> {
+    // A broken manifest stops any runner, whether or not the test depends on what changed in it.
+    let code: Vec<_> =
+        fix.iter().filter(|path| owner_of_manifest(path).is_none() && !is_lockfile(path)).collect();
+    let sources: Vec<_> = code.iter().copied().filter(|path| has_source_extension(path)).collect();
+    if code.is_empty() {
+        return Ok(Some(false));
+    }
+    is_loaded(session, command, "fixed", if sources.is_empty() { &code } else { &sources })
+}
+
+/// Breaks `files` in green. If the command still passes, it never loaded them.
+fn is_loaded(
+    session: &mut Session,
+    command: &Command,
+    what: &str,
+    files: &[&RepoPath],
+) -> Result<Option<bool>> {
+    let mode = |path: &RepoPath| match session.study.diff.changes.get(path) {
+        Some(change) => change.new.as_ref().map(|entry| entry.mode).filter(|mode| mode.is_file()),
+        None => session.study.diff.new.has(path).then_some(Mode::File),
+    };
+    let edits: Edits = files
+        .iter()
+        .filter_map(|&path| Some((path.clone(), Edit::Write(mode(path)?, POISON.into()))))
+        .collect();
+    if edits.is_empty() {
+        return Ok(None);
+    }
+    let tree = session.workshop.installer.worktree.compose(&session.trees.green, &edits)?;
+    let run = session.probe(
+        &format!("checking that the {what} files are used"),
+        &tree,
+        &session.orders.spec(command).for_green(),
+    )?;
+    crate::system::signals::check()?;
+    Ok(Some(run.is_none_or(|run| outcome(&run) != Outcome::Passed)))
+}
+
+/// The manifests near the work in which a side declares other dependencies than the checkout.
+fn differing_manifests(session: &Session, command: &Command) -> Result<Vec<RepoPath>> {
+    let near: BTreeSet<_> = session
+        .study
+        .diff
+        .changes
+        .keys()
+        .map(RepoPath::parent)
+        .chain([command.cwd.clone()])
+        .flat_map(|folder| folder.ancestors())
+        .collect();
+    let objects = Objects::open(&session.workshop.installer.worktree.git)?;
+    let checkout = CheckoutFiles::new(session.workshop.context.repo);
+    let mut differing = BTreeSet::new();
+    for ecosystem in &session.furnishing.with_fixed_dependencies {
+        for tree in [&session.trees.red, &session.trees.green] {
+            let side = objects.files_of(tree, std::iter::empty());
+            for path in side
+                .paths()
+                .iter()
+                .filter(|path| ecosystem.is_manifest(path.name()) && near.contains(&path.parent()))
+            {
+                let declared = |files: &dyn Files| {
+                    files
+                        .text(path)
+                        .and_then(|text| ecosystem.dependencies(path.name(), &text))
+                        .unwrap_or_default()
+                };
+                differing.extend((declared(&side) != declared(&checkout)).then(|| path.clone()));
+            }
+        }
+    }
+    Ok(differing.into_iter().collect())
+}
