@@ -9,7 +9,7 @@ use self::lines::Batcher;
 use self::patterns::Watch;
 use crate::model::redact::{Redacted, Redactor};
 use crate::model::results::{Results, Trouble};
-use crate::model::run::{Ending, Sighting};
+use crate::model::run::{Ending, Run, Sighting};
 use crate::model::spec::Pattern;
 use crate::model::text::{head, tail};
 use crate::runner::{Readers, Reading, symptoms};
@@ -47,6 +47,13 @@ pub struct Captured {
     pub excerpt: Option<Redacted>,
     /// The last part of the output.
     pub end: Redacted,
+}
+
+impl Captured {
+    pub fn into_run(self, ending: Ending, duration_ms: u64) -> Run {
+        let Self { results, sightings, excerpt, .. } = self;
+        Run { ending, results, sightings, excerpt, rewrote: Vec::new(), duration_ms, runs: 1, dissent: None }
+    }
 }
 
 impl<'a> Capture<'a> {

@@ -1,10 +1,10 @@
 //! Review hints. They advise, and never change the verdict.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::generated::Generated;
 use crate::ecosystem::{Dependencies, Ecosystem, is_lockfile, owner_of_manifest};
-use crate::model::content::{Change, Diff, Entry, Files};
+use crate::model::content::{Change, Changes, Diff, Entry, Files};
 use crate::model::hints::{DependencyChange, Hints, Level};
 use crate::model::path::RepoPath;
 use crate::model::redact::Redactor;
@@ -90,15 +90,27 @@ fn bytes(path: &RepoPath, entry: Option<&Entry>, files: &dyn Files) -> Option<Ve
     if entry.is_some_and(|entry| entry.mode.is_file()) { files.read(path) } else { Some(Vec::new()) }
 }
 
+/// Both ends of each file that moved without an edit.
+fn exact_moves(changes: &Changes) -> BTreeSet<&RepoPath> {
+    let mut added = BTreeMap::<_, Vec<_>>::new();
+    for (path, change) in changes.iter().filter(|(_, change)| change.is_added()) {
+        added.entry(change.new.as_ref().map(|entry| entry.id.as_str())).or_default().push(path);
+    }
+
+    let deleted = changes.iter().filter(|(_, change)| change.is_deleted());
+    deleted
+        .filter_map(|(path, change)| {
+            Some([path, added.get_mut(&change.old.as_ref().map(|entry| entry.id.as_str()))?.pop()?])
+        })
+        .flatten()
+        .collect()
+}
+
 pub fn gather(diff: Diff, split: &Split, redactor: &Redactor) -> Hints {
-    let mut hints = Hints { changed_files: diff.changes.len(), ..Hints::default() };
+    let moves = exact_moves(diff.changes);
+    let mut hints = Hints { changed_files: diff.changes.len() - moves.len() / 2, ..Hints::default() };
     let mut generated = Generated::new(diff.old);
-    let added: BTreeSet<_> = diff
-        .changes
-        .values()
-        .filter(|change| change.is_added())
-        .filter_map(|change| Some(change.new.as_ref()?.id.as_str()))
-        .collect();
+
     for (path, change) in diff.changes {
         let versions =
             [bytes(path, change.old.as_ref(), diff.old), bytes(path, change.new.as_ref(), diff.new)];
@@ -106,7 +118,7 @@ pub fn gather(diff: Diff, split: &Split, redactor: &Redactor) -> Hints {
             version.as_ref().is_none_or(|bytes| bytes.iter().take(BINARY_PROBE_BYTES).any(|&byte| byte == 0))
         });
         let [old, new] = versions.map(|version| version.map(|bytes| decode(&bytes)));
-        let was_moved = change.old.as_ref().is_some_and(|old| added.contains(old.id.as_str()));
+        let was_moved = moves.contains(path);
         let is_test = split.0.get(path).is_some_and(|placement| placement.tests.is_some());
 
         hints.policy_changed |= path.as_str() == POLICY_FILE;
@@ -116,7 +128,7 @@ pub fn gather(diff: Diff, split: &Split, redactor: &Redactor) -> Hints {
             hints.lockfiles.push(path.clone());
         } else if generated.includes(path, new.as_deref().unwrap_or_default()) {
             hints.generated.push(path.clone());
-        } else if let (Some(old), Some(new), false) = (&old, &new, is_binary) {
+        } else if let (Some(old), Some(new), false) = (&old, &new, is_binary || was_moved) {
             let (added, deleted) = line_counts(old, new);
             hints.added_lines += added;
             hints.deleted_lines += deleted;
@@ -236,6 +248,6 @@ mod tests {
     #[test]
     fn a_moved_test_is_not_a_deleted_one() {
         let found = hints(&[("tests/a.sh", "a"), ("tests/b.sh", "b")], &[("tests/c.sh", "a")]);
-        assert_eq!(found.deleted_tests, ["tests/b.sh".into()]);
+        assert_eq!((found.deleted_tests, found.changed_files), (vec!["tests/b.sh".into()], 2));
     }
 }

@@ -119,7 +119,7 @@ fn weigh(evidence: &Evidence) -> (Vec<Finding>, Vec<&Test>) {
     }
     match evidence {
         Evidence::Recorded { red: Some(red), green: Some(green) } => {
-            findings.extend(freshness::between(&red.subject, &green.subject))
+            findings.extend(freshness::between(&red.subject, &green.subject));
         }
         Evidence::Recorded { .. } => {}
         Evidence::Replayed(replay) => about_replay(replay, &mut fail_to_pass, &mut findings),
@@ -206,7 +206,7 @@ fn about_replay(replay: &Replay, fail_to_pass: &mut Vec<&Test>, findings: &mut V
         match outcome(base) {
             Outcome::Passed => findings.push(Finding::MergeBasePassed),
             unknown @ (Outcome::Interrupted | Outcome::Flaky) => {
-                findings.push(Finding::NoResult(Which::MergeBase, unknown))
+                findings.push(Finding::NoResult(Which::MergeBase, unknown));
             }
             _ if named_some && fail_to_pass.is_empty() => findings.push(Finding::MergeBasePassed),
             _ => {}

@@ -51,7 +51,7 @@ pub fn head(text: &str, limit: usize) -> &str {
 
 /// At most `limit` bytes from the end.
 pub fn tail(text: &str, limit: usize) -> &str {
-    let start = (text.len().saturating_sub(limit)..).find(|&at| text.is_char_boundary(at));
+    let start = (text.len().saturating_sub(limit)..=text.len()).find(|&at| text.is_char_boundary(at));
     &text[start.unwrap_or(0)..]
 }
 

@@ -5,6 +5,7 @@ use super::phrase::{Phrase, code, listed};
 use crate::judge::{Assessment, Finding, Strength, Which};
 use crate::model::evidence::{Binding, Evidence, Method, Obstacle, Probes, Side};
 use crate::model::path::RepoPath;
+use crate::model::results::Test;
 use crate::model::run::{Ending, Outcome};
 use crate::model::spec::PatternKind;
 use crate::model::text::counted;
@@ -80,6 +81,7 @@ impl Case<'_> {
         }
     }
 
+    #[expect(clippy::too_many_lines, reason = "it is a table with one entry for each finding")]
     fn objection(&self, finding: &Finding) -> Explanation {
         let (again, green) = (&self.again, &Invocation::green_again(self.evidence));
         let prove = &Invocation::by_proving(self.evidence);
@@ -180,7 +182,7 @@ impl Case<'_> {
                     .green()
                     .iter()
                     .flat_map(|green| green.run.results.failures())
-                    .map(|test| test.name())
+                    .map(Test::name)
                     .collect();
                 let names = if failed.is_empty() { String::new() } else { format!(": {}", listed(failed)) };
                 say(

@@ -31,8 +31,7 @@ struct GoJson {
     seen: Counts,
     messages: Vec<String>,
     panicked: bool,
-    finished_a_package: bool,
-    failed_a_package: bool,
+    packages: Counts,
     is_cached: bool,
 }
 
@@ -47,10 +46,10 @@ impl Reader for GoJson {
     }
 
     fn finish(&mut self, ledger: &mut Ledger) {
-        if !self.finished_a_package {
+        if self.packages == Counts::default() {
             return;
         }
-        if self.failed_a_package && self.seen.failed == 0 {
+        if self.packages.failed > 0 && self.seen.failed == 0 {
             ledger.report(Trouble::Crashed);
         }
         if self.is_cached {
@@ -73,8 +72,7 @@ impl GoJson {
             _ => return self.output(event.output.trim_end(), ledger),
         };
         if event.test.is_empty() {
-            self.finished_a_package = true;
-            self.failed_a_package |= status == Status::Failed;
+            self.packages += Counts::one(status);
             return;
         }
         self.seen += Counts::one(status);

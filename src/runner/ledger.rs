@@ -124,7 +124,7 @@ impl Ledger {
     pub fn excuse(&mut self, trouble: Trouble) {
         match self.last_failure().map(|entry| entry.name.clone()) {
             Some(name) if self.current.excused.len() < NAME_LIMIT => {
-                self.current.excused.push((name, trouble))
+                self.current.excused.push((name, trouble));
             }
             _ => self.report(trouble),
         }

@@ -25,7 +25,7 @@ struct Libtest {
     section: Section,
     /// The target that cargo has started, until it says `running N tests`.
     target: Option<String>,
-    saw_libtest: bool,
+    saw_results: bool,
     /// Targets with a harness of their own. Each counts as one test, beside real ones.
     custom: Vec<(String, Status)>,
 }
@@ -50,7 +50,7 @@ impl Reader for Libtest {
         } else if line.starts_with("running ") && regex!(r"^running [0-9]+ tests?$").is_match(line) {
             ledger.announce();
             ledger.current.scope = self.target.take().unwrap_or_default();
-            (self.saw_libtest, self.section) = (true, Section::Results);
+            (self.saw_results, self.section) = (true, Section::Results);
         } else if line == "failures:" {
             self.section = Section::FailureList;
         } else if let Some(name) =
@@ -72,7 +72,7 @@ impl Reader for Libtest {
 
     fn finish(&mut self, ledger: &mut Ledger) {
         self.end_custom_target(Status::Passed);
-        if self.saw_libtest && !self.custom.is_empty() && !ledger.is_open() {
+        if self.saw_results && !self.custom.is_empty() && !ledger.is_open() {
             ledger.open();
             for (target, status) in &self.custom {
                 ledger.record(target, *status);

@@ -70,7 +70,7 @@ fn new_reader<R: Reader + Default + 'static>() -> Box<dyn Reader> {
 
 /// Every reader at once, since only the output tells which runner it is.
 pub struct Readers {
-    readers: Vec<(Box<dyn Reader>, Ledger)>,
+    all: Vec<(Box<dyn Reader>, Ledger)>,
     /// Sets of readers, one bit each.
     by_first_byte: [u64; 256],
     listening: u64,
@@ -85,8 +85,8 @@ impl Default for Readers {
                 by_first_byte[usize::from(byte)] |= 1 << index;
             }
         }
-        let readers = RUNNERS.iter().map(|runner| ((runner.reader)(), Ledger::new(runner.name))).collect();
-        Self { readers, by_first_byte, listening: 0, line_number: 0 }
+        let all = RUNNERS.iter().map(|runner| ((runner.reader)(), Ledger::new(runner.name))).collect();
+        Self { all, by_first_byte, listening: 0, line_number: 0 }
     }
 }
 
@@ -100,7 +100,7 @@ impl Readers {
         while due != 0 {
             let index = due.trailing_zeros() as usize;
             due &= due - 1;
-            let (reader, ledger) = &mut self.readers[index];
+            let (reader, ledger) = &mut self.all[index];
             ledger.line_number = self.line_number;
             let line = if line.len() > LINE_LIMIT { head(line, LINE_LIMIT) } else { line };
             self.listening |= u64::from(reader.line(line, ledger)) << index;
@@ -108,7 +108,7 @@ impl Readers {
     }
 
     pub fn finish(self, redactor: &Redactor) -> Reading {
-        let ledgers = self.readers.into_iter().map(|(mut reader, mut ledger)| {
+        let ledgers = self.all.into_iter().map(|(mut reader, mut ledger)| {
             reader.finish(&mut ledger);
             ledger
         });

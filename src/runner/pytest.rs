@@ -105,7 +105,11 @@ impl Pytest {
                 ledger.current.trouble = None;
                 (self.section, self.listed_a_pass, self.test_errors) = (Section::ShortSummary, false, 0);
             }
-            _ if is_summary(title) => self.summary(title, ledger),
+            _ if is_summary(title) => {
+                // A summary with rules belongs to an opening banner, never to mere progress marks.
+                ledger.current.begin.take_if(|_| !ledger.current.is_announced);
+                self.summary(title, ledger);
+            }
             _ => {}
         }
     }

@@ -113,7 +113,11 @@ impl Tap {
             None => {
                 self.release(ledger);
                 let is_file = depth == 0 && self.subtests.first() == Some(&name) && names_a_file(&name);
-                let trouble = (is_file && is_ok).then_some(Trouble::NoTests);
+                let is_bats_own =
+                    !is_ok && ["setup_file failed", "setup_suite", "bats-gather-tests"].contains(&&*name);
+                let trouble = (is_file && is_ok)
+                    .then_some(Trouble::NoTests)
+                    .or(is_bats_own.then_some(Trouble::DidNotLoad));
                 let how = is_assertion.then(|| ASSERTION.to_owned());
                 self.held = Some(Point { name, status, how, trouble, is_group: false });
             }

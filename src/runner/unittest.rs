@@ -95,7 +95,7 @@ fn result(name: String, line: &str, ledger: &mut Ledger) -> Awaiting {
     match line.rsplit_once(" ... ").map_or(line, |(_, result)| result) {
         "ok" => ledger.record(&name, Status::Passed),
         result if result.starts_with("skipped ") || result == "expected failure" => {
-            ledger.record(&name, Status::Skipped)
+            ledger.record(&name, Status::Skipped);
         }
         _ if line.ends_with(" ... ") => return Awaiting::Result(name),
         _ => {}

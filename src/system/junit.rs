@@ -67,7 +67,7 @@ impl Reports {
             let name = path.to_string_lossy();
             match File::open(&path).and_then(|file| Ok((file.metadata()?.len(), file))) {
                 Ok((size, _)) if size > FILE_LIMIT => {
-                    junit.refuse(&name, "it is larger than the limit of 64 MiB")
+                    junit.refuse(&name, "it is larger than the limit of 64 MiB");
                 }
                 Ok((_, file)) => junit.read(&name, BufReader::new(file)),
                 Err(cause) => junit.refuse(&name, &cause.to_string()),

@@ -77,7 +77,7 @@ impl Mirror<'_> {
             from.parent().is_some_and(|folder| folder.ends_with(".bin")) && source.len() < 64 << 10;
         match is_launcher.then(|| fs::read_to_string(from).ok()).flatten() {
             Some(script) => {
-                fs::write(to, replace_folder(&script, self.checkout.as_str(), self.worktree.as_str()))?
+                fs::write(to, replace_folder(&script, self.checkout.as_str(), self.worktree.as_str()))?;
             }
             None => drop(reflink_copy::reflink_or_copy(from, to)?),
         }

@@ -109,20 +109,11 @@ impl Place<'_> {
         let duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
         drop(relay);
 
-        let captured = capture.finish(ending, reports.map(|reports| reports.read_new(&redactor)));
+        let mut captured = capture.finish(ending, reports.map(|reports| reports.read_new(&redactor)));
         logged.doing("write", log_path.unwrap_or_default())?;
-        let excerpt = captured.excerpt.filter(|_| mode != OutputCapture::None);
-        let run = Run {
-            ending,
-            results: captured.results,
-            sightings: captured.sightings,
-            excerpt,
-            rewrote: Vec::new(),
-            duration_ms,
-            runs: 1,
-            dissent: None,
-        };
-        Ok((run, captured.end))
+        captured.excerpt.take_if(|_| mode == OutputCapture::None);
+        let end = std::mem::take(&mut captured.end);
+        Ok((captured.into_run(ending, duration_ms), end))
     }
 }
 

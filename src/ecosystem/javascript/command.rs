@@ -126,8 +126,10 @@ pub fn tests_in(path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
     outline::tests(path, &source)
 }
 
-/// The folder whose settings govern `path`, and the step of its test script.
-fn home(tool: Tool, path: &RepoPath, files: &dyn Files) -> (RepoPath, Vec<String>) {
+/// The folder whose settings govern a test, and the step of its test script.
+type Home = (RepoPath, Vec<String>);
+
+fn home(tool: Tool, path: &RepoPath, files: &dyn Files) -> Home {
     let packages = packages(&path.parent(), files);
     let lists_projects = |(folder, _): &&(RepoPath, Value)| {
         let config = ["ts", "js", "mts", "mjs"]
@@ -240,7 +242,7 @@ pub fn commands(targets: &[Target], project: Project) -> Vec<Command> {
             groups.entry((tool, home(tool, &target.path, project.files))).or_default().push(target);
         }
     }
-    let command = |((tool, (cwd, step)), targets): ((Tool, (RepoPath, Vec<String>)), Vec<&Target>)| Command {
+    let command = |((tool, (cwd, step)), targets): ((Tool, Home), Vec<&Target>)| Command {
         line: line(tool, &cwd, &step, &targets, project),
         cwd,
     };

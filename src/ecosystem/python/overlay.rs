@@ -26,6 +26,8 @@ print(json.dumps({
     'scripts': [site.getuserbase() + '/bin' for _ in user] + [sysconfig.get_path('scripts')],
 }))";
 
+const BYTECODE: &str = "pycache";
+
 #[derive(Deserialize)]
 struct Environment {
     prefix: Utf8PathBuf,
@@ -58,7 +60,7 @@ impl Environment {
 pub fn plan(lender: &Lender) -> Plan {
     let (mut plan, host) = (Plan::default(), lender.host);
     // Else Python would write bytecode into the user's environment.
-    let bytecode = lender.scratch.join("pycache");
+    let bytecode = lender.scratch.join(BYTECODE);
     plan.set("PYTHONPYCACHEPREFIX", &bytecode);
     plan.loans.push(Loan::Compiled {
         folder: bytecode.join(lender.worktree.as_str().trim_start_matches('/')),
@@ -205,7 +207,7 @@ fn site_files(environment: &Environment, lender: &Lender) -> Vec<(String, Made)>
                     ));
                 }
                 Some("py") if name.contains("editable") => {
-                    files.push((name, Made::File(relocate(&host.text(&path).unwrap_or_default()))))
+                    files.push((name, Made::File(relocate(&host.text(&path).unwrap_or_default()))));
                 }
                 Some("dist-info") => import_roots.extend(copied_from_checkout(&path, lender)),
                 _ => {
@@ -219,7 +221,10 @@ fn site_files(environment: &Environment, lender: &Lender) -> Vec<(String, Made)>
     }
     // `.pth` files are read in the order of their names, and the others may import from these folders.
     let folders = import_roots.iter().chain(&environment.sites).flat_map(|folder| [folder.as_str(), "\n"]);
-    files.push(("0-borrowed.pth".to_owned(), Made::File(folders.collect())));
+    // `python -I` and a cleared environment ignore the variable that says the same.
+    let bytecode = serde_json::Value::from(lender.scratch.join(BYTECODE).as_str());
+    let text = format!("import sys; sys.pycache_prefix = {bytecode}\n{}", folders.collect::<String>());
+    files.push(("0-borrowed.pth".to_owned(), Made::File(text)));
     files
 }
 

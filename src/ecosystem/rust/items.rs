@@ -98,7 +98,7 @@ fn body(node: Node, open: usize, source: &str, depth: usize) -> Body {
             }
             "attribute_item" => leading.push(child),
             "empty_statement" => {
-                body.items.last_mut().into_iter().for_each(|item| item.range.end = child.end_byte())
+                body.items.last_mut().into_iter().for_each(|item| item.range.end = child.end_byte());
             }
             _ if is_comment(child) && (written.starts_with("//!") || written.starts_with("/*!")) => {
                 inner_docs.push(child);

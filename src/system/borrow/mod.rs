@@ -89,7 +89,7 @@ impl Furnishing {
             furnishing.loans.extend(asked_for.map(Loan::Copy));
         }
         // What green tracks is green's own.
-        furnishing.loans.retain(|loan| !matches!(loan, Loan::Copy(path) | Loan::Keep(path) if lender.files.paths().binary_search(path).is_ok() && !ignored.contains(path)));
+        furnishing.loans.retain(|loan| !matches!(loan, Loan::Copy(path) | Loan::Keep(path) if lender.files.paths().binary_search(path).is_ok()));
         furnishing
     }
 

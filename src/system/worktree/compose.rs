@@ -39,7 +39,7 @@ impl Worktree<'_> {
             match edit {
                 Edit::Remove => {}
                 Edit::Set(entry) => {
-                    script.extend(instruction(&format!("M {} {}", entry.mode.octal(), entry.id), path))
+                    script.extend(instruction(&format!("M {} {}", entry.mode.octal(), entry.id), path));
                 }
                 Edit::Write(mode, bytes) => {
                     script.extend(instruction(&format!("M {} inline", mode.octal()), path));

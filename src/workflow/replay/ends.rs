@@ -51,26 +51,23 @@ impl Ends {
     pub fn resolve(context: &Context, aim: &Aim, options: &CommitOptions) -> Result<Self> {
         let (repo, given_base) = (context.repo, options.base.base.as_deref());
         let green = aim.green().map(|name| repo.commit(name)).transpose()?;
-        let (method, base, merge_base, base_tip) = match (aim, &green) {
-            (Aim::Commit(_) | Aim::Audited(_), Some(commit)) => {
-                let parent = repo.first_parent(commit)?;
-                // The parent may be part of the same pull request, so the base's policy is the safer one.
-                let tip = match context.base(given_base) {
-                    Err(error) if given_base.is_some() => return Err(error),
-                    found => found.map_or(parent.clone(), |(_, tip)| tip),
-                };
-                (Method::ProveCommit, Base { name: parent.short().to_owned(), is_default: true }, parent, tip)
-            }
-            _ => {
-                let (base, tip) = context.base(given_base)?;
-                let red = if let Aim::Pair { red, .. } = aim { Some(repo.commit(red)?) } else { None };
-                // From red and not from green, so that a fix which is already merged can be verified.
-                let merge_base = repo.merge_base(
-                    (&base.name, &tip),
-                    red.as_ref().or(green.as_ref()).map_or("HEAD", Id::as_str),
-                )?;
-                (red.map_or(Method::Prove, |red| Method::VerifyCommits { red }), base, merge_base, tip)
-            }
+        let (method, base, merge_base, base_tip) = if let (Aim::Commit(_) | Aim::Audited(_), Some(commit)) =
+            (aim, &green)
+        {
+            let parent = repo.first_parent(commit)?;
+            // The parent may be part of the same pull request, so the base's policy is the safer one.
+            let tip = match context.base(given_base) {
+                Err(error) if given_base.is_some() => return Err(error),
+                found => found.map_or(parent.clone(), |(_, tip)| tip),
+            };
+            (Method::ProveCommit, Base { name: parent.short().to_owned(), is_default: true }, parent, tip)
+        } else {
+            let (base, tip) = context.base(given_base)?;
+            let red = if let Aim::Pair { red, .. } = aim { Some(repo.commit(red)?) } else { None };
+            // From red and not from green, so that a fix which is already merged can be verified.
+            let merge_base = repo
+                .merge_base((&base.name, &tip), red.as_ref().or(green.as_ref()).map_or("HEAD", Id::as_str))?;
+            (red.map_or(Method::Prove, |red| Method::VerifyCommits { red }), base, merge_base, tip)
         };
         let (policy, is_the_bases) = match context.policy_in(&base_tip)? {
             Some(policy) => (policy, true),

@@ -49,7 +49,7 @@ pub fn before_blaming(
     match objection {
         // With no failing test to follow, green could pass by leaving the new tests out.
         None if red.spec.expect.is_some() => {
-            probes.new_tests_ran = names_a_new_test(session, &green.run.results)
+            probes.new_tests_ran = names_a_new_test(session, &green.run.results);
         }
         Some(Finding::RedPassed) if outcome(&green.run) == Outcome::Passed => {
             probes.new_tests_ran = names_a_new_test(session, &red.run.results).or(may_have_skipped_them(

@@ -17,7 +17,6 @@ struct Attempt {
 }
 
 /// `blank` describes the change, and has no runs yet.
-#[expect(clippy::boxed_local, clippy::needless_pass_by_value, reason = "it is the result if nothing runs")]
 pub fn climb(session: &mut Session, blank: Box<Replay>) -> Result<Box<Replay>> {
     let mut kept: Option<Attempt> = None;
     for command in &session.study.ladder {
@@ -60,7 +59,7 @@ fn attempt(session: &mut Session, blank: &Replay, command: &Command) -> Result<A
         Ok(()) => {}
         Err(Halt::Obstacle(obstacle)) => {
             (replay.trial, replay.probes) =
-                (Trial { obstacle: Some(obstacle), ..Trial::default() }, Probes::default())
+                (Trial { obstacle: Some(obstacle), ..Trial::default() }, Probes::default());
         }
         Err(Halt::Error(error)) => return Err(error),
     }

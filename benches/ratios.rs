@@ -1,0 +1,238 @@
+//! The benchmark. `benches/run` starts it, and `docs/measurements.md` has the method.
+#![expect(clippy::unwrap_used, clippy::print_stdout, reason = "it is a script")]
+
+#[expect(dead_code, reason = "the tests use more of it")]
+#[path = "../tests/cli/harness.rs"]
+mod harness;
+
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use harness::{BASE, BINARY, FIX, RUN, Repo, TEST};
+
+const TOOL: &str = "git regression-proof";
+
+fn seconds(repo: &Repo, line: &str) -> f64 {
+    let started = Instant::now();
+    let status =
+        repo.command("sh").args(["-c", line]).stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap();
+    assert!(status.success(), "{line}");
+    started.elapsed().as_secs_f64()
+}
+
+/// The medians of runs that take turns, after one of each to warm up.
+fn medians(rounds: usize, jobs: [(&Repo, &str); 2]) -> [f64; 2] {
+    let timings: Vec<_> = (0..=rounds).map(|_| jobs.map(|(repo, line)| seconds(repo, line))).collect();
+    [0, 1].map(|job| {
+        let mut own: Vec<_> = timings[1..].iter().map(|pair| pair[job]).collect();
+        own.sort_by(f64::total_cmp);
+        own[rounds / 2]
+    })
+}
+
+fn row(work: &str, [ours, baseline]: [f64; 2], limit: f64) {
+    let ratio = ours / baseline;
+    println!(
+        "| {work} | {ours:.3} s | {baseline:.3} s | {ratio:.2} | {limit}{} |",
+        if ratio > limit { " (missed)" } else { "" }
+    );
+}
+
+fn compare(work: &str, repo: &Repo, rounds: usize, (ours, baseline): (&str, &str), limit: f64) {
+    row(work, medians(rounds, [(repo, ours), (repo, baseline)]), limit);
+}
+
+/// The shell project among `files` others of 2 KB, of which `changed` are edited.
+fn large(files: usize, changed: usize) -> Repo {
+    let repo = Repo::empty();
+    let write = |count, text: &str| {
+        for n in 0..count {
+            repo.write(&[(
+                &format!("src/{}/{}/{n}.c", n % 25, n % 500),
+                &format!("{text}{}", format!("int line{n};\n").repeat(140)),
+            )]);
+        }
+    };
+    write(files, "");
+    repo.write(BASE).sh("git init -q -b main && git config gc.auto 0 && git add -A && git commit -qm base && git repack -adq && git switch -qc fix");
+    write(changed, "int edited;\n");
+    // Git reads a file again while it is no older than the index, so the baseline gets a settled one.
+    repo.write(TEST).write(FIX).sh("sleep 1.1; git status");
+    repo
+}
+
+fn record() {
+    let repo = Repo::recorded(RUN);
+    compare(
+        "`green` around a 0.5 s command",
+        &repo,
+        15,
+        (&format!("{TOOL} green 'sleep 0.5'"), "sh -c 'sleep 0.5'"),
+        1.08,
+    );
+}
+
+fn prove() {
+    let repo = large(50_000, 10);
+    let prove = format!("{TOOL} prove --repeat 1 '{RUN}'");
+    repo.sh(&format!("{prove} && sleep 1.1"));
+    compare("`status`, 50,000 files", &repo, 15, (&format!("{TOOL} status"), "git status"), 2.0);
+    compare("Warm `prove`, 50,000 files", &repo, 7, (&prove, "git status"), 12.0);
+}
+
+/// `source` has a bug on `main` and its fix in the checkout.
+fn by_hand(work: &str, repo: &Repo, source: &str) {
+    let plan = repo.json(&["prove", "--dry-run"]).value();
+    let command = plan["command"].as_str().unwrap();
+    let manual = format!(
+        "{command} && cp {source} ../fixed && git show main:{source} > {source} && ! {command} && cp ../fixed {source}"
+    );
+    compare(work, repo, 9, (&format!("{TOOL} prove --repeat 1"), &manual), 1.25);
+}
+
+fn projects() {
+    let mut python = Repo::new(&[
+        (
+            "pyproject.toml",
+            "[build-system]\nrequires = ['setuptools']\n[project]\nname = 'calc'\nversion = '1'\n",
+        ),
+        ("src/calc/__init__.py", "def add(a, b):\n    return a - b\n"),
+    ]);
+    python.write(&[
+        ("src/calc/__init__.py", "def add(a, b):\n    return sum((a, b))\n"),
+        ("tests/test_a.py", "from calc import add\ndef test_a():\n    assert add(2, 3) == 5\n"),
+    ]);
+    let environment = python.path.join(".venv");
+    python.put_first_on_path(&environment.join("bin"));
+    python.set("VIRTUAL_ENV", environment).sh("uv venv -q && uv pip install -q \"$PYTEST_PIN\" -e .");
+    by_hand("Warm `prove`, pytest", &python, "src/calc/__init__.py");
+
+    let node = Repo::new(&[("package.json", "{}"), ("add.js", "export const add = (a, b) => a - b;")]);
+    let test = "import { test, expect } from 'vitest'; import { add } from './add.js'; test('adds', () => expect(add(2, 3)).toBe(5));";
+    node.write(&[("add.js", "export const add = (a, b) => a + b;"), ("add.test.js", test)])
+        .sh("cp -R \"$PROOF_TOOLS/node/node_modules\" .");
+    by_hand("Warm `prove`, vitest", &node, "add.js");
+
+    let manifest = "[package]\nname = 'calc'\nedition = '2021'\n[dependencies]\nregex = '1'\nserde = { version = '1', features = ['derive'] }\nserde_json = '1'\n";
+    let rust = Repo::new(&[
+        ("Cargo.toml", manifest),
+        (".gitignore", "target\nCargo.lock\n"),
+        ("src/lib.rs", "pub fn add(a: u8, b: u8) -> u8 { a * b }"),
+    ]);
+    rust.commit(&[("tests/a.rs", "#[test] fn adds() { assert_eq!(calc::add(2, 3), 5) }")])
+        .commit(&[("src/lib.rs", "pub fn add(a: u8, b: u8) -> u8 { a + b }")]);
+    rust.sh("cargo test");
+    by_hand("Warm `prove`, cargo", &rust, "src/lib.rs");
+    let fresh = |side| {
+        format!(
+            "git worktree add -f --detach ../w {side} && cp Cargo.lock ../w && (cd ../w; cargo test --test a; true) && git worktree remove -f ../w"
+        )
+    };
+    let first = format!("rm -rf \"$XDG_CACHE_HOME\" && {TOOL} prove --repeat 1");
+    compare(
+        "First `prove`, built crate",
+        &rust,
+        1,
+        (&first, &format!("{} && {}", fresh("HEAD"), fresh("HEAD~"))),
+        0.2,
+    );
+}
+
+/// The most that the tool's own process held, in MB. Linux only.
+fn peak_memory(repo: &Repo, arguments: &[&str]) -> f64 {
+    let mut tool = repo.spawn(arguments);
+    let mut peak_kb = 0.0;
+    while tool.try_wait().unwrap().is_none() {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", tool.id())).unwrap_or_default();
+        peak_kb = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok())
+            .unwrap_or(peak_kb);
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    peak_kb * 1024.0 / 1e6
+}
+
+fn cargo_output(tests: usize, result: &str) -> String {
+    let counts = if result == "ok" { format!("{tests} passed; 0") } else { format!("0 passed; {tests}") };
+    format!(
+        "echo running {tests} tests; seq {tests} | sed 's/.*/test some::module::a_test_with_a_long_name_& ... {result}/'; echo 'test result: {result}. {counts} failed'"
+    )
+}
+
+fn output() {
+    let repo = Repo::fixed();
+    let streams = [
+        (
+            "log lines",
+            "yes '2026-01-01 12:00:00 INFO request handled in 12 ms status=200 path=/a/b'".to_owned(),
+        ),
+        ("test results", cargo_output(9_000_000, "ok")),
+        (
+            "coloured lines",
+            "yes \"$(printf '  \\033[32m✓\\033[39m handles a request \\033[2m(12 ms)\\033[22m')\"".to_owned(),
+        ),
+        ("one line", "tr '\\0' x < /dev/zero".to_owned()),
+    ];
+    for (kind, stream) in streams {
+        repo.sh(&format!("({stream}) | head -c 500000000 > ../stream"));
+        let grep = "cat ../stream | grep -cE '(FAILED|PASSED|[0-9]+ (passed|failed))' | cat";
+        compare(
+            &format!("500 MB of {kind}"),
+            &repo,
+            3,
+            (&format!("'{BINARY}' green 'cat ../stream'; true"), grep),
+            5.0,
+        );
+        println!(
+            "| Memory, 500 MB of {kind} | {:.1} MB | | | 32 MB |",
+            peak_memory(&repo, &["green", "cat ../stream"])
+        );
+    }
+    repo.write(BASE).write(&[
+        ("../red", &format!("{}; exit 1", cargo_output(100_000, "FAILED"))),
+        ("../green", &cargo_output(100_000, "ok")),
+    ]);
+    let command = "grep -q + lib.sh && exec sh ../green; sh ../red";
+    let red = peak_memory(&repo, &["red", command]);
+    println!(
+        "| Memory, 100,000 tests from fail to pass | {:.1} MB | | | 32 MB |",
+        red.max(peak_memory(repo.write(FIX), &["green"]))
+    );
+}
+
+fn scaling() {
+    let prove = format!("{TOOL} prove --repeat 1 '{RUN}'");
+    row(
+        "10 times the files (50,000), warm `prove`",
+        medians(5, [(&large(50_000, 10), &prove), (&large(5000, 10), &prove)]),
+        10.0,
+    );
+    row(
+        "10 times the changed files (5,000), warm `prove`",
+        medians(3, [(&large(5000, 5000), &prove), (&large(5000, 500), &prove)]),
+        10.0,
+    );
+    let repo = Repo::fixed();
+    repo.sh(&format!("({}) > ../many; ({}) > ../few; yes 'a line of output from a test' | head -c 500000000 > ../long; head -c 50000000 ../long > ../short", cargo_output(100_000, "ok"), cargo_output(10_000, "ok")));
+    let green = |file| format!("{TOOL} green 'cat ../{file}'");
+    compare("10 times the tests (100,000), `green`", &repo, 5, (&green("many"), &green("few")), 10.0);
+    compare("10 times the output (500 MB), `green`", &repo, 3, (&green("long"), &green("short")), 10.0);
+}
+
+fn main() {
+    let groups: [(&str, fn()); 5] = [
+        ("record", record),
+        ("prove", prove),
+        ("projects", projects),
+        ("output", output),
+        ("scaling", scaling),
+    ];
+    let asked: Vec<_> = std::env::args_os().skip(1).filter(|word| word != "--bench").collect();
+    println!("| Work | Tool | Baseline | Ratio | At most |\n|---|---:|---:|---:|---:|");
+    for (name, group) in groups {
+        if asked.is_empty() || asked.iter().any(|word| word == name) {
+            group();
+        }
+    }
+}

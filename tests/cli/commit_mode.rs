@@ -1,0 +1,263 @@
+//! `prove` and `verify-commits`, on a project in shell.
+
+use serde_json::json;
+
+use crate::harness::{BASE, FIX, RUN, Ran, Repo, TEST};
+
+const VACUOUS: crate::harness::Files = &[("tests/add.sh", ". ./lib.sh\n[ \"$(add 2 0)\" = 2 ]\n")];
+
+fn with_red_commit() -> Repo {
+    let repo = Repo::new(BASE);
+    repo.commit(TEST).sh("git branch red");
+    repo.commit(FIX);
+    repo
+}
+
+#[track_caller]
+fn verify(repo: &Repo, arguments: &[&str]) -> Ran {
+    repo.isolated(&[&["verify-commits", "--red-ref", "red"], arguments, &[RUN]].concat())
+}
+
+#[test]
+fn uncommitted_work_is_split_and_proven() {
+    let repo = Repo::fixed();
+    let proof = repo.write(&[(".env", "A=1")]).prove(&[RUN]).proves().value();
+    assert_eq!(proof["split"], json!({"tests": ["tests/add.sh"], "fix": ["lib.sh"], "bothSides": [".env"]}));
+    assert_eq!(
+        [&proof["red"]["runs"], &proof["green"]["runs"], &proof["commit"]],
+        [&json!(3), &json!(3), &json!(null)]
+    );
+    repo.commit(&[]).status().proves();
+}
+
+#[test]
+fn the_rerun_line_makes_the_same_evidence() {
+    let repo = Repo::new(BASE);
+    repo.write(TEST)
+        .rp(&[
+            "red",
+            "--cwd",
+            "tests",
+            "--red-contains",
+            "wrong sum",
+            "--red-not-match",
+            "-it's",
+            "cd ..; sh 'tests/add.sh'",
+        ])
+        .exits(0);
+    let rerun = repo.write(FIX).json(&["green"]).value()["rerun"].as_str().unwrap().to_owned();
+    let again = repo.sh(&format!("{rerun} --json")).proves().value();
+    assert_eq!(again["rerun"], rerun);
+}
+
+#[test]
+fn renames_deletions_modes_and_links_reach_both_sides() {
+    let repo = Repo::new(&[("tests/old.sh", "exit 1"), ("a.sh", "a"), ("swap", "file"), ("tool.sh", "")]);
+    let test = "[ ! -e tests/old.sh ] && [ -L tests/link ] && [ -x tests/new.sh ] || exit 127\n[ -e b.sh ] && [ ! -e a.sh ] && [ -x tool.sh ] && [ -d swap ]";
+    repo.sh("git mv tests/old.sh tests/new.sh && chmod +x tests/new.sh tool.sh && mv a.sh b.sh && ln -s nowhere tests/link && rm swap");
+    repo.write(&[("tests/new.sh", test), ("swap/inner.sh", "")]).prove(&["tests/new.sh"]).proves();
+}
+
+#[test]
+fn the_baseline_is_the_merge_base() {
+    let repo = Repo::fixed();
+    repo.commit(&[]).sh("git switch -q main");
+    repo.commit(FIX).sh("git switch -q fix");
+    repo.prove(&[RUN]).proves();
+}
+
+#[test]
+fn what_is_missing_is_named() {
+    let repo = Repo::new(BASE);
+    repo.prove(&[]).gives("inconclusive", "no-fix").says("--commit HEAD");
+    repo.write(FIX).prove(&[]).gives("inconclusive", "no-test").exits(1);
+    repo.write(TEST).prove(&[]).gives("inconclusive", "no-command").says("YOUR TEST COMMAND");
+    repo.write(BASE).prove(&[RUN]).gives("inconclusive", "no-fix");
+}
+
+#[test]
+fn a_red_that_passes_is_blamed_on_the_test_only_after_the_checks() {
+    let repo = Repo::new(&[BASE, &[("tests/old.sh", ". ./lib.sh\n")]].concat());
+    repo.write(FIX).write(VACUOUS).prove(&[RUN]).gives("refuted", "red-passed").exits(1);
+    repo.prove(&["sh tests/old.sh"]).gives("inconclusive", "test-not-run");
+    repo.write(&[("tests/add.sh", ". \"$OUTSIDE/my repo/lib.sh\"\n")])
+        .prove(&[RUN])
+        .gives("inconclusive", "fix-not-loaded");
+}
+
+#[test]
+fn the_absence_of_a_new_file_cannot_fake_red() {
+    let repo = Repo::new(BASE);
+    repo.write(FIX).write(&[
+        ("repro.sh", ". ./lib.sh\n"),
+        ("examples/case.txt", "0"),
+        ("examples/case.py", ""),
+    ]);
+    repo.prove(&["sh repro.sh"]).gives("refuted", "red-passed").says("--fix examples/case.txt");
+    repo.write(&[("tests/add.sh", "cat examples/case.py")])
+        .prove(&[RUN])
+        .gives("inconclusive", "did-not-load");
+}
+
+#[test]
+fn a_test_that_passes_only_once_is_flaky_however_slow() {
+    let repo = Repo::fixed();
+    repo.prove(&["mkdir \"$OUTSIDE/quick\""]).gives("inconclusive", "flaky");
+    repo.prove(&["mkdir \"$OUTSIDE/slow\" && sleep 5.1"]).gives("inconclusive", "flaky");
+}
+
+#[test]
+fn what_one_side_leaves_behind_never_reaches_the_other() {
+    let repo = Repo::fixed();
+    let build_once = "[ -e out/lib.sh ] || { mkdir out; cp lib.sh out/; chmod 500 out; }; . out/lib.sh; [ $(add 2 3) = 5 ]";
+    repo.prove(&[build_once]).proves();
+    repo.prove(&[build_once]).proves();
+}
+
+#[test]
+fn an_ignored_file_is_named_when_missed_and_copied_when_asked() {
+    let repo = Repo::fixed();
+    let command =
+        "{ read sum < out/sum; } 2>/dev/null && echo 0 > out/sum; . ./lib.sh; [ $(add 2 3) = \"$sum\" ]";
+    repo.write(&[("out/sum", "5\n")])
+        .prove(&[command])
+        .gives("inconclusive", "worktree-incomplete")
+        .says("--borrow out");
+    repo.prove(&["--borrow", "out/**", command]).proves();
+    repo.prove(&[command]).gives("inconclusive", "worktree-incomplete");
+}
+
+#[test]
+fn packages_are_copied_once_and_again_when_they_change() {
+    let repo = Repo::fixed();
+    let command = format!("grep -q \"$WANTED\" node_modules/a/lib/deep && {RUN}");
+    let mut repo = repo;
+    repo.write(&[("node_modules/a/lib/deep", "one")]).sh("ln -s \"$PWD/lib.sh\" node_modules/self");
+    repo.set("WANTED", "one").prove(&[&command]).proves().says("copying node_modules");
+    assert!(!repo.prove(&["grep -q + node_modules/self"]).proves().err.contains("copying"));
+    repo.set("WANTED", "two")
+        .write(&[("node_modules/a/lib/deep", "two")])
+        .prove(&["--setup-command", "echo two >> node_modules/a/lib/deep", &command])
+        .proves();
+    repo.prove(&["--no-borrow", "test -e node_modules"]).gives("inconclusive", "worktree-incomplete");
+}
+
+#[test]
+fn a_refutation_with_other_dependencies_is_inconclusive() {
+    let manifest = |version: &str| format!(r#"{{"dependencies": {{"a": "{version}"}}}}"#);
+    let repo =
+        Repo::new(&[BASE, &[("package.json", &manifest("1")), (".gitignore", "node_modules")]].concat());
+    repo.commit(&[VACUOUS, FIX].concat())
+        .commit(&[("package.json", &manifest("2")), ("node_modules/a/index.js", "")]);
+    repo.prove(&["--commit", "HEAD~", RUN]).gives("inconclusive", "dependencies-differ");
+    repo.prove(&["--commit", "HEAD~", "--setup-command", "true", RUN]).gives("refuted", "red-passed");
+}
+
+#[test]
+fn evidence_for_a_ref_is_judged_against_that_ref() {
+    let repo = with_red_commit();
+    repo.sh("git switch -q main");
+    let commit =
+        repo.prove(&["--green-ref", "fix", RUN]).proves().value()["commit"].as_str().unwrap().to_owned();
+    repo.write(&[("README.md", "edited")]).rp(&["body"]).exits(0).says(&commit[..12]);
+    repo.sh("git branch -f fix red");
+    repo.status().gives("stale", "content-changed");
+}
+
+#[test]
+fn evidence_for_a_clean_head_goes_stale_with_the_checkout() {
+    let repo = with_red_commit();
+    verify(&repo, &[]).proves();
+    repo.write(BASE).status().gives("stale", "content-changed");
+}
+
+#[test]
+fn a_red_from_the_worktree_is_not_paired_with_a_recorded_green() {
+    let repo = Repo::fixed();
+    repo.write(&[("out/needed", "")])
+        .prove(&["test -e out/needed"])
+        .gives("inconclusive", "worktree-incomplete");
+    repo.json(&["green"]).gives("missing", "no-red");
+}
+
+#[test]
+fn red_runs_with_greens_tests() {
+    let repo = with_red_commit();
+    repo.commit(&[("tests/add.sh", &format!("# tidied\n{}", TEST[0].1))]);
+    verify(&repo, &[]).proves().says("red ran with green's");
+    verify(repo.commit(VACUOUS), &[]).gives("refuted", "red-passed");
+}
+
+#[test]
+fn breaking_the_code_first_proves_nothing() {
+    for (breakage, undo) in [
+        ("echo 'add() { :; }' > lib.sh", "git checkout -q main lib.sh"),
+        ("touch broken.conf", "rm broken.conf"),
+    ] {
+        let repo = Repo::new(FIX);
+        repo.write(&[("tests/add.sh", &format!("[ ! -e broken.conf ] || exit 1\n{}", TEST[0].1))])
+            .sh(breakage);
+        repo.commit(&[]).sh(&format!("git branch red && {undo}"));
+        verify(&repo, &[]).gives("inconclusive", "no-fix");
+        verify(repo.commit(&[("other.sh", "")]), &["--green-ref", "HEAD"]).gives("refuted", "red-passed");
+    }
+}
+
+#[test]
+fn a_fix_that_is_already_merged_can_be_verified() {
+    let repo = with_red_commit();
+    repo.sh("git switch -q main && git merge -q fix");
+    verify(&repo, &[]).proves();
+}
+
+#[test]
+fn setup_obeys_its_artifact_policy() {
+    let repo = with_red_commit();
+    let (ignored, unignored) =
+        (["--setup-command", "mkdir out; touch out/x"], ["--setup-command", "echo more >> README.md"]);
+    let listing = |glob| {
+        [&unignored[..], &["--setup-artifact-policy", "allow-listed", "--allow-setup-change", glob]].concat()
+    };
+    verify(&repo, &ignored).proves();
+    verify(&repo, &[&ignored[..], &["--setup-artifact-policy", "no-changes"]].concat())
+        .exits(4)
+        .says("out/x");
+    verify(&repo, &unignored).gives("inconclusive", "setup-failed").exits(4).says("README.md");
+    repo.status().gives("inconclusive", "setup-failed").exits(1);
+    verify(&repo, &listing("*.txt")).exits(4);
+    verify(&repo, &listing("*.md")).proves().says("allow-listed files: README.md");
+    verify(&repo, &["--setup-command", "exit 1"]).gives("inconclusive", "setup-failed").exits(4);
+}
+
+#[test]
+fn git_in_the_worktree_works_and_stays_there() {
+    let repo = with_red_commit();
+    repo.sh("git tag -a -m v1 v1 main; printf '#!/bin/sh\\nexit 1\\n' > .git/hooks/post-checkout; chmod +x .git/hooks/post-checkout");
+    verify(
+        &repo,
+        &["--setup-command", "git describe | grep ^v1 && git config core.hooksPath x && git tag mine-$$"],
+    )
+    .proves();
+}
+
+#[test]
+fn a_dry_run_shows_the_plan_and_does_nothing() {
+    let repo = Repo::fixed();
+    repo.write(&[("node_modules/a", "")])
+        .rp(&["prove", "--dry-run", "touch \"$OUTSIDE/ran\""])
+        .exits(0)
+        .says("tests/add.sh  (in a test folder)")
+        .says("node_modules");
+    assert_eq!(repo.sh("ls -A .. . | grep -cE 'ran|cache|regression' || true").out, "0\n");
+}
+
+#[test]
+fn the_worktree_goes_with_clean_or_after_thirty_days() {
+    let (repo, slots) = (Repo::fixed(), "ls \"$XDG_CACHE_HOME\"/git-regression-proof | wc -l | tr -d ' '");
+    repo.prove(&[RUN]).proves();
+    repo.sh("find \"$XDG_CACHE_HOME\" -exec touch -t 202001010000 {} + && cp -R . ../other && cd ../other && git regression-proof prove 'sh tests/add.sh'");
+    assert_eq!(repo.sh(slots).out, "1\n");
+    repo.try_sh("cd ../other && git regression-proof clean").exits(2);
+    repo.sh("cd ../other && git regression-proof clean --yes && test ! -e .regression-proof");
+    assert_eq!(repo.sh(slots).out, "0\n");
+}

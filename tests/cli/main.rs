@@ -1,0 +1,18 @@
+//! The command line, from the outside, with real git.
+//!
+//! The tests in `real_runners` need more than Rust and git. `tests/run` installs that, and runs them too.
+#![expect(clippy::unwrap_used, reason = "a test may panic")]
+
+mod action;
+mod commit_mode;
+mod discovery;
+mod faults;
+mod harness;
+mod maintainer;
+mod outputs;
+mod policy;
+mod processes;
+mod real_runners;
+mod record;
+mod repositories;
+mod rust_projects;

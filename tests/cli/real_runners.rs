@@ -1,0 +1,209 @@
+//! Real pytest, uv, jest, vitest, mocha, tape, node, pnpm and go, as `tests/tools.sh` installs them.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use crate::harness::{Files, Repo};
+
+const PYPROJECT: &str = "[build-system]\nrequires = ['setuptools']\nbuild-backend = 'setuptools.build_meta'\n[project]\nname = 'calc'\nversion = '1'\n";
+const PY_BUG: &str = "from ._version import V\ndef add(a, b):\n    return a - b\n";
+const PY_OLD: &str = "from calc import add\ndef test_broken_for_years():\n    assert False\n";
+const PY_NEW: &str = "import pytest\n@pytest.mark.parametrize('b', [0, 3], ids=['a - b', 'a - c'])\ndef test_sum(b):\n    assert add(2, b) == 2 + b\n";
+const PY_FLIPPED: &[&str] = &["tests/test_calc.py::test_sum[a - c]"];
+const JS_BUG: &str = "exports.add = (a, b) => a - b;\n";
+const JS_FIX: &str = "exports.add = (a, b) => a + b;\n";
+
+fn tools() -> PathBuf {
+    std::env::var_os("PROOF_TOOLS").expect("run this through tests/run").into()
+}
+
+/// The test and the fix are written, in an environment that `install` made.
+fn python(install: &str) -> Repo {
+    let mut repo = Repo::new(&[
+        ("pyproject.toml", PYPROJECT),
+        (".gitignore", ".venv/\n__pycache__/\n*.egg-info/\n_version.py\nbuild/\nuv.lock\n"),
+        ("src/calc/__init__.py", PY_BUG),
+        ("src/calc/_version.py", "V = 1\n"),
+        ("tests/test_calc.py", PY_OLD),
+    ]);
+    repo.write(&[
+        ("src/calc/__init__.py", &PY_BUG.replace("a - b", "a + b")),
+        ("tests/test_calc.py", &format!("{PY_OLD}{PY_NEW}")),
+    ]);
+    let environment = repo.path.join(".venv");
+    repo.put_first_on_path(&environment.join("bin"));
+    repo.set("VIRTUAL_ENV", environment).sh(install);
+    repo
+}
+
+fn editable() -> Repo {
+    python("uv venv -q && uv pip install -q \"$PYTEST_PIN\" -e .")
+}
+
+fn node(manifest: &str, files: Files) -> Repo {
+    let repo = Repo::new(
+        &[&[("package.json", manifest), (".gitignore", "node_modules/\ndist/\n"), ("add.js", JS_BUG)], files]
+            .concat(),
+    );
+    repo.write(&[("add.js", JS_FIX)]);
+    repo
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn pytest_runs_the_worktrees_code_however_it_is_started() {
+    let repo = editable();
+    repo.prove(&[]).proves_by(PY_FLIPPED);
+    for start in [
+        "pytest -q",
+        "python -I -m pytest",
+        ".venv/bin/pytest -v",
+        "uv run pytest",
+        ". .venv/bin/activate && pytest",
+    ] {
+        repo.prove(&["--repeat", "1", &format!("{start} -k sum")]).proves_by(PY_FLIPPED);
+    }
+    repo.prove(&["--repeat", "1", "--setup-command", "uv pip install -q -e .", "pytest -k sum"]).proves();
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn pip_installs_into_the_overlay_and_a_plain_install_is_shadowed() {
+    let repo = python("python3 -m venv .venv && pip install -q \"$PYTEST_PIN\" .");
+    repo.prove(&["--repeat", "1"]).proves_by(PY_FLIPPED);
+    repo.prove(&["--repeat", "1", "--setup-command", "pip install -q -e ."]).proves_by(PY_FLIPPED);
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn pytest_refusals_name_their_cause() {
+    let repo = editable();
+    let with_test = |test: &str| {
+        repo.write(&[("tests/test_calc.py", &format!("import calc, pytest\n{test}"))])
+            .prove(&["--repeat", "1"])
+    };
+    with_test("def test_a():\n    assert calc.add(2, 0) == 2\n").gives("refuted", "red-passed");
+    repo.write(&[("src/calc/extra.py", "")]);
+    with_test("import calc.extra\ndef test_a(): pass\n").gives("inconclusive", "did-not-load");
+    with_test("def test_a(): pass\n@pytest.mark.skipif(calc.add(1, 1), reason='')\ndef test_b(): assert 0\n")
+        .gives("inconclusive", "test-not-run");
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn unittest_counts_catch_a_skip_and_stale_bytecode_is_not_run() {
+    let repo = Repo::new(&[("calc.py", "SUM = 1\n")]);
+    let test = "import unittest, calc\nclass T(unittest.TestCase):\n    def test_a(self): pass\n    @unittest.skipIf(calc.SUM == 9, '')\n    def test_sum(self): self.assertEqual(calc.SUM, 5)\n";
+    repo.write(&[("test_calc.py", test), ("calc.py", "SUM = 1\n")])
+        .rp(&["red", "python3 -m unittest"])
+        .exits(0);
+    repo.write(&[("calc.py", "SUM = 9\n")]).json(&["green"]).gives("inconclusive", "test-not-run");
+    repo.write(&[("calc.py", "SUM = 5\n")]).json(&["green"]).proves_by(&["test_calc.T.test_sum"]);
+    repo.prove(&[]).proves_by(&["test_calc.T.test_sum"]);
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn each_javascript_runner_is_inferred_and_narrowed() {
+    let body = "describe('calc', () => {\n  it('is broken', () => assert.fail());\n  NEW\n});\n";
+    let new = "it('adds (2 + 3)', () => assert.equal(add(2, 3), 5));";
+    let required = "const assert = require('assert'), { add } = require('../add');\n";
+    let imported = "import assert from 'assert'; import { add } from '../add.js'; import { describe, it } from 'vitest';\n";
+    for (tool, file, header, name) in [
+        ("jest", "test/a.test.js", required, "calc › adds (2 + 3)"),
+        ("mocha", "test/a.js", required, "calc adds (2 + 3)"),
+        ("vitest", "test/a.test.ts", imported, "test/a.test.ts > calc > adds (2 + 3)"),
+        (
+            "node",
+            "test/a.js",
+            &format!("{required}const {{ describe, it }} = require('node:test');\n"),
+            "calc > adds (2 + 3)",
+        ),
+    ] {
+        let manifest = json!({"scripts": {"test": format!("{tool} && exit 9")}}).to_string();
+        let repo = node(&manifest, &[(file, &format!("{header}{}", body.replace("NEW", "")))]);
+        repo.write(&[(file, &format!("{header}{}", body.replace("NEW", new)))])
+            .sh(&format!("cp -R '{}/node/node_modules' .", tools().display()));
+        repo.json(&["prove", "--repeat", "1"]).proves_by(&[name]);
+    }
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn a_tape_script_is_run_by_itself() {
+    let repo = node("{}", &[]);
+    let tape = tools().join("node/node_modules/tape");
+    repo.write(&[
+        ("test/a.js", "require('tape')('adds', t => { t.equal(require('../add').add(2, 3), 5); t.end(); });"),
+        ("node_modules/.keep", ""),
+    ]);
+    repo.sh(&format!("ln -s '{}' node_modules/tape", tape.display()));
+    repo.prove(&["--repeat", "1"]).proves_by(&["adds"]);
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn a_workspace_sibling_is_the_worktrees_own() {
+    for (manager, version, install) in [
+        ("npm", "1.0.0", "npm install --silent --offline --no-audit"),
+        ("pnpm", "workspace:*", "pnpm install --silent --offline"),
+    ] {
+        let app =
+            json!({"name": "app", "scripts": {"test": "node --test"}, "dependencies": {"lib": version}})
+                .to_string();
+        let repo = node(
+            r#"{"private": true, "workspaces": ["packages/*"]}"#,
+            &[
+                (".gitignore", "node_modules/\n*lock*\n"),
+                ("pnpm-workspace.yaml", "packages: ['packages/*']\n"),
+                ("packages/lib/package.json", r#"{"name": "lib", "version": "1.0.0"}"#),
+                ("packages/lib/index.js", JS_BUG),
+                ("packages/app/package.json", &app),
+            ],
+        );
+        let test =
+            "require('node:test')('adds', () => require('assert').equal(require('lib').add(2, 3), 5));";
+        repo.write(&[("packages/lib/index.js", JS_FIX), ("packages/app/a.test.js", test)]).sh(install);
+        repo.prove(&["--repeat", "1"]).proves_by(&["adds"]);
+        repo.prove(&["--repeat", "1", "--cwd", "packages/app", &format!("{manager} test")]).proves();
+        repo.prove(&[
+            "--repeat",
+            "1",
+            "--setup-command",
+            &format!("CI=true {install}"),
+            "node --test packages/app/a.test.js",
+        ])
+        .proves();
+    }
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn a_build_in_the_checkout_is_never_evidence() {
+    let repo = node(r#"{"scripts": {"build": "mkdir -p dist && cp add.js dist"}}"#, &[]);
+    repo.write(&[("a.test.js", "const { add } = require('./dist/add');\nrequire('node:test')('adds', () => require('assert').equal(add(2, 3), 5));")]).sh("npm run -s build");
+    let next =
+        repo.prove(&[]).gives("inconclusive", "did-not-load").value()["next"].as_str().unwrap().to_owned();
+    repo.sh(&format!("{next} --repeat 1 --json")).proves_by(&["adds"]);
+    repo.prove(&["--repeat", "1", "--borrow", "dist"]).gives("inconclusive", "fix-not-loaded");
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn go_is_inferred_and_cannot_hide_a_skip() {
+    let library = |result: &str| format!("package calc\nfunc Add(a, b int) int {{ return {result} }}\n");
+    let test = "package calc\nimport \"testing\"\nfunc TestSum(t *testing.T) {\n t.Run(\"zero\", func(t *testing.T) {})\n t.Run(\"two three\", func(t *testing.T) {\n  if Add(0, 0) == 7 { t.Skip() }\n  if Add(2, 3) != 5 { t.Fatal() }\n })\n}\n";
+    let mut repo =
+        Repo::new(&[("go.mod", "module example.com/calc\ngo 1.19\n"), ("calc.go", &library("a - b"))]);
+    repo.set("GOCACHE", tools().join("go-cache"))
+        .write(&[("calc_test.go", test)])
+        .rp(&["red", "go test ./..."])
+        .exits(0);
+    repo.write(&[("calc.go", &library("7"))]).json(&["green"]).gives("inconclusive", "test-not-run");
+    repo.write(&[("calc.go", &library("a + b"))])
+        .json(&["green", "--repeat", "2"])
+        .proves_by(&["TestSum/two_three"]);
+    repo.prove(&["--repeat", "1"]).proves_by(&["TestSum/two_three"]);
+    repo.prove(&["--repeat", "1", "go test -json ./..."]).proves_by(&["TestSum/two_three"]);
+}
