@@ -231,6 +231,17 @@ fn another_runners_output_inside_a_test_is_only_output() {
 }
 
 #[test]
+fn a_vitest_file_that_never_ran_is_no_failing_test() {
+    for (middle, files, expected) in [
+        ("Error: [vitest-pool]: Failed to start threads worker", "1 passed (1)", Outcome::DidNotLoad),
+        ("Error: no browser", "1 passed (2)", Outcome::Crashed),
+    ] {
+        let output = format!(" RUN  v4.1.10 /p\n{middle}\n Test Files  {files}\n      Tests  1 passed (1)\n");
+        assert_eq!(outcome(&read(output.as_bytes(), 1)), expected);
+    }
+}
+
+#[test]
 fn shuffled_lines_of_all_runners_never_panic() {
     let all = samples();
     let lines: Vec<_> =

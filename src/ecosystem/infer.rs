@@ -11,6 +11,8 @@ use crate::model::text::quote;
 
 /// With more tests than this, naming each would make the command unreadable.
 const NARROW_LIMIT: usize = 40;
+/// How many files are tried one by one, each at the cost of a whole proof.
+const SEPARATE_LIMIT: usize = 6;
 /// How many of a folder's files are opened to find the tests that use a helper.
 const SEARCH_LIMIT: usize = 2000;
 
@@ -89,6 +91,12 @@ impl ChangedTests {
             ladder.extend(command_for(targets, project).filter(|command| !ladder.contains(command)));
         }
         ladder
+    }
+
+    /// One command for each changed test file, where there are several.
+    pub fn file_by_file(&self, project: Project) -> Vec<Command> {
+        let files = self.files.iter().filter(|_| self.files.len() > 1).take(SEPARATE_LIMIT);
+        files.filter_map(|file| command_for(vec![file.target(&file.changed, true)], project)).collect()
     }
 
     /// The changed test files, whole.
@@ -269,7 +277,7 @@ mod tests {
         let manifest = r#"{"scripts": {"test": "lint && cross-env TZ=UTC jest -c j.js --coverage"}}"#;
         assert_eq!(
             ladder(&[("web/package.json", manifest)], &[("web/a.test.js", "it('a (b)', () => {})")])[0],
-            r"web: TZ=UTC ../node_modules/.bin/jest -c j.js --verbose --coverage=false '--testNamePattern=a \(b\)$' a.test.js"
+            r"web: TZ=UTC ../node_modules/.bin/jest -c j.js --verbose --coverage=false --forceExit '--testNamePattern=a \(b\)$' a.test.js"
         );
     }
 

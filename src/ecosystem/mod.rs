@@ -112,6 +112,11 @@ pub trait Ecosystem {
         Vec::new()
     }
 
+    /// The command that installs what the manifests at and above `cwd` declare.
+    fn install_command(&self, _cwd: &RepoPath, _files: &dyn Files) -> Option<String> {
+        None
+    }
+
     /// The command, typed in `cwd`, with which the project builds what its tests import.
     fn build_command(&self, _cwd: &RepoPath, _files: &dyn Files) -> Option<String> {
         None

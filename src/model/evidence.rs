@@ -241,6 +241,8 @@ pub struct Probes {
     pub build_command: Option<String>,
     /// Manifests that declare other dependencies than the borrowed ones.
     pub differing_manifests: Vec<RepoPath>,
+    /// The command that would install a side's own.
+    pub install_command: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

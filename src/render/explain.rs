@@ -146,14 +146,7 @@ impl Case<'_> {
                 &self.retry(*which),
             ),
             Finding::WorktreeIncomplete => self.furnish("green failed in the scratch worktree", ""),
-            Finding::DependenciesDiffer => say(
-                format!(
-                    "the tests ran with the checkout's packages, but a side declares others in {}.",
-                    listed(&self.probes.differing_manifests)
-                ),
-                "Install each side's own.",
-                &again.clone().with("--setup-command", ["YOUR INSTALL COMMAND"]),
-            ),
+            Finding::DependenciesDiffer => self.install("the claim would be refuted", ""),
             Finding::NoFix => self.no_fix(),
             Finding::NoTest => say(
                 "the change has no test.",
@@ -176,6 +169,17 @@ impl Case<'_> {
                 again,
             ),
             Finding::PatternBroken => self.pattern_broken(),
+            Finding::GreenFailed
+                if self.evidence.green().is_some_and(|green| {
+                    green.run.results.runner.is_some() && green.run.results.total().failed == 0
+                }) =>
+            {
+                say(
+                    "the command fails with the fix, though its runner names no failing test.",
+                    "Read the end of its output, and leave out steps such as lint or a coverage limit.",
+                    green,
+                )
+            }
             Finding::GreenFailed => {
                 let failed: Vec<_> = self
                     .evidence
@@ -278,6 +282,9 @@ impl Case<'_> {
                 "Make the test independent of time, order and earlier runs.".to_owned(),
             ),
         };
+        if !self.probes.differing_manifests.is_empty() {
+            return self.install(&format!("{name} did not build or load"), &declare("build-error"));
+        }
         if which == Which::Green && !self.probes.lacking.is_empty() {
             return self.furnish(&format!("green {what} in the scratch worktree"), &format!("{advice} "));
         }
@@ -299,6 +306,17 @@ impl Case<'_> {
                 code("--borrow")
             ),
             &next,
+        )
+    }
+
+    fn install(&self, what: &str, advice: &str) -> Explanation {
+        say(
+            format!(
+                "{what} with the checkout's packages, but a side declares others in {}.",
+                listed(&self.probes.differing_manifests)
+            ),
+            format!("Install each side's own with {}.{advice}", code("--setup-command")),
+            &self.again.clone().with("--setup-command", &self.probes.install_command),
         )
     }
 

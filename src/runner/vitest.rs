@@ -37,12 +37,21 @@ impl Reader for Vitest {
         if line.starts_with(" RUN  v") {
             ledger.announce();
             self.section = Section::Results;
+        } else if line.starts_with("Error: [vitest-pool]: ") {
+            // The files of a worker that is lost are in no count.
+            ledger.report(if line.contains("Failed to start") {
+                Trouble::DidNotLoad
+            } else {
+                Trouble::Crashed
+            });
         } else if line.starts_with(" Test Files ") {
+            counts_of(line, ledger);
             self.section = Section::Summary;
         } else if self.section == Section::Summary {
             self.section = Section::Results;
             if line.starts_with("      Tests ") {
-                summary(line, ledger);
+                let counts = counts_of(line, ledger);
+                ledger.close(counts);
             }
         } else if line.starts_with('⎯') {
             self.rule(line, ledger);
@@ -60,7 +69,8 @@ impl Reader for Vitest {
     }
 }
 
-fn summary(line: &str, ledger: &mut Ledger) {
+/// If the counts fall short of the total in brackets, the run ended early.
+fn counts_of(line: &str, ledger: &mut Ledger) -> Counts {
     let counts = Counts {
         passed: number_before(line, &["passed"]),
         failed: number_before(line, &["failed"]),
@@ -71,7 +81,7 @@ fn summary(line: &str, ledger: &mut Ledger) {
     if collected.is_some_and(|collected| collected > counts.ran().saturating_add(counts.skipped)) {
         ledger.report(Trouble::Crashed);
     }
-    ledger.close(counts);
+    counts
 }
 
 impl Vitest {

@@ -154,6 +154,19 @@ fn a_refutation_with_other_dependencies_is_inconclusive() {
 }
 
 #[test]
+fn a_proof_says_when_red_ran_with_greens_packages() {
+    let repo = Repo::new(&[BASE, &[("package.json", r#"{"dependencies": {"a": "1"}}"#)]].concat());
+    repo.write(
+        &[TEST, FIX, &[("package.json", r#"{"dependencies": {"a": "2"}}"#), ("node_modules/a/index.js", "")]]
+            .concat(),
+    );
+    repo.prove(&[RUN]).proves().says("Red ran with the checkout's packages");
+    repo.prove(&["sh nosuch.sh"])
+        .gives("inconclusive", "did-not-load")
+        .says("--setup-command 'npm install --no-package-lock'");
+}
+
+#[test]
 fn evidence_for_a_ref_is_judged_against_that_ref() {
     let repo = with_red_commit();
     repo.sh("git switch -q main");

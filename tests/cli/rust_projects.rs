@@ -87,6 +87,19 @@ fn an_old_failure_does_not_block_a_change_to_test_data() {
 }
 
 #[test]
+fn a_file_that_cannot_build_on_red_does_not_hide_one_that_fails_there() {
+    let test =
+        |function: &str| format!("#[test] fn {function}s() {{ assert_eq!(calc::{function}(2, 3), 5); }}");
+    let repo = project(&[]);
+    repo.write(&[
+        ("src/lib.rs", &format!("{FIX}{}", FIX.replace("add", "sum"))),
+        ("tests/new.rs", &test("sum")),
+        ("tests/old.rs", &test("add")),
+    ]);
+    repo.prove(&["--repeat", "1"]).proves_by(&["adds"]);
+}
+
+#[test]
 fn a_test_of_a_new_function_needs_the_declaration() {
     let repo = project(&[]);
     repo.write(&[(

@@ -173,7 +173,7 @@ fn carried_over(tool: Tool, step: &[String]) -> (String, Vec<String>) {
         .contains(&option)
             || option == "-c" && tool != Tool::Mocha;
         let is_switch = option.starts_with("--experimental-") && !option.contains("coverage")
-            || ["--expose-gc", "--exit", "--globals", "--runInBand"].contains(&option);
+            || ["--expose-gc", "--globals", "--runInBand"].contains(&option);
         if tool.is_called_by(word) {
             before_tool = false;
         } else if let Some((name, value)) = word
@@ -216,10 +216,11 @@ fn line(tool: Tool, cwd: &RepoPath, step: &[String], targets: &[&Target], projec
     };
     let (variables, options) = carried_over(tool, step);
     words.extend((tool == Tool::Vitest).then(|| "run".to_owned()).into_iter().chain(options));
+    // A failing test often leaves a server open, so runners are told to exit when they are done.
     let (naming, filter): (&[&str], _) = match tool {
         Tool::Vitest => (&["--reporter=verbose", "--coverage.enabled=false"], Some("--testNamePattern")),
-        Tool::Jest => (&["--verbose", "--coverage=false"], Some("--testNamePattern")),
-        Tool::Mocha => (&["--reporter=spec"], Some("--grep")),
+        Tool::Jest => (&["--verbose", "--coverage=false", "--forceExit"], Some("--testNamePattern")),
+        Tool::Mocha => (&["--reporter=spec", "--exit"], Some("--grep")),
         Tool::NodeTest => (&["--test"], Some("--test-name-pattern")),
         Tool::Ava => (&["--tap"], None),
         Tool::Tsd | Tool::Script => (&[], None),

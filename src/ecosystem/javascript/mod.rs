@@ -25,6 +25,20 @@ fn packages(folder: &RepoPath, files: &dyn Files) -> Vec<(RepoPath, Value)> {
         .collect()
 }
 
+/// The manager, and how it installs without writing a lockfile.
+fn package_manager(folder: &RepoPath, files: &dyn Files) -> (&'static str, &'static str) {
+    let by_lockfile = [
+        ("pnpm-lock.yaml", ("pnpm", "install --frozen-lockfile --config.confirmModulesPurge=false")),
+        ("yarn.lock", ("yarn", "install --frozen-lockfile")),
+        ("package-lock.json", ("npm", "ci")),
+    ];
+    let is_present = |lockfile| folder.ancestors().any(|above| files.has(&above.join(lockfile)));
+    by_lockfile
+        .into_iter()
+        .find(|(lockfile, _)| is_present(lockfile))
+        .map_or(("npm", "install --no-package-lock"), |(_, manager)| manager)
+}
+
 impl Ecosystem for JavaScript {
     fn is_manifest(&self, name: &str) -> bool {
         name == MANIFEST
@@ -92,16 +106,16 @@ impl Ecosystem for JavaScript {
         command::commands(targets, project)
     }
 
+    fn install_command(&self, cwd: &RepoPath, files: &dyn Files) -> Option<String> {
+        let (manager, install) = package_manager(cwd, files);
+        Some(format!("{manager} {install}"))
+    }
+
     fn build_command(&self, cwd: &RepoPath, files: &dyn Files) -> Option<String> {
         let (folder, _) = packages(cwd, files)
             .into_iter()
             .rfind(|(_, manifest)| manifest["scripts"]["build"].is_string())?;
-        let locked_by =
-            |(lockfile, _): &(&str, &str)| folder.ancestors().any(|above| files.has(&above.join(lockfile)));
-        let (_, manager) = [("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn")]
-            .into_iter()
-            .find(locked_by)
-            .unwrap_or(("", "npm"));
+        let (manager, _) = package_manager(&folder, files);
         let change_folder =
             if folder == *cwd { String::new() } else { format!("cd {} && ", quote(&folder.seen_from(cwd))) };
         Some(format!("{change_folder}{manager} run build"))

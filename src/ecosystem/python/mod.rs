@@ -87,6 +87,11 @@ impl Ecosystem for Python {
         command::commands(targets, project)
     }
 
+    fn install_command(&self, cwd: &RepoPath, files: &dyn Files) -> Option<String> {
+        let is_locked_by_uv = cwd.ancestors().any(|above| files.has(&above.join("uv.lock")));
+        Some(if is_locked_by_uv { "uv sync --frozen" } else { "python3 -m pip install -e ." }.to_owned())
+    }
+
     /// Python trusts bytecode whose source has the same size and the same second.
     fn compiled_forms(&self, path: &RepoPath) -> Option<(RepoPath, String)> {
         (path.extension() == "py").then(|| (path.parent().join("__pycache__"), format!("{}.", path.stem())))

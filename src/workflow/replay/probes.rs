@@ -44,6 +44,14 @@ pub fn before_blaming(
     objection: Option<&Finding>,
     replay: &mut Replay,
 ) -> Result<()> {
+    let could_be_the_packages = match objection {
+        Some(Finding::NoResult(_, outcome)) => *outcome == Outcome::DidNotLoad,
+        Some(finding) => finding.reason().verdict() == Verdict::Refuted,
+        None => replay.fix.iter().any(|path| owner_of_manifest(path).is_some()),
+    };
+    if could_be_the_packages && session.orders.setup.is_empty() {
+        compare_dependencies(session, command, &mut replay.probes)?;
+    }
     let (Some(red), Some(green)) = (&replay.trial.red, &replay.trial.green) else { return Ok(()) };
     let probes = &mut replay.probes;
     match objection {
@@ -72,21 +80,15 @@ pub fn before_blaming(
         }
         _ => {}
     }
-    if objection.is_some_and(|finding| finding.reason().verdict() == Verdict::Refuted)
-        && session.orders.setup.is_empty()
-    {
-        probes.differing_manifests = differing_manifests(session, command)?;
-    }
+
     Ok(())
 }
 
 /// `None` if names cannot tell.
 fn names_a_new_test(session: &Session, results: &Results) -> Option<bool> {
     let blocks: Vec<_> = session.study.tests.blocks().collect();
-    if !blocks.is_empty()
-        && blocks.iter().all(|block| block.checks_types)
-        && outcome_says_nothing_of_types(results)
-    {
+    // A runner executes tests, so a test of types alone passes there whatever the types are.
+    if !blocks.is_empty() && blocks.iter().all(|block| block.checks_types) && results.runner.is_some() {
         return Some(false);
     }
     let mut ran = results.tests.iter().filter(|test| test.counts.ran() > 0);
@@ -98,11 +100,6 @@ fn names_a_new_test(session: &Session, results: &Results) -> Option<bool> {
         && (1..=100).contains(&blocks.len())
         && blocks.iter().all(|block| !block.name.is_empty());
     can_tell.then_some(false)
-}
-
-/// A recognised runner executes tests, so a test of types alone passes there whatever the types are.
-fn outcome_says_nothing_of_types(results: &Results) -> bool {
-    results.runner.is_some()
 }
 
 /// Where only counts are known, enough skips could be the new tests.
@@ -149,8 +146,8 @@ fn is_loaded(
     Ok(Some(run.is_none_or(|run| outcome(&run) != Outcome::Passed)))
 }
 
-/// The manifests near the work in which a side declares other dependencies than the checkout.
-fn differing_manifests(session: &Session, command: &Command) -> Result<Vec<RepoPath>> {
+/// Finds the manifests near the work in which a side declares other dependencies than the checkout.
+fn compare_dependencies(session: &Session, command: &Command, probes: &mut Probes) -> Result<()> {
     let near: BTreeSet<_> = session
         .study
         .diff
@@ -181,5 +178,9 @@ fn differing_manifests(session: &Session, command: &Command) -> Result<Vec<RepoP
             }
         }
     }
-    Ok(differing.into_iter().collect())
+    let owner = differing.first().and_then(owner_of_manifest);
+    probes.install_command =
+        owner.and_then(|owner| owner.install_command(&command.cwd, session.study.diff.new));
+    probes.differing_manifests = differing.into_iter().collect();
+    Ok(())
 }

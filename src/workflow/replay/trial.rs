@@ -3,7 +3,7 @@
 use super::probes;
 use super::session::{Halt, Session};
 use crate::error::Result;
-use crate::judge::{Finding, agreement, objection, outcome, transitions};
+use crate::judge::{Finding, Which, agreement, objection, outcome, transitions};
 use crate::model::evidence::{Evidence, Probes, Replay, Side, Trial};
 use crate::model::run::{Ending, Outcome};
 use crate::model::spec::Command;
@@ -16,6 +16,12 @@ struct Attempt {
     objection: Option<Finding>,
 }
 
+impl Attempt {
+    fn is_final(&self) -> bool {
+        matches!(self.objection, None | Some(Finding::NoResult(_, Outcome::Interrupted)))
+    }
+}
+
 /// `blank` describes the change, and has no runs yet.
 pub fn climb(session: &mut Session, blank: Box<Replay>) -> Result<Box<Replay>> {
     let mut kept: Option<Attempt> = None;
@@ -26,21 +32,34 @@ pub fn climb(session: &mut Session, blank: Box<Replay>) -> Result<Box<Replay>> {
         }
         let ran_nothing =
             |attempt: &Attempt| matches!(attempt.objection, Some(Finding::NoResult(_, Outcome::NoTests)));
-        let was_interrupted = matches!(attempt.objection, Some(Finding::NoResult(_, Outcome::Interrupted)));
+
         let may_widen = ran_nothing(&attempt)
             || matches!(
                 attempt.objection,
                 Some(Finding::RedPassed | Finding::NoResult(_, Outcome::AllSkipped))
             );
         // A wider command may prove the change, but only the narrowest one that ran may speak against it.
-        if attempt.objection.is_none() || was_interrupted || kept.as_ref().is_none_or(ran_nothing) {
+        if attempt.is_final() || kept.as_ref().is_none_or(ran_nothing) {
             kept = Some(attempt);
         }
         if !may_widen {
             break;
         }
     }
-    let Some(Attempt { command, mut replay, objection }) = kept else { return Ok(blank) };
+    let Some(mut kept) = kept else { return Ok(blank) };
+    // One file that uses a new function keeps the others from loading, and one of those may show the bug.
+    if session.orders.command.is_none()
+        && kept.objection == Some(Finding::NoResult(Which::Red, Outcome::DidNotLoad))
+    {
+        for command in session.study.tests.file_by_file(session.study.project) {
+            let attempt = attempt(session, &blank, &command)?;
+            if attempt.is_final() {
+                kept = attempt;
+                break;
+            }
+        }
+    }
+    let Attempt { command, mut replay, objection } = kept;
     probes::before_blaming(session, &command, objection.as_ref(), &mut replay)?;
     session.command = Some(command);
     Ok(replay)
