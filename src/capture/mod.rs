@@ -52,7 +52,17 @@ pub struct Captured {
 impl Captured {
     pub fn into_run(self, ending: Ending, duration_ms: u64) -> Run {
         let Self { results, sightings, excerpt, .. } = self;
-        Run { ending, results, sightings, excerpt, rewrote: Vec::new(), duration_ms, runs: 1, dissent: None }
+        Run {
+            ending,
+            results,
+            sightings,
+            excerpt,
+            rewrote: Vec::new(),
+            missed: None,
+            duration_ms,
+            runs: 1,
+            dissent: None,
+        }
     }
 }
 

@@ -1,36 +1,37 @@
-//! Makefiles. Their `test` and `check` rules are tests, so weakening one proves nothing.
+//! Make and CMake. What they say about tests is test code: red needs it, and weakening it proves nothing.
 
-use super::{Division, Ecosystem};
+use std::collections::HashSet;
+
+use super::{Division, Ecosystem, blocks};
+use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::text::{digest, regex};
 
+const CMAKE_LISTS: &str = "CMakeLists.txt";
+
 pub struct Make;
 
-fn test_rules() -> &'static regex::Regex {
-    regex!(r"(?m)^(?:tests?|check)(?:[-_][\w-]+)? *:(?:[^=\n].*)?(?:\n\t.*)*\n?")
+/// Whether every line that was added or removed speaks of tests, as when one is registered.
+fn only_concerns_tests(old: &str, new: &str) -> bool {
+    let [old, new] = [old, new]
+        .map(|text| text.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<HashSet<_>>());
+    old != new && old.symmetric_difference(&new).all(|line| regex!(r"(?i)(?:^|[^a-z])test").is_match(line))
 }
 
 impl Ecosystem for Make {
     fn divides(&self, path: &RepoPath) -> bool {
-        ["Makefile", "makefile", "GNUmakefile"].contains(&path.name())
+        ["Makefile", "makefile", "GNUmakefile", CMAKE_LISTS].contains(&path.name())
     }
 
-    fn divide(&self, _path: &RepoPath, old: &str, new: &str) -> Option<Division> {
-        let rules =
-            |text| test_rules().find_iter(text).map(|rule| rule.as_str().trim_end()).collect::<Vec<_>>();
-        let rest = |text| test_rules().replace_all(text, "").replace("\n\n", "\n").trim().to_owned();
-        let new_rules = rules(new);
-        if rules(old) == new_rules {
-            return None;
+    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+        if only_concerns_tests(old, new) {
+            return Some(Division { tests: Some(digest(new)), fix: None, red: new.to_owned() });
         }
-        // Each rule stays in its place, since the first rule is the default goal.
-        let mut unplaced = new_rules.iter();
-        let red = test_rules()
-            .replace_all(old, |_: &regex::Captures| format!("{}\n", unplaced.next().unwrap_or(&"")));
-        Some(Division {
-            tests: Some(digest(new_rules.join("\n"))),
-            fix: (rest(old) != rest(new)).then(|| digest(rest(new))),
-            red: unplaced.fold(red.into_owned(), |red, rule| format!("{red}\n{rule}\n")),
-        })
+        let rules = regex!(r"(?m)^(?:tests?|check)(?:[-_][\w-]+)? *:(?:[^=\n].*)?(?:\n\t.*)*\n?");
+        blocks::divide(rules, old, new).filter(|_| path.name() != CMAKE_LISTS)
+    }
+
+    fn build_command(&self, cwd: &RepoPath, files: &dyn Files) -> Option<String> {
+        files.has(&cwd.join(CMAKE_LISTS)).then(|| "cmake -B build && cmake --build build".to_owned())
     }
 }

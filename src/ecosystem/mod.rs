@@ -2,6 +2,7 @@
 //!
 //! Ecosystems only read. They answer with data, which `system` and `workflow` act on.
 
+mod blocks;
 mod go;
 pub mod infer;
 mod javascript;
@@ -88,7 +89,7 @@ pub trait Ecosystem {
         false
     }
 
-    /// Those of `paths` that the language compiles only for tests, whatever they are called.
+    /// Those of `paths` that hold only tests, though their names do not say so.
     fn test_modules(&self, _paths: &[&RepoPath], _files: &dyn Files) -> Vec<RepoPath> {
         Vec::new()
     }

@@ -10,6 +10,7 @@ pub fn outcome(run: &Run) -> Outcome {
         _ if run.dissent.is_some() => return Outcome::Flaky,
         Ending::TimedOut => return Outcome::TimedOut,
         Ending::Signalled(_) => return Outcome::Crashed,
+        Ending::Exited(_) if run.missed.is_some() => return Outcome::DidNotLoad,
         Ending::Exited(code) => code,
     };
     let ran_some = total.passed > 0 || results.uncounted_passes;

@@ -15,8 +15,17 @@ use super::split::Split;
 
 pub const FORMAT_VERSION: u32 = 1;
 
-/// Untracked files that runs left behind, with the content that each was left with.
-pub type Litter = BTreeMap<RepoPath, Id>;
+/// Untracked files that runs left behind.
+pub type Litter = BTreeMap<RepoPath, Left>;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Left {
+    /// The content that it was left with. `None` for the tool's own output, which was still being written.
+    pub id: Option<Id>,
+    /// Whether a run only rewrote it, so that it may be a test's input.
+    pub was_there: bool,
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -26,6 +26,8 @@ const SHAPES: &[&str] = &[
     r#"://[^ \t\n/:@'"]*:([^ \t\n/'"]+)@"#,
     r"https?://([A-Za-z0-9_-]{16,})@",
     r#"(?i-u:authorization|cookie|x-api-key|x-auth-token|private-token)["']?: *["']?([^\n"'$]{8,})"#,
+    r#"curl [^\n]*?(?:-u|--user) *['"]?[^ \n:]+:([^ \n'"$]{4,})"#,
+    r#"(?i-u:password|secret_access_key|client_secret)(?:: +| += +)['"]?([^ \t\n'"$]{7,})"#,
     r"Bearer +([A-Za-z0-9._~+/=-]{12,})",
     r#"(?:TOKEN|SECRET|PASSWORD|PASSWD|_PASS|_PWD|_KEY|APIKEY)=(?:"([^"\n$]{4,})"|'([^'\n]{4,})'|([^ \t\n"'$;&|)=][^ \t\n"';&|)]{3,}))"#,
     r#"(?:--[a-z-]*(?:password|token|secret|api-key)[= ]|[?&;](?:[a-z_]*token|api_?key|[a-z_]*secret|[Pp]assword|sig)=|_authToken=)["']?([^ \t\n"'$&;-][^ \t\n"'&;]{5,})"#,
@@ -193,6 +195,8 @@ mod tests {
             ("postgres://app:p@ss@db/x", "postgres://app:[redacted]@db/x"),
             ("Authorization: Basic dXNlcjpwYXNz", "Authorization: [redacted]"),
             ("API_TOKEN='a b c' make", "API_TOKEN='[redacted]' make"),
+            ("curl -s -u bob:topsecret x", "curl -s -u bob:[redacted] x"),
+            ("aws_secret_access_key = abcd/efgh", "aws_secret_access_key = [redacted]"),
             ("run --password hunter22 -v", "run --password [redacted] -v"),
             ("got correct horse in /home/a/x", "got [redacted] in ~/x"),
         ] {

@@ -65,6 +65,9 @@ pub struct Run {
     pub excerpt: Option<Redacted>,
     /// Tracked files that the run changed.
     pub rewrote: Vec<RepoPath>,
+    /// A file that the fix adds, whose absence is all that red failed over.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub missed: Option<RepoPath>,
     /// The longest of the runs.
     pub duration_ms: u64,
     pub runs: u32,

@@ -126,7 +126,7 @@ impl RunSpec {
             command_hash: digest(&self.command.line),
             cwd: self.command.cwd.clone(),
             timeout_ms: self.timeout_ms,
-            junit: self.junit.clone(),
+            junit: self.junit.as_deref().map(|glob| redactor.redact(glob)),
             expect: self.expect,
         }
     }
@@ -139,7 +139,7 @@ pub struct StoredSpec {
     pub command_hash: String,
     pub cwd: RepoPath,
     pub timeout_ms: u64,
-    pub junit: Option<String>,
+    pub junit: Option<Redacted>,
     pub expect: Option<Expect>,
 }
 

@@ -99,6 +99,25 @@ mod tests {
         }
     }
 
+    /// Patterns are compiled on first use, which for some would be on a user's machine.
+    #[test]
+    fn every_built_in_pattern_is_valid() {
+        let literal = regex::Regex::new(r##"regex!\(\s*(?:r#"(.*?)"#|r?"([^"]*)")\s*\)"##).unwrap();
+        let sources =
+            walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/src")).into_iter().flatten();
+        let texts: Vec<_> = sources.filter_map(|entry| std::fs::read_to_string(entry.path()).ok()).collect();
+        let patterns: Vec<_> = texts
+            .iter()
+            .flat_map(|text| literal.captures_iter(text))
+            .map(|found| found.extract::<1>().1[0])
+            .collect();
+        assert!(patterns.len() > 50);
+        assert_eq!(
+            patterns.into_iter().filter(|pattern| regex::Regex::new(pattern).is_err()).collect::<Vec<_>>(),
+            [""; 0]
+        );
+    }
+
     #[test]
     fn a_folder_is_replaced_only_where_it_stands_whole() {
         assert_eq!(replace_folder("/a/b/c /a/bc /x/a/b '/a/b'", "/a/b", "~"), "~/c /a/bc /x/a/b '~'");

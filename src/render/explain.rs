@@ -7,7 +7,7 @@ use crate::model::evidence::{Binding, Evidence, Method, Obstacle, Probes, Side};
 use crate::model::path::RepoPath;
 use crate::model::results::Test;
 use crate::model::run::{Ending, Outcome};
-use crate::model::spec::PatternKind;
+use crate::model::spec::{MAX_TIMEOUT_MS, PatternKind};
 use crate::model::text::counted;
 
 /// More files than this make a suggested command unreadable.
@@ -103,7 +103,6 @@ impl Case<'_> {
                 prove,
             ),
             Finding::BaseChanged => say("the merge base moved between red and green.", "", prove),
-            Finding::NoResult(which, outcome) => self.no_result(*which, *outcome),
             Finding::RedStoppedEarly => say(
                 "red failed before its test runner reported anything.",
                 format!(
@@ -130,6 +129,19 @@ impl Case<'_> {
                 "A test that does not run proves nothing.",
                 green,
             ),
+            Finding::NewTestsNotRun | Finding::NoResult(Which::Red, Outcome::NoTests)
+                if !self.build_files().is_empty() =>
+            {
+                say(
+                    "the change's new tests did not run without the fix.",
+                    format!(
+                        "If these files register them, red needs them too: {}.",
+                        listed(self.build_files())
+                    ),
+                    &again.clone().with("--test", self.build_files()),
+                )
+            }
+            Finding::NoResult(which, outcome) => self.no_result(*which, *outcome),
             Finding::NewTestsNotRun => say(
                 "the change's new tests did not run without the fix.",
                 "Check the command's filter and features. A test in a new source file cannot run on the base, and a test of types needs the type checker.",
@@ -166,7 +178,7 @@ impl Case<'_> {
             Finding::NotAsDeclared(expect) => say(
                 format!("red is an ordinary failure, not the declared {}.", code(expect.name())),
                 format!("Leave out {}.", code("--expect")),
-                again,
+                &again.clone().without("--expect"),
             ),
             Finding::PatternBroken => self.pattern_broken(),
             Finding::GreenFailed
@@ -282,6 +294,25 @@ impl Case<'_> {
                 "Make the test independent of time, order and earlier runs.".to_owned(),
             ),
         };
+        if let Some(file) = self
+            .side(which)
+            .and_then(|side| side.run.missed.as_ref())
+            .filter(|_| outcome == Outcome::DidNotLoad)
+        {
+            return say(
+                format!("red failed only because it lacks {}, which the change adds.", code(file)),
+                format!("If only tests use that file, count it as one.{}", declare("build-error")),
+                &self.again.clone().with("--test", [file]),
+            );
+        }
+        if let Some(side) = self.side(which).filter(|side| side.run.ending == Ending::TimedOut) {
+            let longer = (side.spec.timeout_ms * 5).min(MAX_TIMEOUT_MS);
+            return say(
+                format!("{name} {what}."),
+                advice,
+                &self.retry(which).without("--timeout-ms").with("--timeout-ms", [longer]),
+            );
+        }
         if !self.probes.differing_manifests.is_empty() {
             return self.install(&format!("{name} did not build or load"), &declare("build-error"));
         }
@@ -357,6 +388,14 @@ impl Case<'_> {
         }
     }
 
+    /// The files of the fix that may list which tests there are.
+    fn build_files(&self) -> Vec<&RepoPath> {
+        let fix = self.evidence.replay().into_iter().flat_map(|replay| &replay.fix);
+        fix.filter(|path| ["CMakeLists", "Makefile", "meson", "BUILD"].contains(&path.stem()))
+            .take(SUGGESTED_FILES)
+            .collect()
+    }
+
     fn new_data(&self) -> Vec<RepoPath> {
         self.evidence.subject().map(|subject| subject.split.new_data()).unwrap_or_default()
     }
@@ -388,7 +427,13 @@ impl Case<'_> {
                 &Invocation::by_proving(self.evidence),
             );
         }
-        self.offer_new_data(why, "Make the test reproduce the bug.")
+        self.offer_new_data(
+            why,
+            &format!(
+                "Make the test reproduce the bug. {} shows what was taken for the fix.",
+                code("prove --dry-run")
+            ),
+        )
     }
 
     fn no_fix(&self) -> Explanation {
@@ -416,8 +461,10 @@ impl Case<'_> {
     fn setup_failed(&self) -> Explanation {
         match self.evidence.replay().and_then(|replay| replay.trial.obstacle.as_ref()) {
             Some(Obstacle::SetupFailed { command, ending, .. }) => {
-                let how =
-                    ending.exit_code().map_or("was stopped".to_owned(), |exit| format!("exited {exit}"));
+                let how = ending.exit_code().map_or(
+                    if *ending == Ending::TimedOut { "timed out" } else { "was killed" }.to_owned(),
+                    |exit| format!("exited {exit}"),
+                );
                 say(
                     format!("the setup command {} {how}.", code(command)),
                     "It must succeed on both sides.",
@@ -426,11 +473,13 @@ impl Case<'_> {
             }
             Some(Obstacle::SetupBreach { files }) => say(
                 format!("setup changed files that its artifact policy protects: {}.", listed(files)),
-                format!(
-                    "Ignore them in git, or allow them with {}.",
-                    code("--setup-artifact-policy allow-listed --allow-setup-change GLOB")
-                ),
-                &self.again,
+                "Have git ignore them, or allow them.",
+                &self
+                    .again
+                    .clone()
+                    .without("--setup-artifact-policy")
+                    .with("--setup-artifact-policy", ["allow-listed"])
+                    .with("--allow-setup-change", files.iter().take(SUGGESTED_FILES)),
             ),
             _ => say("setup failed.", "", &self.again),
         }

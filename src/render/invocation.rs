@@ -31,6 +31,14 @@ impl Invocation {
     }
 
     #[must_use]
+    pub fn without(mut self, option: &str) -> Self {
+        if let Some(at) = self.words.iter().position(|word| word == option) {
+            self.words.drain(at..self.words.len().min(at + 2));
+        }
+        self
+    }
+
+    #[must_use]
     pub fn running(self, command: &str) -> Self {
         Self { command: Some(command.to_owned()), ..self }
     }

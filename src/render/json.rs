@@ -257,7 +257,7 @@ impl PlannedFile {
             Why::FixOption => "--fix, or the policy's fix",
             Why::TestName => "named like a test",
             Why::TestFolder => "in a test folder",
-            Why::TestModule => "a module that is compiled only for tests",
+            Why::TestModule => "a module of tests",
             Why::TestSettings => "only tests need it",
             Why::NamedByCommand => "the command names it",
             Why::OnlyTestsChanged => "only its tests changed",

@@ -1,14 +1,16 @@
 //! What a reviewer is told beside the verdict: overrides, hints and the extra checks.
 
 use super::phrase::{Phrase, code, listed};
+use super::view::outcome_words;
 use crate::judge::hints::{Concern, concerns};
-use crate::judge::{Assessment, Strength};
+use crate::judge::{Assessment, Strength, outcome};
 use crate::model::evidence::{Choices, Evidence, HunkResult, Replay};
 use crate::model::hints::{DependencyChange, Hints};
 use crate::model::run::Sighting;
 use crate::model::spec::{ArtifactPolicy, DEFAULT_TIMEOUT_MS, PatternKind};
 use crate::model::split::Why;
 use crate::model::text::counted;
+use crate::split::classify::is_documentation;
 
 fn about<T: std::fmt::Display>(label: &str, items: impl IntoIterator<Item = T>) -> Option<Phrase> {
     Some(listed(items)).filter(|list| !list.is_empty()).map(|list| format!("{label}: {list}.").into())
@@ -67,10 +69,18 @@ pub fn provenance(assessment: &Assessment) -> Vec<Phrase> {
             "The tests differ between the refs, so red ran with green's",
             &replay.grafted_tests,
         ));
-        notes.extend(about(
-            "Red holds more than tests, so the merge base was run too",
-            replay.trial.merge_base.iter().flat_map(|_| &replay.red_extras),
-        ));
+        if let Some(run) = &replay.trial.merge_base {
+            notes.push(
+                format!(
+                    "Red holds more than tests ({}), so the merge base was run too: it {}.",
+                    listed(&replay.red_extras),
+                    outcome_words(outcome(run))
+                )
+                .into(),
+            );
+        }
+        let fix = replay.fix.iter().filter(|path| replay.trial.red.is_some() && !is_documentation(path));
+        notes.extend(about("Red is without the changes to", fix));
         notes.extend(about(
             "New files that are neither source nor test stayed on both sides",
             replay.subject.split.new_data(),

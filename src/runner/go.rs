@@ -13,7 +13,8 @@ pub const RUNNER: Runner = Runner {
     first_bytes: b"=-oF?ptfe",
     reader: new_reader::<Go>,
     // Plain `go test` prints a skip like a pass, and replays passes from its cache.
-    asks: &[("GOFLAGS", "-v -count=1")],
+    // A bare `-v` would also make every `go run` inside a test print what it compiles.
+    asks: &[("GOFLAGS", "-test.v -count=1")],
 };
 
 const RUNNING_LIMIT: usize = 100_000;

@@ -2,6 +2,7 @@
 
 use regex::Regex;
 
+use crate::model::path::RepoPath;
 use crate::model::results::Trouble;
 use crate::model::text::regex;
 
@@ -77,8 +78,18 @@ pub fn build_error(output: &str) -> Option<(Trouble, usize)> {
     regex!(&any_of(BUILD_ERRORS)).find(output).map(|found| (Trouble::DidNotLoad, found.start()))
 }
 
-/// Whether `output` complains that a file called `name` does not exist.
-pub fn misses_file(output: &str, name: &str) -> bool {
-    let complaint = regex!(r"(?i-u:no such file|ENOENT|not found|can(?:not|'t) open|does not exist)");
-    output.lines().any(|line| line.contains(name) && complaint.is_match(line))
+/// The lines that say that a file or module does not exist.
+pub fn complaints_of_absence(output: &str) -> impl Iterator<Item = &str> {
+    let complaint = regex!(
+        r"(?i-u:no such file|ENOENT|not found|can(?:not|'t) (?:open|find module|load such)|does not exist|no module named)"
+    );
+    output.lines().filter(|line| complaint.is_match(line))
+}
+
+/// A module is named without its extension, and in quotes.
+pub fn names_file(line: &str, path: &RepoPath) -> bool {
+    let mut quoted = line.split('\'').skip(1).step_by(2);
+    line.contains(path.name())
+        || line.contains(" module ")
+            && quoted.any(|module| module.rsplit(['.', '/']).next() == Some(path.stem()))
 }

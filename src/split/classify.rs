@@ -35,9 +35,12 @@ const TEST_FOLDERS: &[&str] = &[
     "test_utils",
     "testutil",
     "proptest-regressions",
+    "step_definitions",
 ];
 /// Deeper down, these are as likely to be product code.
-const TOP_TEST_FOLDERS: &[&str] = &["t", "testing", "features"];
+const TOP_TEST_FOLDERS: &[&str] = &["t", "testing"];
+/// Below these, even source code is something to read and not part of the product.
+const EXAMPLE_FOLDERS: &[&str] = &["example", "examples", "samples", "cases", "corpus", "demo", "demos"];
 const TEST_EXTENSIONS: &[&str] = &["snap", "ambr", "golden", "bats", "feature", "t"];
 const TEST_WORDS: &[&str] = &["test", "tests", "spec", "conftest", "unittest", "runtests"];
 
@@ -93,6 +96,12 @@ fn has_test_name(path: &RepoPath) -> bool {
     has_extension(path, TEST_EXTENSIONS)
         || [".test.", ".spec.", ".test-d."].iter().any(|mark| path.name().contains(mark))
         || is_class
+        || has_extension(path, &["sh", "bash"])
+            && words.iter().any(|word| ["check", "checks"].contains(word))
+            && path
+                .folders()
+                .next()
+                .is_some_and(|folder| ["scripts", "script", "ci", ".ci", "tools"].contains(&folder))
         || starts_as_one
         || ends_as_one && has_extension(path, SOURCE_EXTENSIONS)
 }
@@ -126,7 +135,8 @@ pub fn has_source_extension(path: &RepoPath) -> bool {
 pub fn is_source(path: &RepoPath, files: &dyn Files) -> bool {
     let is_script =
         || path.extension().is_empty() && files.read(path).is_some_and(|bytes| bytes.starts_with(b"#!"));
-    has_source_extension(path) || is_script()
+    let is_example = path.folders().next().is_some_and(|folder| EXAMPLE_FOLDERS.contains(&folder));
+    !is_example && (has_source_extension(path) || is_script())
 }
 
 /// Documents that no test is likely to read, such as a changelog entry.

@@ -217,6 +217,9 @@ mod tests {
             ("src/__snapshots__/a.txt", Why::TestFolder),
             ("jest.config.js", Why::TestSettings),
             ("examples/case.txt", Why::NewData),
+            ("examples/case.rs", Why::NewData),
+            ("features/cart.js", Why::NotATest),
+            ("scripts/check.sh", Why::TestName),
             (".env", Why::NewData),
             (".changeset/fix.md", Why::NewDocumentation),
         ] {
@@ -251,6 +254,25 @@ mod tests {
             ("Makefile", "all:\n\tcc\ncheck: all\n\ttrue\n"),
         ];
         assert_eq!(whys(&base, &change), [Why::OnlyTestsChanged; 2]);
+    }
+
+    #[test]
+    fn test_settings_inside_other_files_are_no_fix() {
+        for (path, text, why) in [
+            ("setup.cfg", "[a]\nb = 1\n[tool:pytest]\n\nfilterwarnings = V\n[c]\n", Why::OnlyTestsChanged),
+            ("setup.cfg", "[tool:pytest]\nb = 1\n[c]\nd = V\n", Why::NotATest),
+            ("vite.config.ts", "export default { test: { setupFiles: ['V'] } }", Why::OnlyTestsChanged),
+            ("vite.config.ts", "export default { test: {}, base: 'V' }", Why::NotATest),
+            ("CMakeLists.txt", "project(a)\nadd_test(NAME V)\n", Why::OnlyTestsChanged),
+            ("CMakeLists.txt", "set(LATEST V)\n", Why::NotATest),
+            ("testcalc.py", "class T(TestCase):\n  def test_a(self): V", Why::TestModule),
+        ] {
+            assert_eq!(
+                whys(&[(path, &text.replace('V', "1"))], &[(path, &text.replace('V', "2"))]),
+                [why],
+                "{text}"
+            );
+        }
     }
 
     #[test]

@@ -6,8 +6,8 @@ use bstr::ByteSlice;
 use camino::Utf8Path;
 
 use crate::error::Result;
-use crate::model::content::{Change, Changes, Id, differing};
-use crate::model::evidence::Litter;
+use crate::model::content::{Changes, Id, differing};
+use crate::model::evidence::{Left, Litter};
 use crate::model::path::RepoPath;
 use crate::render::markdown::HEADING;
 use crate::split::classify::{by_name, has_source_extension};
@@ -42,20 +42,23 @@ fn is_own_output(repo: &Repo, path: &RepoPath) -> bool {
         .any(|stream| rustix::fs::fstat(stream).map(identity) == Ok(file))
 }
 
-fn is_litter(path: &RepoPath, change: &Change, litter: &Litter) -> bool {
-    litter
-        .get(path)
-        .is_some_and(|left| !is_code_or_test(path) || change.new.as_ref().is_some_and(|new| new.id == *left))
-}
-
-/// Files that our own output goes to join `litter`.
+/// Without litter. Files that our own output goes to join it.
 pub fn look(repo: &Repo, anchor: &Id, litter: &mut Litter, objects: Option<&Utf8Path>) -> Result<Snapshot> {
     let mut snapshot = snapshot::of_checkout(repo, anchor, objects)?;
     snapshot.changes.retain(|path, change| {
-        if let Some(new) = change.new.as_ref().filter(|_| change.is_added() && is_own_output(repo, path)) {
-            litter.insert(path.clone(), new.id.clone());
+        let Some(new) = change.new.as_ref().filter(|_| change.is_added()) else { return true };
+        if is_own_output(repo, path) {
+            litter.insert(path.clone(), Left::default());
         }
-        !change.is_added() || !is_litter(path, change, litter) && !is_own_markdown(repo, path)
+        match litter.get_mut(path).map(|left| left.id.as_mut()) {
+            // Running the tests by hand rewrites litter. Once it is tracked, an edit counts like any other.
+            Some(Some(left)) if snapshot.untracked.contains(path) && !is_code_or_test(path) => {
+                left.clone_from(&new.id);
+                false
+            }
+            Some(left) => left.is_some_and(|left| *left != new.id),
+            None => !is_own_markdown(repo, path),
+        }
     });
     Ok(snapshot)
 }
@@ -72,7 +75,7 @@ pub fn sweep(before: &mut Snapshot, after: &mut Snapshot, litter: &mut Litter) -
             .and_then(|change| change.new.as_ref());
         match left.filter(|_| after.untracked.contains(&path) && (is_new || !is_code_or_test(&path))) {
             Some(left) => {
-                litter.insert(path.clone(), left.id.clone());
+                litter.insert(path.clone(), Left { id: Some(left.id.clone()), was_there: !is_new });
                 before.changes.remove(&path);
                 after.changes.remove(&path);
             }
@@ -88,10 +91,8 @@ pub fn sweep_logs(before: &mut Changes, after: &mut Snapshot, litter: &mut Litte
         let is_a_log = ["log", "out"].contains(&path.extension())
             && after.untracked.contains(&path)
             && !is_code_or_test(&path);
-        if let Some(left) =
-            after.changes.get(&path).and_then(|change| change.new.as_ref()).filter(|_| is_a_log)
-        {
-            litter.insert(path.clone(), left.id.clone());
+        if is_a_log {
+            litter.insert(path.clone(), Left::default());
             before.remove(&path);
             after.changes.remove(&path);
         }

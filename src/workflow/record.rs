@@ -41,7 +41,7 @@ pub fn red(context: &Context, run: &RunOptions, red: &RedOptions) -> Result<Stan
 
 pub fn green(context: &Context, typed: &RunOptions) -> Result<Standing> {
     let Report { evidence, litter, .. } = context.store.read()?.report;
-    let run = inheriting(typed, &evidence);
+    let run = inheriting(context, typed, &evidence);
     let mut orders = Orders::new(
         context,
         &context.checkout_policy()?,
@@ -89,12 +89,12 @@ pub fn diff(context: &Context, given_base: Option<&str>, split: &SplitOptions) -
 }
 
 /// Green reads results and splits the change as red did, unless it is told otherwise.
-fn inheriting(typed: &RunOptions, evidence: &Evidence) -> RunOptions {
+fn inheriting(context: &Context, typed: &RunOptions, evidence: &Evidence) -> RunOptions {
     let mut run = typed.clone();
     if let Evidence::Recorded { red: Some(red), .. } = evidence {
         let spec = &red.side.spec;
         let is_reusing = typed.command.is_empty() && typed.command_id.is_none();
-        run.junit = run.junit.or(spec.junit.clone());
+        run.junit = run.junit.or(spec.junit.as_ref().map(|glob| context.redactor.restore_home(glob)));
         run.timeout_ms = run
             .timeout_ms
             .or((is_reusing || spec.expect == Some(Expect::Timeout)).then_some(spec.timeout_ms));

@@ -91,12 +91,18 @@ fn the_absence_of_a_new_file_cannot_fake_red() {
     repo.write(FIX).write(&[
         ("repro.sh", ". ./lib.sh\n"),
         ("examples/case.txt", "0"),
-        ("examples/case.py", ""),
+        ("inputs/case.py", ""),
     ]);
     repo.prove(&["sh repro.sh"]).gives("refuted", "red-passed").says("--fix examples/case.txt");
-    repo.write(&[("tests/add.sh", "cat examples/case.py")])
-        .prove(&[RUN])
-        .gives("inconclusive", "did-not-load");
+    for reader in [
+        "cat inputs/case.py",
+        "echo 1..1; cat inputs/case.py && echo ok 1 - a || { echo not ok 1 - a; exit 1; }",
+    ] {
+        repo.write(&[("tests/add.sh", reader)])
+            .prove(&[RUN])
+            .gives("inconclusive", "did-not-load")
+            .says("--test inputs/case.py");
+    }
 }
 
 #[test]
@@ -214,6 +220,60 @@ fn breaking_the_code_first_proves_nothing() {
         verify(&repo, &[]).gives("inconclusive", "no-fix");
         verify(repo.commit(&[("other.sh", "")]), &["--green-ref", "HEAD"]).gives("refuted", "red-passed");
     }
+}
+
+#[test]
+fn a_helper_that_the_merge_base_lacks_does_not_hide_the_breaking() {
+    let repo = Repo::new(FIX);
+    repo.commit(&[BASE[0], ("helper.sh", ""), ("tests/add.sh", &format!(". ./helper.sh\n{}", TEST[0].1))])
+        .sh("git branch red");
+    verify(repo.commit(FIX), &[]).gives("refuted", "red-passed");
+}
+
+#[test]
+fn a_test_that_only_greens_build_file_lists_is_not_refuted() {
+    let repo =
+        Repo::new(&[BASE, &[("meson.build", "tests/old.sh"), ("tests/old.sh", ". ./lib.sh")]].concat());
+    repo.write(&[TEST, FIX, &[("meson.build", "tests/old.sh tests/add.sh")]].concat());
+    let refusal = repo
+        .prove(&["for each in $(cat meson.build); do sh $each || exit; done"])
+        .gives("inconclusive", "test-not-run");
+    repo.sh(&format!("{} --json", refusal.value()["next"].as_str().unwrap())).proves();
+}
+
+#[test]
+fn whatever_git_cannot_see_is_named_when_green_fails() {
+    for (make, needed) in [
+        ("mkdir out", "out"),
+        ("touch tests/a.log", "tests/a.log"),
+        ("git init -q lib && touch lib/a", "lib"),
+    ] {
+        let (repo, command) =
+            (Repo::fixed(), format!("test -e {needed} && git rev-parse -q --verify main && {RUN}"));
+        repo.sh(&format!("echo '*.log' >> .git/info/exclude; {make}"));
+        repo.prove(&[&command])
+            .gives("inconclusive", "worktree-incomplete")
+            .says(&format!("--borrow {needed}"));
+        repo.prove(&["--borrow", needed, &command]).proves();
+    }
+}
+
+#[test]
+fn a_configured_build_folder_is_never_borrowed() {
+    let repo = Repo::fixed();
+    repo.write(&[("CMakeLists.txt", ""), ("out/CMakeCache.txt", "")])
+        .prove(&["test -e out"])
+        .says("--setup-command 'cmake -B build");
+    repo.prove(&["--borrow", "out", RUN]).exits(2).says("cannot be borrowed");
+}
+
+#[test]
+fn an_input_that_runs_rewrite_is_still_there_and_counts_once_tracked() {
+    let (repo, command) = (Repo::fixed(), format!("test -s cases.txt && echo >> cases.txt && {RUN}"));
+    repo.write(&[("cases.txt", "2 3")]).rp(&["green", &command]).exits(0);
+    repo.prove(&[&command]).proves();
+    repo.commit(&[]).status().proves();
+    repo.commit(&[("cases.txt", "")]).status().gives("stale", "content-changed");
 }
 
 #[test]

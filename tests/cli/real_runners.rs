@@ -72,7 +72,14 @@ fn pytest_runs_the_worktrees_code_however_it_is_started() {
 fn pip_installs_into_the_overlay_and_a_plain_install_is_shadowed() {
     let repo = python("python3 -m venv .venv && pip install -q \"$PYTEST_PIN\" .");
     repo.prove(&["--repeat", "1"]).proves_by(PY_FLIPPED);
-    repo.prove(&["--repeat", "1", "--setup-command", "pip install -q -e ."]).proves_by(PY_FLIPPED);
+    repo.sh("echo '# mine' >> .venv/bin/Activate.ps1");
+    repo.prove(&[
+        "--repeat",
+        "1",
+        "--setup-command",
+        "python3 -m venv --without-pip .venv && pip install -q -e .",
+    ])
+    .proves_by(PY_FLIPPED);
 }
 
 #[test]
@@ -205,5 +212,10 @@ fn go_is_inferred_and_cannot_hide_a_skip() {
         .json(&["green", "--repeat", "2"])
         .proves_by(&["TestSum/two_three"]);
     repo.prove(&["--repeat", "1"]).proves_by(&["TestSum/two_three"]);
+    repo.write(&[
+        ("../hi/go.mod", "module hi\n"),
+        ("../hi/main.go", &format!("package main\nfunc main() {{ _ = {} }}\n", std::process::id())),
+    ]);
+    repo.rp(&["green", "cd ../hi && test -z \"$(go run . 2>&1)\""]).exits(0);
     repo.prove(&["--repeat", "1", "go test -json ./..."]).proves_by(&["TestSum/two_three"]);
 }

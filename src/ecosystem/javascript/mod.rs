@@ -11,7 +11,7 @@ use super::{Dependencies, Division, Ecosystem, Project, Target, TestBlock};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::spec::Command;
-use crate::model::text::{quote, regex};
+use crate::model::text::{digest, quote, regex};
 
 const MANIFEST: &str = "package.json";
 
@@ -76,16 +76,23 @@ impl Ecosystem for JavaScript {
     }
 
     fn divides(&self, path: &RepoPath) -> bool {
-        path.name() == MANIFEST
+        path.name() == MANIFEST || path.name().starts_with("vite.config.")
     }
 
-    fn divide(&self, _path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+        if path.name() != MANIFEST {
+            // The settings may use imports from anywhere in the file, so red gets all of it.
+            let differ = outline::test_settings(old) != outline::test_settings(new);
+            return differ.then(|| Division { tests: Some(digest(new)), fix: None, red: new.to_owned() });
+        }
         let (old, new) = (&manifest::json(old)?, &manifest::json(new)?);
         let mut test_parts = ["jest", "mocha", "ava", "tap"].map(|tool| keys(&[tool])).to_vec();
         let scripts = entries(&old["scripts"]).chain(entries(&new["scripts"])).map(|(name, _)| name);
         test_parts.extend(
             scripts
-                .filter(|name| regex!(r"^(?:pre|post)?test").is_match(name))
+                .filter(|name| {
+                    regex!(r"^(?:pre|post)?(?:test|check|verify|lint|spec|unit|e2e|ci$)").is_match(name)
+                })
                 .map(|name| keys(&["scripts", name])),
         );
         // Red can have new development packages only with the whole lockfile, or `npm ci` would refuse it.

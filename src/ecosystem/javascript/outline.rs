@@ -23,6 +23,19 @@ fn fixed_part(title: Node, is_table: bool, source: &str) -> Option<String> {
     (longest == unquoted || longest.len() >= 4).then(|| longest.to_owned()).filter(|part| !part.is_empty())
 }
 
+/// The values of `test` keys, which is where a Vite config has vitest's settings.
+pub fn test_settings(source: &str) -> Vec<&str> {
+    let mut settings = Vec::new();
+    if let Some(tree) = parse(tree_sitter_typescript::LANGUAGE_TYPESCRIPT, source) {
+        walk(tree.root_node(), |node| {
+            let is_theirs = node.kind() == "pair" && field(node, "key", source) == "test";
+            settings.extend(is_theirs.then(|| field(node, "value", source)));
+            !is_theirs
+        });
+    }
+    settings
+}
+
 pub fn tests(path: &RepoPath, source: &str) -> Option<Vec<TestBlock>> {
     let is_typescript = ["ts", "mts", "cts"].contains(&path.extension());
     let grammar = if is_typescript {

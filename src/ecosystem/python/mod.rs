@@ -54,6 +54,7 @@ impl Ecosystem for Python {
             "__pycache__/",
             ".pytest_cache/",
             ".venv/",
+            "/venv/",
             "*.egg-info/",
             ".hypothesis/",
             ".mypy_cache/",
@@ -67,11 +68,31 @@ impl Ecosystem for Python {
         ["pytest.ini", ".pytest.ini", "pytest.toml", "tox.ini", "noxfile.py"].contains(&name)
     }
 
+    /// unittest takes any `test*.py`, but `testing.py` and `testclient.py` are often the product.
+    fn test_modules(&self, paths: &[&RepoPath], files: &dyn Files) -> Vec<RepoPath> {
+        let holds_tests = |source: String| {
+            source.contains("TestCase") && regex!(r"(?m)^\s+def test\w*\(self\)").is_match(&source)
+        };
+        let candidates =
+            paths.iter().filter(|path| path.extension() == "py" && path.name().starts_with("test"));
+        candidates
+            .filter(|path| files.text(path).is_some_and(holds_tests))
+            .map(|&path| path.clone())
+            .collect()
+    }
+
     fn divides(&self, path: &RepoPath) -> bool {
-        path.name() == PYPROJECT || path.extension() == "py"
+        [PYPROJECT, "setup.cfg"].contains(&path.name()) || path.extension() == "py"
     }
 
     fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+        if path.name() == "setup.cfg" {
+            return super::blocks::divide(
+                regex!(r"(?m)^\[tool:pytest\].*(?:\n(?:[^\[\n].*)?$)*\n?"),
+                old,
+                new,
+            );
+        }
         if path.name() != PYPROJECT {
             return doctest::divide(old, new);
         }

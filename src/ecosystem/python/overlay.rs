@@ -166,10 +166,9 @@ fn scripts(environment: &Environment, at: &Utf8Path, host: &dyn Host) -> Vec<(St
                     quote(path.as_str())
                 )),
                 None if !is_virtual => continue,
-                None if name.starts_with("activate") => {
-                    Made::File(replace_folder(&text, environment.prefix.as_str(), at.as_str()))
-                }
-                None => Made::Link(path),
+                // Only programs are linked. Tools overwrite scripts in place, which would reach the user's.
+                None if text.is_empty() => Made::Link(path),
+                None => Made::Script(replace_folder(&text, environment.prefix.as_str(), at.as_str())),
             };
             scripts.push((format!("bin/{name}"), made));
         }

@@ -15,9 +15,10 @@ use super::environment::{self, Environment};
 use super::git::Repo;
 use crate::ecosystem::loan::{Lender, Loan, Plan};
 use crate::ecosystem::{self, ECOSYSTEMS, Ecosystem};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::globs::Globs;
 use crate::model::path::RepoPath;
+use crate::split::classify::by_name;
 
 /// Lists of folders that can lead a command into the checkout.
 const SEARCH_PATHS: &[&str] = &[
@@ -66,7 +67,7 @@ pub struct Furnishing {
 
 impl Furnishing {
     /// `ignored` is all that the checkout ignores, and `extra` is what `--borrow` asks for.
-    pub fn plan(repo: &Repo, lender: &Lender, ignored: &[RepoPath], extra: &Globs) -> Self {
+    pub fn plan(repo: &Repo, lender: &Lender, ignored: &[RepoPath], extra: &Globs) -> Result<Self> {
         let mut furnishing = Self {
             loans: Vec::new(),
             environment: environment::for_commands(&repo.git_variables),
@@ -82,15 +83,23 @@ impl Furnishing {
         }
         if !extra.is_empty() {
             let covered = furnishing.paths(lender.worktree);
-            let asked_for = ignored
+            let nested = repo.nested_repositories()?;
+            for path in ignored
                 .iter()
+                .chain(&nested)
                 .filter(|path| !covered.contains(path))
-                .flat_map(|path| matching(path, extra, &repo.top));
-            furnishing.loans.extend(asked_for.map(Loan::Copy));
+                .flat_map(|path| matching(path, extra, &repo.top))
+            {
+                if is_tied_to_its_sources(&path, &repo.top) {
+                    return Err(Error::usage(format!("{path} cannot be borrowed: a configured build folder names the checkout, and would build there"))
+                        .help("configure on each side instead, as in --setup-command 'cmake -B build'"));
+                }
+                furnishing.loans.push(Loan::Copy(path));
+            }
         }
         // What green tracks is green's own.
         furnishing.loans.retain(|loan| !matches!(loan, Loan::Copy(path) | Loan::Keep(path) if lender.files.paths().binary_search(path).is_ok()));
-        furnishing
+        Ok(furnishing)
     }
 
     fn adopt(&mut self, plan: Plan) {
@@ -163,22 +172,33 @@ impl Furnishing {
         worktree: &Utf8Path,
     ) -> Result<Vec<RepoPath>> {
         let unborrowed = if self.may_borrow { &[][..] } else { &["node_modules/", ".venv/"] };
-        let needless = Globs::new(
-            ecosystem::installed().filter(|glob| !unborrowed.contains(glob)).chain(CLUTTER.iter().copied()),
-        )?;
+        let (installed, clutter) = (
+            Globs::new(ecosystem::installed().filter(|glob| !unborrowed.contains(glob)))?,
+            Globs::new(CLUTTER)?,
+        );
+        // Among the tests, a log is as likely to be a fixture.
+        let is_needless = |path: &RepoPath| {
+            installed.matches(path)
+                || clutter.matches(path) && !(path.extension() == "log" && by_name(path).is_some())
+        };
         let covered = self.paths(worktree);
         let is_lacking = |path: &RepoPath| {
-            !needless.matches(path)
+            !is_needless(path)
                 && !path.ancestors().any(|above| covered.contains(&above))
                 && path.under(worktree).symlink_metadata().is_err()
         };
         let first_lacking = |path: &RepoPath| {
-            let file = files_at(path, checkout).find(is_lacking)?;
+            let mut files = files_at(path, checkout).peekable();
+            let file = if files.peek().is_none() {
+                Some(path.clone()).filter(is_lacking)
+            } else {
+                files.find(is_lacking)
+            }?;
             Some(if path.under(worktree).exists() { file } else { path.clone() })
         };
         Ok(ignored
             .iter()
-            .filter(|path| !needless.matches(path) && !covered.contains(path))
+            .filter(|path| !is_needless(path) && !covered.contains(path))
             .filter_map(first_lacking)
             .collect())
     }
@@ -188,6 +208,11 @@ fn files_at<'a>(path: &RepoPath, root: &'a Utf8Path) -> impl Iterator<Item = Rep
     disk::files_under(&path.under(root)).filter_map(move |entry| {
         Some(RepoPath::from_bytes(entry.path().strip_prefix(root).ok()?.as_os_str().as_bytes()))
     })
+}
+
+fn is_tied_to_its_sources(path: &RepoPath, checkout: &Utf8Path) -> bool {
+    files_at(path, checkout)
+        .any(|file| ["CMakeCache.txt", "build.ninja", "config.status"].contains(&file.name()))
 }
 
 fn matching(ignored: &RepoPath, globs: &Globs, checkout: &Utf8Path) -> Vec<RepoPath> {

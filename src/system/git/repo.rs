@@ -150,6 +150,14 @@ impl Repo {
         Ok(paths)
     }
 
+    /// Untracked folders that are repositories of their own. Git sees nothing inside them.
+    pub fn nested_repositories(&self) -> Result<Vec<RepoPath>> {
+        Ok(fields(&self.list(&["--others"])?)
+            .filter_map(|path| path.strip_suffix(b"/"))
+            .map(RepoPath::from_bytes)
+            .collect())
+    }
+
     /// The ignored files and folders, outermost only, without the evidence.
     pub fn ignored(&self) -> Result<Vec<RepoPath>> {
         let listed = self.list(&["--others", "--ignored", "--directory"])?;

@@ -61,10 +61,16 @@ pub fn lay_out(git_dir: &Utf8Path, repo: &Repo) -> Result<()> {
         &git_dir.join("info/exclude"),
         [fs::read(&repo.exclude).unwrap_or_default(), installed.into_bytes()].concat(),
     )?;
-    // Builds take their version from `git describe`.
+    // Builds take their version from `git describe`, and some tests compare with a branch.
     write(
         &git_dir.join("packed-refs"),
-        repo.git.output(&["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"])?,
+        repo.git.output(&[
+            "for-each-ref",
+            "--format=%(objectname) %(refname)",
+            "refs/heads",
+            "refs/remotes",
+            "refs/tags",
+        ])?,
     )
 }
 

@@ -16,7 +16,7 @@ pub fn dry_run(context: &Context, aim: &Aim, options: &CommitOptions) -> Result<
     study(context, &ends, &changes, |study, _| {
         let slot = Cache::of_user()?.slot_folder(&repo.top);
         let furnishing =
-            session::furnishing(repo, (&slot, &root_in(&slot, repo)), &repo.ignored()?, &ends.orders, study);
+            session::furnishing(repo, (&slot, &root_in(&slot, repo)), &repo.ignored()?, &ends.orders, study)?;
         let shown = |text: &str| context.redactor.redact(text).to_string();
         let commands: Vec<_> = study
             .ladder

@@ -29,7 +29,7 @@ use crate::model::path::RepoPath;
 use crate::model::spec::Command;
 use crate::options::CommitOptions;
 use crate::split::classify::is_documentation;
-use crate::split::{Divided, Rules, all_of, divide};
+use crate::split::{Divided, Edits, Rules, all_of, divide};
 use crate::system::borrow::Installer;
 use crate::system::cache::Cache;
 use crate::system::disk::CheckoutFiles;
@@ -44,6 +44,8 @@ pub struct Workshop<'a> {
     context: &'a Context<'a>,
     installer: Installer<'a>,
     ignored: Vec<RepoPath>,
+    /// Untracked files that tests read and rewrite. They are no part of the change, but are needed.
+    inputs: Vec<RepoPath>,
     show: Show,
     since: Instant,
 }
@@ -52,7 +54,14 @@ impl<'a> Workshop<'a> {
     pub fn open(context: &'a Context<'a>, cache: &Cache, show: Show) -> Result<Self> {
         let (since, repo) = (Instant::now(), context.repo);
         let (ignored, worktree) = both(|| repo.ignored(), || Worktree::open(repo, cache));
-        Ok(Self { context, installer: Installer::new(repo, worktree?), ignored: ignored?, show, since })
+        Ok(Self {
+            context,
+            installer: Installer::new(repo, worktree?),
+            ignored: ignored?,
+            inputs: Vec::new(),
+            show,
+            since,
+        })
     }
 }
 
@@ -63,6 +72,8 @@ pub fn record(context: &Context, cache: &Cache, aim: &Aim, options: &CommitOptio
     checkout::prune(context.repo, &mut litter);
     // The workshop's lock is held until the report is written, so that runs are stored in order.
     let mut workshop = Workshop::open(context, cache, Show::Output)?;
+    workshop.inputs =
+        litter.iter().filter(|(_, left)| left.was_there).map(|(path, _)| path.clone()).collect();
     let (mut replay, mut review) = run(&mut workshop, aim, options, &mut litter)?;
     let mut now = None;
     if replay.binding == Binding::Checkout {
@@ -201,7 +212,7 @@ fn build_trees(
     replay: &mut Replay,
 ) -> Result<Trees> {
     let green = match &ends.green {
-        Some(commit) => worktree.compose(commit, &crate::split::Edits::new())?,
+        Some(commit) => worktree.compose(commit, &Edits::new())?,
         None => worktree.compose(&ends.merge_base, &all_of(study.diff.changes))?,
     };
     let base_with_tests = worktree.compose(&ends.merge_base, &study.divided.red)?;
@@ -209,6 +220,7 @@ fn build_trees(
         green,
         red: base_with_tests,
         merge_base: None,
+        merge_base_with_helpers: None,
         may_rewrite_lockfiles: study.divided.has_grafted_manifest(),
     };
     if let (Method::VerifyCommits { red }, Some(green)) = (&ends.method, &ends.green) {
@@ -222,6 +234,11 @@ fn build_trees(
             .collect();
         trees.may_rewrite_lockfiles |= between.has_grafted_manifest();
         let base_with_tests = std::mem::replace(&mut trees.red, grafted);
+        let is_helper = |path: &RepoPath| replay.red_extras.contains(path) && !replay.fix.contains(path);
+        let helpers: Edits =
+            all_of(study.diff.changes).into_iter().filter(|(path, _)| is_helper(path)).collect();
+        trees.merge_base_with_helpers =
+            (!helpers.is_empty()).then(|| worktree.compose(&base_with_tests, &helpers)).transpose()?;
         trees.merge_base = Some(base_with_tests).filter(|_| !replay.red_extras.is_empty());
     }
     Ok(trees)

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::session::Session;
 use crate::ecosystem::{ECOSYSTEMS, is_lockfile, owner_of_manifest};
 use crate::error::Result;
-use crate::judge::{Finding, Verdict, outcome};
+use crate::judge::{Finding, Verdict, Which, outcome};
 use crate::model::content::{Files, Mode};
 use crate::model::evidence::{Probes, Replay};
 use crate::model::path::RepoPath;
@@ -29,11 +29,9 @@ fn build_command(session: &Session, command: &Command) -> Option<String> {
 /// Call this while the worktree is still as green left it.
 pub fn after_a_bad_green(session: &Session, command: &Command, probes: &mut Probes) -> Result<()> {
     let workshop = &*session.workshop;
-    probes.lacking = session.furnishing.lacking(
-        &workshop.ignored,
-        &workshop.context.repo.top,
-        &workshop.installer.worktree.root,
-    )?;
+    let unseen = [workshop.ignored.clone(), workshop.context.repo.nested_repositories()?].concat();
+    probes.lacking =
+        session.furnishing.lacking(&unseen, &workshop.context.repo.top, &workshop.installer.worktree.root)?;
     probes.build_command = build_command(session, command);
     Ok(())
 }
@@ -60,11 +58,10 @@ pub fn before_blaming(
             probes.new_tests_ran = names_a_new_test(session, &green.run.results);
         }
         Some(Finding::RedPassed) if outcome(&green.run) == Outcome::Passed => {
-            probes.new_tests_ran = names_a_new_test(session, &red.run.results).or(may_have_skipped_them(
-                session,
-                &red.run.results,
-            )
-            .then_some(false));
+            let ran_fewer = red.run.results.total().ran() < green.run.results.total().ran();
+            let counts_say_no = ran_fewer || may_have_skipped_them(session, &red.run.results);
+            probes.new_tests_ran =
+                names_a_new_test(session, &red.run.results).or(counts_say_no.then_some(false));
             if probes.new_tests_ran != Some(false) {
                 probes.fix_loaded = fix_is_loaded(session, command, &replay.fix)?;
                 probes.build_command = build_command(session, command);
@@ -74,8 +71,12 @@ pub fn before_blaming(
                 let tests = placements.filter(|(path, placement)| {
                     placement.tests.is_some() && placement.fix.is_none() && has_source_extension(path)
                 });
-                probes.new_tests_ran =
-                    is_loaded(session, command, "test", &tests.map(|(path, _)| path).collect::<Vec<_>>())?;
+                probes.new_tests_ran = is_loaded(
+                    session,
+                    command,
+                    Which::Red,
+                    &tests.map(|(path, _)| path).collect::<Vec<_>>(),
+                )?;
             }
         }
         _ => {}
@@ -115,14 +116,14 @@ fn fix_is_loaded(session: &mut Session, command: &Command, fix: &[RepoPath]) -> 
     if code.is_empty() {
         return Ok(Some(false));
     }
-    is_loaded(session, command, "fixed", if sources.is_empty() { &code } else { &sources })
+    is_loaded(session, command, Which::Green, if sources.is_empty() { &code } else { &sources })
 }
 
-/// Breaks `files` in green. If the command still passes, it never loaded them.
+/// Breaks `files` on a side that passed. If the command still passes, it never loaded them.
 fn is_loaded(
     session: &mut Session,
     command: &Command,
-    what: &str,
+    side: Which,
     files: &[&RepoPath],
 ) -> Result<Option<bool>> {
     let mode = |path: &RepoPath| match session.study.diff.changes.get(path) {
@@ -136,7 +137,9 @@ fn is_loaded(
     if edits.is_empty() {
         return Ok(None);
     }
-    let tree = session.workshop.installer.worktree.compose(&session.trees.green, &edits)?;
+    let (start, what) =
+        if side == Which::Red { (&session.trees.red, "test") } else { (&session.trees.green, "fixed") };
+    let tree = session.workshop.installer.worktree.compose(start, &edits)?;
     let run = session.probe(
         &format!("checking that the {what} files are used"),
         &tree,

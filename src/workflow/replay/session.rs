@@ -4,13 +4,13 @@ use camino::Utf8Path;
 
 use super::{Study, Workshop};
 use crate::ecosystem::is_lockfile;
-use crate::ecosystem::loan::Lender;
+use crate::ecosystem::loan::{Lender, Loan};
 use crate::error::{Error, Result};
 use crate::judge::outcome;
 use crate::model::content::Id;
 use crate::model::evidence::Obstacle;
 use crate::model::path::RepoPath;
-use crate::model::results::Trouble;
+
 use crate::model::run::{Ending, Outcome, Run};
 use crate::model::spec::{ArtifactPolicy, Command, RunSpec};
 use crate::runner::symptoms;
@@ -27,6 +27,8 @@ pub struct Trees {
     pub red: Id,
     /// The merge base with green's tests, where red is more than that.
     pub merge_base: Option<Id>,
+    /// The same with red's helpers, for when the tests do not load without them.
+    pub merge_base_with_helpers: Option<Id>,
     pub may_rewrite_lockfiles: bool,
 }
 
@@ -62,7 +64,7 @@ pub fn furnishing(
     ignored: &[RepoPath],
     orders: &Orders,
     study: &Study,
-) -> Furnishing {
+) -> Result<Furnishing> {
     let mut folders: Vec<_> = study
         .ladder
         .iter()
@@ -96,8 +98,16 @@ impl<'s, 'a> Session<'s, 'a> {
             context.store.prepare()?;
             context.store.remove_logs(&["red", "green"])?;
         }
-        let furnishing =
-            furnishing(context.repo, (worktree.scratch(), &worktree.root), &workshop.ignored, orders, study);
+        let mut furnishing =
+            furnishing(context.repo, (worktree.scratch(), &worktree.root), &workshop.ignored, orders, study)?;
+        furnishing.loans.extend(
+            workshop
+                .inputs
+                .iter()
+                .filter(|path| !study.diff.changes.contains_key(path))
+                .cloned()
+                .map(Loan::Copy),
+        );
         Ok(Self { workshop, orders, study, trees, furnishing, command: None, setup_changes: Vec::new() })
     }
 
@@ -128,9 +138,7 @@ impl<'s, 'a> Session<'s, 'a> {
             let is_red = *tree != self.trees.green;
             run.rewrote = changed_between(&before, &after);
             run.rewrote.retain(|path| !(is_red && self.trees.may_rewrite_lockfiles && is_lockfile(path)));
-            if is_red && self.only_misses_a_new_file(&run, &end) {
-                run.results.trouble = Some(Trouble::DidNotLoad);
-            }
+            run.missed = self.missed_new_file(&run, &end).filter(|_| is_red);
             dirt = Some(after);
             Ok(run)
         })
@@ -149,17 +157,23 @@ impl<'s, 'a> Session<'s, 'a> {
         }
     }
 
-    /// Without a runner to say otherwise, a failure over a file that the fix adds is no failing test.
-    fn only_misses_a_new_file(&self, run: &Run, output: &str) -> bool {
+    /// A failure over a file that the fix adds is no failing test, unless another test fails an assertion.
+    fn missed_new_file(&self, run: &Run, output: &str) -> Option<RepoPath> {
+        let has_other_cause = run.results.total().failed > 1
+            && run.results.failures().any(|test| test.how.as_deref() == Some("assertion"));
+        let complaints = symptoms::complaints_of_absence(output)
+            .filter(|_| outcome(run) == Outcome::Failed && !has_other_cause)
+            .take(100)
+            .collect::<Vec<_>>();
         let mut added = self
             .study
             .diff
             .changes
             .iter()
             .filter(|(path, change)| change.is_added() && !self.study.divided.red.contains_key(path));
-        run.results.runner.is_none()
-            && outcome(run) == Outcome::Failed
-            && added.any(|(path, _)| symptoms::misses_file(output, path.name()))
+        added
+            .find(|(path, _)| complaints.iter().any(|line| symptoms::names_file(line, path)))
+            .map(|(path, _)| path.clone())
     }
 
     /// Returns the tracked files that setup was allowed to change.

@@ -120,7 +120,12 @@ fn run_sides(
         return Ok(());
     }
     if let Some(tree) = session.trees.merge_base.clone() {
-        let run = session.side("merge base", &tree, &red_spec, repeats)?;
+        let mut run = session.side("merge base", &tree, &red_spec, repeats)?;
+        if let Some(tree) =
+            session.trees.merge_base_with_helpers.clone().filter(|_| outcome(&run) == Outcome::DidNotLoad)
+        {
+            run = session.side("merge base with red's helpers", &tree, &red_spec, repeats)?;
+        }
         if trial.merge_base.insert(run).ending == Ending::Interrupted {
             return Ok(());
         }
