@@ -177,13 +177,16 @@ fn output() {
     for (kind, stream) in streams {
         repo.sh(&format!("({stream}) | head -c 500000000 > ../stream"));
         let grep = "cat ../stream | grep -cE '(FAILED|PASSED|[0-9]+ (passed|failed))' | cat";
-        compare(
-            &format!("500 MB of {kind}"),
-            &repo,
-            3,
-            (&format!("'{BINARY}' green 'cat ../stream'; true"), grep),
-            5.0,
-        );
+        // On one endless line grep takes minutes, which makes no baseline.
+        if kind != "one line" {
+            compare(
+                &format!("500 MB of {kind}"),
+                &repo,
+                3,
+                (&format!("'{BINARY}' green 'cat ../stream'; true"), grep),
+                5.0,
+            );
+        }
         println!(
             "| Memory, 500 MB of {kind} | {:.1} MB | | | 32 MB |",
             peak_memory(&repo, &["green", "cat ../stream"])
@@ -193,12 +196,22 @@ fn output() {
         ("../red", &format!("{}; exit 1", cargo_output(100_000, "FAILED"))),
         ("../green", &cargo_output(100_000, "ok")),
     ]);
-    let command = "grep -q + lib.sh && exec sh ../green; sh ../red";
-    let red = peak_memory(&repo, &["red", command]);
+    let command = "grep -q + lib.sh && exec sh \"$OUTSIDE/green\"; sh \"$OUTSIDE/red\"";
+    let red = peak_memory(&repo, &["red", "--json", command]);
     println!(
         "| Memory, 100,000 tests from fail to pass | {:.1} MB | | | 32 MB |",
-        red.max(peak_memory(repo.write(FIX), &["green"]))
+        red.max(peak_memory(repo.write(FIX), &["green", "--json"]))
     );
+    let one_failure = cargo_output(100_000, "ok").replace(
+        "; echo 'test result: ok. 100000 passed; 0",
+        " | sed '1s/ok$/FAILED/'; echo 'test result: FAILED. 99999 passed; 1",
+    );
+    repo.write(&[("../red", &format!("{one_failure}; exit 1"))]);
+    println!(
+        "| Memory, `prove` on 100,000 tests of which one flips | {:.1} MB | | | 32 MB |",
+        peak_memory(&repo, &["prove", "--json", command])
+    );
+    repo.status().proves();
 }
 
 fn scaling() {

@@ -17,7 +17,7 @@ fn main() -> ExitCode {
     let exit = result.unwrap_or_else(|error| {
         console::report(&error);
         if format == Format::Json {
-            let _ = console::print_exactly(&json::failure(&error, None).text(true));
+            let _ = console::print_json(json::failure(&error, None));
         }
         error.exit
     });

@@ -37,6 +37,13 @@ fn mid_line_cut(bytes: &[u8]) -> usize {
     last_escape.or_else(|| near_the_end.rfind(|&at| bytes[at] & 0xc0 != 0x80)).unwrap_or(bytes.len())
 }
 
+/// Nearly all sequences are colours. Skipping those here is several times faster than a full parser.
+fn colour_code(bytes: &[u8]) -> Option<usize> {
+    let parameters = bytes.strip_prefix(b"\x1b[")?;
+    let length = parameters.iter().position(|byte| !matches!(byte, b'0'..=b'9' | b';'))?;
+    (parameters[length] == b'm').then_some(length + 3)
+}
+
 fn plain(bytes: &[u8]) -> Cow<'_, str> {
     let text = bytes.to_str_lossy();
     if memchr::memchr2(ESCAPE, b'\r', bytes).is_none() {
@@ -53,6 +60,8 @@ fn plain(bytes: &[u8]) -> Cow<'_, str> {
         if rest[0] == b'\r' {
             plain.extend((rest.get(1) != Some(&b'\n')).then_some('\n'));
             done = at + 1;
+        } else if let Some(length) = colour_code(rest) {
+            done = at + length;
         } else {
             // Line by line, because an unterminated sequence would swallow all that follows.
             done = at + memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());

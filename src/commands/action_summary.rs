@@ -64,7 +64,7 @@ fn publish(
 ) -> Result<Exit> {
     append("GITHUB_OUTPUT", &format!("verdict={verdict}\nreason={reason}\n"))?;
     match (append("GITHUB_STEP_SUMMARY", summary)?, format) {
-        (_, Format::Json) => console::print_exactly(&document.text(false))?,
+        (_, Format::Json) => console::print_json(document)?,
         (true, Format::Text) => console::print(log)?,
         (false, Format::Text) => console::print_exactly(summary)?,
     }

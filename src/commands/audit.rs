@@ -86,7 +86,7 @@ impl Audit {
                         |error| json::failure(error, Some(commit.clone())),
                         |view| json::judgement(view, None),
                     );
-                    console::print_exactly(&document.text(true))
+                    console::print_json(document)
                 }
             })
         });

@@ -55,7 +55,7 @@ impl Body {
             console::progress(&format!("wrote {}", file.display()));
         }
         match format {
-            Format::Json => console::print_exactly(&json::judgement(&view, Some(text)).text(false))?,
+            Format::Json => console::print_json(json::judgement(&view, Some(text)))?,
             Format::Text if self.output.is_none() => console::print_exactly(&text)?,
             Format::Text => {}
         }

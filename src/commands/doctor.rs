@@ -63,7 +63,7 @@ pub fn run(format: Format) -> Result<Exit> {
     checks.add("cache", cache());
     match format {
         Format::Text => console::print(&terminal::doctor(&checks.done))?,
-        Format::Json => console::print_exactly(&Document::Doctor { checks: checks.done }.text(false))?,
+        Format::Json => console::print_json(Document::Doctor { checks: checks.done })?,
     }
     Ok(checks.exit.unwrap_or(Exit::Done))
 }

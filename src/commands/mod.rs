@@ -97,10 +97,10 @@ pub enum Format {
 }
 
 impl Format {
-    fn print(self, text: impl FnOnce() -> String, document: impl FnOnce() -> Document) -> Result<()> {
+    fn print<'a>(self, text: impl FnOnce() -> String, document: impl FnOnce() -> Document<'a>) -> Result<()> {
         match self {
             Self::Text => console::print(&text()),
-            Self::Json => console::print_exactly(&document().text(false)),
+            Self::Json => console::print_json(document()),
         }
     }
 

@@ -58,7 +58,7 @@ impl Prove {
         let plan = replay::dry_run(&Context::open(&Repo::discover()?)?, &aim, &self.options)?;
         match format {
             Format::Text => console::print(&terminal::dry_run(&plan))?,
-            Format::Json => console::print_exactly(&Document::DryRun(plan).text(false))?,
+            Format::Json => console::print_json(Document::DryRun(plan))?,
         }
         Ok(Exit::Done)
     }

@@ -113,7 +113,7 @@ impl Evidence {
             }
         };
         let red = red.map(|red| {
-            red.run.results.tests.retain(super::results::Test::failed);
+            red.run.results.keep_only_failures();
             &red.run.results
         });
         for run in green.map(|green| &mut green.run).into_iter().chain(base) {

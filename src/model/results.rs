@@ -108,6 +108,11 @@ impl Results {
         self.tests.binary_search_by(|test| test.id.cmp(id)).ok().map(|at| &self.tests[at])
     }
 
+    pub fn keep_only_failures(&mut self) {
+        self.tests.retain(Test::failed);
+        self.tests.shrink_to_fit();
+    }
+
     pub fn failures(&self) -> impl Iterator<Item = &Test> {
         self.tests.iter().filter(|test| test.failed())
     }

@@ -1,5 +1,8 @@
 //! The documents that `--json` prints. Their keys are public interface.
 
+use std::borrow::Cow;
+use std::io::{self, Write};
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -17,35 +20,43 @@ use crate::model::split::{Placement, Split, Why};
 
 /// What any command prints under `--json`.
 #[derive(Serialize, JsonSchema)]
-pub struct Output {
+pub struct Output<'a> {
     pub version: u32,
     #[serde(flatten)]
-    pub document: Document,
+    pub document: Document<'a>,
 }
 
 #[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
-pub enum Document {
-    Judgement(Box<Judgement>),
+pub enum Document<'a> {
+    Judgement(Box<Judgement<'a>>),
     Failure(Failure),
     DryRun(DryRun),
     Doctor { checks: Vec<Check> },
     Done { done: String },
 }
 
-impl Document {
-    pub fn text(self, is_one_line: bool) -> String {
-        let output = Output { version: 1, document: self };
-        let json =
-            if is_one_line { serde_json::to_string(&output) } else { serde_json::to_string_pretty(&output) };
-        // The same value, but no workflow command in a CI log.
-        json.unwrap_or_default().replace("##[", r"##\u005b") + "\n"
+impl Document<'_> {
+    /// On one line. It is streamed, since it can name 100,000 tests twice.
+    pub fn write(self, mut out: impl Write) -> io::Result<()> {
+        Output { version: 1, document: self }
+            .serialize(&mut serde_json::Serializer::with_formatter(&mut out, ForCiLog))?;
+        out.write_all(b"\n")
+    }
+}
+
+/// The same values, but no workflow command in a CI log.
+struct ForCiLog;
+
+impl serde_json::ser::Formatter for ForCiLog {
+    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
+        out.write_all(fragment.replace("##[", r"##\u005b").as_bytes())
     }
 }
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Judgement {
+pub struct Judgement<'a> {
     verdict: Verdict,
     reason: Option<Reason>,
     strength: Option<Strength>,
@@ -61,9 +72,9 @@ pub struct Judgement {
     /// Present when green was a ref.
     #[serde(skip_serializing_if = "Option::is_none")]
     commit: Option<Id>,
-    red: Option<SideSummary>,
-    green: Option<SideSummary>,
-    fail_to_pass: Vec<String>,
+    red: Option<SideSummary<'a>>,
+    green: Option<SideSummary<'a>>,
+    fail_to_pass: Vec<Cow<'a, str>>,
     split: SplitSummary,
     hints: Option<HintSummary>,
     /// Where it ran, and every override.
@@ -81,11 +92,11 @@ pub struct Judgement {
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct SideSummary {
+struct SideSummary<'a> {
     outcome: Outcome,
     exit_code: Option<i32>,
     runs: u32,
-    failed: Vec<String>,
+    failed: Vec<Cow<'a, str>>,
     /// Null if the runner was not recognised.
     runner: Option<String>,
     counts: Counts,
@@ -131,13 +142,13 @@ impl From<&Split> for SplitSummary {
     }
 }
 
-impl From<&Side> for SideSummary {
-    fn from(Side { run, .. }: &Side) -> Self {
+impl<'a> From<&'a Side> for SideSummary<'a> {
+    fn from(Side { run, .. }: &'a Side) -> Self {
         Self {
             outcome: outcome(run),
             exit_code: run.ending.exit_code(),
             runs: run.runs,
-            failed: test_names(&run.results.failures().collect::<Vec<_>>()),
+            failed: test_names(&run.results.failures().collect::<Vec<_>>()).collect(),
             runner: run.results.runner.clone(),
             counts: run.results.total(),
             duration_ms: run.duration_ms,
@@ -146,7 +157,7 @@ impl From<&Side> for SideSummary {
     }
 }
 
-pub fn judgement(view: &View, markdown: Option<String>) -> Document {
+pub fn judgement<'a>(view: &View<'a>, markdown: Option<String>) -> Document<'a> {
     let assessment = view.assessment;
     let evidence = &assessment.report().evidence;
     let (replay, subject) = (evidence.replay(), evidence.subject());
@@ -172,7 +183,7 @@ pub fn judgement(view: &View, markdown: Option<String>) -> Document {
         commit: replay.and_then(|replay| replay.commit.clone()),
         red: evidence.red().map(Into::into),
         green: evidence.green().map(Into::into),
-        fail_to_pass: test_names(assessment.fail_to_pass()),
+        fail_to_pass: test_names(assessment.fail_to_pass()).collect(),
         split: subject.map(|subject| (&subject.split).into()).unwrap_or_default(),
         hints: view.review.as_ref().map(|review| HintSummary {
             level: review.level,
@@ -211,7 +222,7 @@ pub struct ErrorSummary {
     pub help: Option<String>,
 }
 
-pub fn failure(error: &Error, commit: Option<Id>) -> Document {
+pub fn failure(error: &Error, commit: Option<Id>) -> Document<'static> {
     let error =
         ErrorSummary { code: error.exit.code(), message: error.message.clone(), help: error.help.clone() };
     Document::Failure(Failure { error, commit })

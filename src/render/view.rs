@@ -1,6 +1,7 @@
 //! An assessment, put into words once for all outputs.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::collections::HashSet;
 
 use super::explain::explain;
 use super::invocation::Invocation;
@@ -73,17 +74,17 @@ pub fn outcome_words(outcome: Outcome) -> &'static str {
 }
 
 /// A name carries its scope only where that tells two tests apart.
-pub fn test_names(tests: &[&Test]) -> Vec<String> {
-    let mut uses = HashMap::<&str, usize>::new();
-    for test in tests {
-        *uses.entry(test.name()).or_default() += 1;
-    }
-    tests
-        .iter()
-        .map(|test| {
-            if uses[test.name()] > 1 { test.id.replacen(SCOPE_END, ": ", 1) } else { test.name().to_owned() }
-        })
-        .collect()
+pub fn test_names<'a>(tests: &[&'a Test]) -> impl Iterator<Item = Cow<'a, str>> {
+    let mut names: Vec<_> = tests.iter().map(|test| test.name()).collect();
+    names.sort_unstable();
+    let shared: HashSet<_> = names.windows(2).filter(|pair| pair[0] == pair[1]).map(|pair| pair[0]).collect();
+    tests.iter().map(move |test| {
+        if shared.contains(test.name()) {
+            test.id.replacen(SCOPE_END, ": ", 1).into()
+        } else {
+            test.name().into()
+        }
+    })
 }
 
 fn result(run: &Run) -> Phrase {

@@ -17,7 +17,7 @@ pub const RUNNER: Runner = Runner {
     asks: &[("GOFLAGS", "-test.v -count=1")],
 };
 
-const RUNNING_LIMIT: usize = 100_000;
+const RUNNING_LIMIT: usize = 20_000;
 const MESSAGE_LINES: usize = 12;
 
 #[derive(Default)]
@@ -41,7 +41,7 @@ impl Reader for Go {
                 self.running.clear();
                 ledger.announce();
             }
-            if self.running.len() < RUNNING_LIMIT && name.len() < 200 {
+            if self.can_track(name, ledger) {
                 self.running.insert(name.into());
             }
             self.follows_failure = false;
@@ -71,9 +71,12 @@ impl Reader for Go {
 
 /// A test that prints no final newline puts its result in the middle of a line.
 fn result(line: &str) -> Option<(Status, &str)> {
-    let (text, _) = line.strip_suffix("s)")?.rsplit_once(" (")?;
-    let (word, name) = text.rsplit_once(": ")?;
-    [("--- PASS", Status::Passed), ("--- FAIL", Status::Failed), ("--- SKIP", Status::Skipped)]
+    let text = line
+        .strip_suffix("s)")?
+        .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
+        .strip_suffix(" (")?;
+    let (word, name) = text.rsplit_once(' ')?;
+    [("--- PASS:", Status::Passed), ("--- FAIL:", Status::Failed), ("--- SKIP:", Status::Skipped)]
         .into_iter()
         .find_map(|(mark, status)| word.ends_with(mark).then_some((status, name)))
 }
@@ -84,9 +87,11 @@ fn package_line(line: &str) -> Option<regex::Captures<'_>> {
 }
 
 impl Go {
+    fn can_track(&self, name: &str, ledger: &Ledger) -> bool {
+        self.running.len() < RUNNING_LIMIT && name.len() < 200 && ledger.has_room_for(Status::Passed)
+    }
     fn record(&mut self, name: &str, status: Status, ledger: &mut Ledger) {
-        let is_tracked = !self.running.is_empty() && self.running.len() < RUNNING_LIMIT && name.len() < 200;
-        if !self.running.remove(name) && is_tracked {
+        if self.can_track(name, ledger) && !self.running.is_empty() && !self.running.remove(name) {
             return;
         }
         ledger.open();

@@ -102,6 +102,9 @@ impl Jest {
         else {
             return self.groups.push(text.to_owned());
         };
+        if !ledger.has_room_for(status) {
+            return;
+        }
         let title = regex!(r" \([0-9.]+ ?m?s\)$").replace(title, "");
         let groups: String = self.groups.iter().flat_map(|group| [group, " › "]).collect();
         ledger.record(&format!("{}{SCOPE_END}{groups}{title}", self.file), status);

@@ -89,9 +89,14 @@ impl Ledger {
         self.push(name, Status::Failed, true);
     }
 
-    fn push(&mut self, name: &str, status: Status, is_mention: bool) {
+    /// If not, a reader can spare itself the work of making a name.
+    pub fn has_room_for(&self, status: Status) -> bool {
         let reserve = if status == Status::Failed { FAILURE_RESERVE } else { 0 };
-        if self.names < NAME_LIMIT + reserve && self.name_bytes < NAME_BYTES_LIMIT + reserve * 1000 {
+        self.names < NAME_LIMIT + reserve && self.name_bytes < NAME_BYTES_LIMIT + reserve * 1000
+    }
+
+    fn push(&mut self, name: &str, status: Status, is_mention: bool) {
+        if self.has_room_for(status) {
             self.names += 1;
             self.name_bytes += name.len();
             self.current.entries.push(Entry { name: name.into(), how: None, status, is_mention });
@@ -99,7 +104,7 @@ impl Ledger {
     }
 
     fn last_failure(&mut self) -> Option<&mut Entry> {
-        let has_room = self.names < NAME_LIMIT + FAILURE_RESERVE;
+        let has_room = self.has_room_for(Status::Failed);
         self.current.entries.last_mut().filter(|entry| has_room && entry.status == Status::Failed)
     }
 

@@ -90,6 +90,9 @@ impl Libtest {
     }
 
     fn result(&mut self, line: &str, ledger: &mut Ledger) {
+        if line.ends_with(" ... ok") && !ledger.has_room_for(Status::Passed) {
+            return;
+        }
         if let Some((name, result)) = line.strip_prefix("test ").and_then(|rest| rest.rsplit_once(" ... ")) {
             let status = match result.split([',', ' ']).next() {
                 Some("ok") => Status::Passed,

@@ -111,7 +111,11 @@ impl Mocha {
 
     fn tree(&mut self, indent: usize, text: &str, ledger: &mut Ledger) {
         let depth = indent / 2;
-        if depth == 0 || indent % 2 == 1 || depth > self.groups.len() + 1 {
+        if depth == 0
+            || indent % 2 == 1
+            || depth > self.groups.len() + 1
+            || !ledger.has_room_for(Status::Passed)
+        {
             return;
         }
         let previous_line = ledger.line_number - 1;

@@ -41,6 +41,9 @@ impl Reader for Nextest {
 }
 
 fn result(word: &str, rest: &str, ledger: &mut Ledger) {
+    if word == "PASS" && !ledger.has_room_for(Status::Passed) {
+        return;
+    }
     let Some(found) = regex!(r"^ \[[^\]]*\] (?:\([^)]*\) )? *(\S+) +(.+)").captures(rest) else { return };
     let id = format!("{}{SCOPE_END}{}", &found[1], &found[2]);
     let trouble = match word {

@@ -28,7 +28,7 @@ struct NodeSpec {
 
 /// Node reports a file that is empty or does not load as one test, named after the file.
 pub fn names_a_file(name: &str) -> bool {
-    regex!(r"^(?:/.*|\S+)\.[cm]?[jt]sx?$").is_match(name)
+    name.ends_with(['s', 'x']) && regex!(r"^(?:/.*|\S+)\.[cm]?[jt]sx?$").is_match(name)
 }
 
 /// Takes a line of node's closing counts, such as `pass 3`.
@@ -62,13 +62,20 @@ impl Reader for NodeSpec {
     }
 }
 
-fn timed(text: &str) -> Option<regex::Captures<'_>> {
-    regex!(r"^(.) (.*) \([0-9]+(?:\.[0-9]+)?ms\)( # .*)?$").captures(text)
+/// The mark and title of a line such as `✔ title (1.5ms) # SKIP`, and whether it has such a directive.
+fn timed(text: &str) -> Option<(char, &str, bool)> {
+    let (timed, has_directive) = match text.strip_suffix("ms)") {
+        Some(timed) => (timed, false),
+        None => (text.split_once("ms) # ")?.0, true),
+    };
+    let mut characters =
+        timed.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').strip_suffix(" (")?.chars();
+    Some((characters.next()?, characters.as_str().strip_prefix(' ')?, has_directive))
 }
 
 impl NodeSpec {
     fn result(&mut self, depth: usize, text: &str, ledger: &mut Ledger) {
-        let Some(found) = timed(text) else {
+        let Some((mark, title, has_directive)) = timed(text) else {
             if let Some(group) = text.strip_prefix("▶ ") {
                 self.groups.truncate(depth);
                 self.groups.push(group.to_owned());
@@ -79,14 +86,14 @@ impl NodeSpec {
             return;
         }
         self.groups.truncate(depth);
-        let status = match &found[1] {
-            "▶" => return,
-            "✔" if found.get(3).is_none() => Status::Passed,
-            "✖" if found.get(3).is_none() => Status::Failed,
+        let status = match mark {
+            '▶' => return,
+            '✔' if !has_directive => Status::Passed,
+            '✖' if !has_directive => Status::Failed,
             _ => Status::Skipped,
         };
         ledger.open();
-        let is_file = depth == 0 && names_a_file(&found[2]);
+        let is_file = depth == 0 && names_a_file(title);
         if is_file {
             return ledger.report(if status == Status::Failed {
                 Trouble::DidNotLoad
@@ -94,8 +101,10 @@ impl NodeSpec {
                 Trouble::NoTests
             });
         }
-        let groups: String = self.groups.iter().flat_map(|group| [group, SEPARATOR]).collect();
-        ledger.record(&format!("{groups}{}", &found[2]), status);
+        if ledger.has_room_for(status) {
+            let groups: String = self.groups.iter().flat_map(|group| [group, SEPARATOR]).collect();
+            ledger.record(&(groups + title), status);
+        }
         self.seen += Counts::one(status);
     }
 
@@ -121,7 +130,7 @@ impl NodeSpec {
                 );
             }
         } else if self.follows_location {
-            self.awaiting_error = timed(line).map(|found| found[2].to_owned());
+            self.awaiting_error = timed(line).map(|(_, title, _)| title.to_owned());
         } else if !(line.is_empty() || line.starts_with([' ', '✖']) || line.starts_with("test at ")) {
             self.in_recap = false;
             return false;

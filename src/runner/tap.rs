@@ -102,6 +102,11 @@ impl Tap {
             _ if is_ok => Status::Passed,
             _ => Status::Failed,
         };
+        if !ledger.has_room_for(status) && self.comment.is_none() {
+            self.release(ledger);
+            self.seen += Counts::one(status);
+            return;
+        }
         let title = &described[..directive.map_or(described.len(), |directive| directive.start())];
         let tape_test =
             self.comment.clone().filter(|_| ledger.current.is_announced && !title.starts_with("- "));
@@ -162,7 +167,8 @@ impl Tap {
     }
 
     fn diagnostic(&mut self, may_be_key: bool, text: &str, ledger: &mut Ledger) {
-        let Some(held) = &mut self.held else { return };
+        let is_of_interest = |held: &&mut Point| held.status == Status::Failed || text.starts_with("type: ");
+        let Some(held) = self.held.as_mut().filter(is_of_interest) else { return };
         let field =
             text.split_once(": ").filter(|_| may_be_key).map(|(key, value)| (key, value.trim_matches('\'')));
         match field {

@@ -42,9 +42,9 @@ fn is_rule(line: &str, of: u8) -> bool {
 
 /// The full name in `test_x (module.Class.test_x)`. Before Python 3.11 the last part is left out.
 fn test_name(text: &str) -> Option<String> {
-    let (method, rest) = text.split_once(" (")?;
-    let (place, _) = rest.split_once(')')?;
-    if method.contains(' ') || place.contains(' ') {
+    let (method, rest) = text.split_once(' ')?;
+    let (place, _) = rest.strip_prefix('(')?.split_once(')')?;
+    if place.contains(' ') {
         return None;
     }
     Some(if place.ends_with(&format!(".{method}")) { place.to_owned() } else { format!("{place}.{method}") })
@@ -76,7 +76,7 @@ impl Reader for Unittest {
                 Awaiting::Nothing
             }
             Awaiting::Result(name) if !line.starts_with("test") => result(name, line, ledger),
-            _ if line.starts_with("test") => match test_name(line) {
+            _ if line.starts_with("test") && ledger.has_room_for(Status::Passed) => match test_name(line) {
                 Some(name) if line.ends_with(')') => Awaiting::Result(name),
                 Some(name) => result(name, line, ledger),
                 None => Awaiting::Nothing,

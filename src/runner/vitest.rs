@@ -101,7 +101,9 @@ impl Vitest {
                 let marks = [(" ✓ ", Status::Passed), (" × ", Status::Failed), (" ↓ ", Status::Skipped)];
                 let marked =
                     marks.iter().find_map(|(mark, status)| Some((line.strip_prefix(mark)?, *status)));
-                if let Some((name, status)) = marked.filter(|(name, _)| name.contains(" > ")) {
+                if let Some((name, status)) =
+                    marked.filter(|(name, status)| ledger.has_room_for(*status) && name.contains(" > "))
+                {
                     let remarks =
                         regex!(r"(?: [0-9]+ms)?(?: \((?:retry|repeat) x[0-9]+\))*(?: [0-9]+ MB heap used)?$");
                     ledger.record(&identity(&remarks.replace(name, "")), status);

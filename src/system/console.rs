@@ -8,20 +8,30 @@ use miette::{GraphicalReportHandler, GraphicalTheme};
 use super::environment::in_github_actions;
 use crate::error::{Doing, Error, Result};
 use crate::render::escape;
+use crate::render::json::Document;
 
 fn for_log(text: &str) -> String {
     if in_github_actions() { escape::for_ci_log(text) } else { text.to_owned() }
 }
 
 fn write(mut stream: impl Write, text: &str) -> Result<()> {
-    match stream.write_all(text.as_bytes()).and_then(|()| stream.flush()) {
+    checked(stream.write_all(text.as_bytes()).and_then(|()| stream.flush()))
+}
+
+fn checked(written: io::Result<()>) -> Result<()> {
+    match written {
         // The reader has seen enough, as `head` does.
         Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.doing("write to", "standard output"),
     }
 }
 
-/// JSON, Markdown and scripts, which must arrive byte for byte.
+pub fn print_json(document: Document) -> Result<()> {
+    let mut stream = io::BufWriter::new(io::stdout().lock());
+    checked(document.write(&mut stream).and_then(|()| stream.flush()))
+}
+
+/// Markdown and scripts, which must arrive byte for byte.
 pub fn print_exactly(text: &str) -> Result<()> {
     write(io::stdout().lock(), text)
 }

@@ -5,7 +5,7 @@ use std::io::{self, BufReader, BufWriter, Read, Write};
 
 use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::disk::{self, if_present};
 use super::git::Repo;
@@ -14,7 +14,7 @@ use crate::model::evidence::{FORMAT_VERSION, Report};
 use crate::model::settings::{Config, EVIDENCE_FOLDER, SETTINGS_LIMIT};
 
 const EXCLUDE_LINE: &str = "/.regression-proof/";
-const REPORT_LIMIT: u64 = 64 << 20;
+const REPORT_LIMIT: u64 = 256 << 20;
 
 pub struct Store<'a> {
     repo: &'a Repo,
@@ -53,7 +53,7 @@ impl<'a> Store<'a> {
 
     pub fn write_config(&self, config: &Config) -> Result<()> {
         let _lock = self.lock()?;
-        self.replace("config.json", config)
+        self.replace("config.json", |file| serde_json::to_writer_pretty(file, config))
     }
 
     pub fn read(&self) -> Result<Stored> {
@@ -80,7 +80,7 @@ impl<'a> Store<'a> {
         }
         change(&mut report);
         report.evidence.trim();
-        self.replace("report.json", &report)?;
+        self.replace("report.json", |file| serde_json::to_writer(file, &report))?;
         Ok(report)
     }
 
@@ -114,12 +114,16 @@ impl<'a> Store<'a> {
         File::open(&self.folder).and_then(|folder| folder.lock().map(|()| folder)).doing("lock", &self.folder)
     }
 
-    fn replace(&self, name: &str, value: &impl Serialize) -> Result<()> {
+    fn replace(
+        &self,
+        name: &str,
+        fill: impl FnOnce(&mut BufWriter<File>) -> serde_json::Result<()>,
+    ) -> Result<()> {
         let (path, draft) = (self.folder.join(name), self.folder.join("draft"));
         let write = || {
             disk::remove(draft.as_ref())?;
             let mut file = BufWriter::new(File::create_new(&draft)?);
-            serde_json::to_writer_pretty(&mut file, value)?;
+            fill(&mut file)?;
             file.write_all(b"\n")?;
             file.into_inner()?.sync_data()?;
             fs::rename(&draft, &path)
@@ -154,7 +158,7 @@ fn parse(file: &File, path: &Utf8Path) -> Result<Report, String> {
     }
     let newer = |version| format!("its format version is {version}, and this program reads {FORMAT_VERSION}");
     if file.metadata().is_ok_and(|found| found.len() > REPORT_LIMIT) {
-        return Err("it is larger than the limit of 64 MiB".to_owned());
+        return Err("it is larger than the limit of 256 MiB".to_owned());
     }
     match serde_json::from_reader::<_, Report>(BufReader::new(file)) {
         Ok(report) if report.version == FORMAT_VERSION => Ok(report),

@@ -83,7 +83,7 @@ fn input_past_a_limit_is_refused_in_little_memory() {
     };
     capped(".regression-proof-policy.json", "red true").exits(2).says("limit of 1 MiB");
     capped(".regression-proof/config.json", "status").exits(2).says("limit of 1 MiB");
-    capped(".regression-proof/report.json", "status").exits(1).says("limit of 64 MiB");
+    capped(".regression-proof/report.json", "status").exits(1).says("limit of 256 MiB");
     capped("../r.xml", "green --junit ../r.xml 'touch ../r.xml'; git regression-proof action-summary")
         .says("limit of 64 MiB");
     repo.write(&[("package.json", &format!("{{{}}}", " ".repeat(9 << 20)))]).write(FIX);

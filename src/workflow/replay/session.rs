@@ -139,6 +139,10 @@ impl<'s, 'a> Session<'s, 'a> {
             run.rewrote = changed_between(&before, &after);
             run.rewrote.retain(|path| !(is_red && self.trees.may_rewrite_lockfiles && is_lockfile(path)));
             run.missed = self.missed_new_file(&run, &end).filter(|_| is_red);
+            if side == "red" && outcome(&run) == Outcome::Failed {
+                // Green's names are still held, and of a failing red only the failures matter.
+                run.results.keep_only_failures();
+            }
             dirt = Some(after);
             Ok(run)
         })
