@@ -82,7 +82,7 @@ fn failing_tests_are_named_and_counted_exactly() {
         .filter(|sample| sample.truth.starts_with("tests-") && !sample.file.contains("pipe-hidden"))
     {
         let results = sample.run().results;
-        let names: BTreeSet<_> = results.failures().map(|test| test.name().to_owned()).collect();
+        let names: BTreeSet<_> = results.failures.iter().map(|test| test.name().to_owned()).collect();
         let expected: BTreeSet<_> = sample.failed.iter().map(|name| name.replace(" (line 1)", "")).collect();
         let counts = [Some(results.total().passed), Some(results.total().failed)];
         if names != expected
@@ -161,7 +161,7 @@ fn the_excerpt_is_the_assertion_and_the_way_of_failing_is_known() {
         ("tape/assertion.txt", "assertion", "expected: 1"),
     ] {
         let run = sample(file).run();
-        assert_eq!(run.results.failures().next().unwrap().how.as_deref(), Some(how), "{file}");
+        assert_eq!(run.results.failures[0].how.as_deref(), Some(how), "{file}");
         assert!(run.excerpt.as_ref().unwrap().contains(quoted), "{file}: {:?}", run.excerpt);
     }
 }
@@ -265,6 +265,6 @@ fn past_the_limit_of_names_the_counts_decide() {
     let red = read(output("FAILED", "FAILED. 110000 passed; 1 failed; 0 ignored").as_bytes(), 101).results;
     let green = read(output("ok", "ok. 110001 passed; 0 failed; 0 ignored").as_bytes(), 0).results;
     let skipping = read(output("ignored", "ok. 110000 passed; 0 failed; 1 ignored").as_bytes(), 0).results;
-    assert_eq!((green.tests.len(), transitions::between(&red, &green).passed.len()), (100_000, 1));
+    assert_eq!((green.others.len(), transitions::between(&red, &green).passed.len()), (100_000, 1));
     assert!(transitions::between(&red, &skipping).counts_fall_short);
 }

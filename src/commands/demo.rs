@@ -8,6 +8,7 @@ use crate::render::view::View;
 use crate::render::{json, markdown, terminal};
 use crate::system::cache::Cache;
 use crate::system::console;
+use crate::system::environment::Environment;
 use crate::system::git::{Git, Repo};
 use crate::workflow::Context;
 use crate::workflow::replay::{self, Aim};
@@ -29,7 +30,7 @@ pub struct Demo {}
 fn make_repository(folder: &Utf8Path) -> Result<Repo> {
     let write =
         |name: &str, text: &str| std::fs::write(folder.join(name), text).doing("write", folder.join(name));
-    let environment: crate::system::environment::Environment =
+    let environment: Environment =
         std::env::vars_os().filter(|(name, _)| !name.to_string_lossy().starts_with("GIT_")).collect();
     let git = Git::new(folder, environment.clone())
         .with("GIT_CONFIG_GLOBAL", "/dev/null")

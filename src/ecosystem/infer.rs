@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{ECOSYSTEMS, Project, Target, TestBlock, is_lockfile, owner_of_manifest};
-use crate::model::content::{Diff, Files};
+use crate::model::content::{Change, Diff, Files};
 use crate::model::path::RepoPath;
 use crate::model::spec::Command;
 use crate::model::split::{Split, Why};
@@ -55,7 +55,7 @@ impl ChangedTests {
         for (path, placement) in &split.0 {
             let is_setting =
                 placement.why == Why::TestSettings || owner_of_manifest(path).is_some() || is_lockfile(path);
-            let is_gone = diff.changes.get(path).is_none_or(crate::model::content::Change::is_deleted);
+            let is_gone = diff.changes.get(path).is_none_or(Change::is_deleted);
             if placement.tests.is_none() || is_setting || is_gone || !path.is_within(folder) {
                 continue;
             }

@@ -20,19 +20,17 @@ pub fn merge(merged: &mut Run, next: Run) {
     merged.rewrote.sort();
     merged.rewrote.dedup();
 
-    let fails_again = |id| next.results.find(id).is_some_and(crate::model::results::Test::failed);
-    let mut failures = merged.results.failures().peekable();
+    let (results, again) = (&mut merged.results, &next.results);
     let agrees = so_far == now
         && merged.sightings == next.sightings
         && (merged.ending == Ending::Exited(0)) == (next.ending == Ending::Exited(0))
-        && (now != Outcome::Passed || merged.results.total() == next.results.total())
-        && (failures.peek().is_none() || failures.any(|test| fails_again(&test.id)));
-    drop(failures);
+        && (now != Outcome::Passed || results.total() == again.total())
+        && (results.failures.is_empty() || results.failures.iter().any(|test| again.has_failure(&test.id)));
     if agrees {
-        merged.results.tests.retain(|test| match next.results.find(&test.id) {
-            Some(again) => again.failed() == test.failed() && again.counts.skipped == test.counts.skipped,
-            None => !test.failed() && !next.results.names_passes,
-        });
+        results.failures.retain(|test| again.has_failure(&test.id));
+        results
+            .others
+            .retain(|(key, counts)| again.other(*key).map_or(!again.names_passes, |again| again == *counts));
     } else {
         merged.dissent = Some(now);
         if so_far == Outcome::Passed {

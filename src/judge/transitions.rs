@@ -27,10 +27,12 @@ pub fn between<'a>(red: &'a Results, green: &Results) -> Transitions<'a> {
     let counts_cover = summaries_cover(green, red);
     let names_all = green.names_passes && green.runner.is_some();
     let mut named_failures = 0;
-    for test in red.failures() {
+    for test in &red.failures {
         named_failures = test.counts.failed.saturating_add(named_failures);
-        match green.find(&test.id) {
-            Some(on_green) if covers(on_green.counts, test.counts) => transitions.passed.push(test),
+        match green.counts_of(&test.id) {
+            Some(on_green) if covers(on_green, red.counts_of(&test.id).unwrap_or(test.counts)) => {
+                transitions.passed.push(test);
+            }
             None if !names_all && counts_cover => transitions.passed.push(test),
             None if !names_all => transitions.counts_fall_short = true,
             Some(_) | None => transitions.not_run.push(test),
@@ -46,8 +48,8 @@ pub fn between<'a>(red: &'a Results, green: &Results) -> Transitions<'a> {
 
 /// Whether `test` is known to have passed in a run that may have failed as a whole.
 pub fn passed_in(test: &Test, results: &Results) -> bool {
-    match results.find(&test.id) {
-        Some(found) => !found.failed() && found.counts.passed > 0,
-        None => !results.names_passes && results.trouble.is_none() && results.failures().next().is_some(),
+    match results.counts_of(&test.id) {
+        Some(counts) => counts.failed == 0 && counts.passed > 0,
+        None => !results.names_passes && results.trouble.is_none() && !results.failures.is_empty(),
     }
 }

@@ -1,6 +1,6 @@
 //! The stored report. It holds observations only; `judge::assess` draws the conclusions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,6 +9,7 @@ use super::content::{Content, Id};
 use super::hints::Hints;
 use super::path::RepoPath;
 use super::redact::Redacted;
+use super::results::Key;
 use super::run::{Ending, Run};
 use super::spec::{ArtifactPolicy, StoredSpec};
 use super::split::Split;
@@ -101,25 +102,21 @@ impl Evidence {
         self.green_subject().or(self.red_subject())
     }
 
-    /// Drops the names of passing tests that no verdict can need.
+    /// Drops what no verdict can need: the tests that failed nowhere.
     pub fn trim(&mut self) {
-        let (red, green, base) = match self {
+        let failures = self.red().into_iter().flat_map(|red| &red.run.results.failures);
+        let needed: HashSet<_> = failures.map(|test| Key::of(&test.id)).collect();
+        let runs: Vec<_> = match self {
             Self::Recorded { red, green } => {
-                (red.as_mut().map(|red| &mut red.side), green.as_mut().map(|green| &mut green.side), None)
+                red.iter_mut().chain(green).map(|recording| &mut recording.side.run).collect()
             }
             Self::Replayed(replay) => {
                 let Trial { red, green, merge_base, .. } = &mut replay.trial;
-                (red.as_mut(), green.as_mut(), merge_base.as_mut())
+                red.iter_mut().chain(green).map(|side| &mut side.run).chain(merge_base).collect()
             }
         };
-        let red = red.map(|red| {
-            red.run.results.keep_only_failures();
-            &red.run.results
-        });
-        for run in green.map(|green| &mut green.run).into_iter().chain(base) {
-            run.results
-                .tests
-                .retain(|test| test.failed() || red.is_some_and(|red| red.find(&test.id).is_some()));
+        for run in runs {
+            run.results.others.retain(|(key, _)| needed.contains(key));
         }
     }
 }

@@ -4,6 +4,7 @@ use std::ops::AddAssign;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::redact::Redacted;
 
@@ -62,7 +63,7 @@ pub enum Trouble {
     TimedOut,
 }
 
-/// The results under one name. Tests may share a name, hence the counts.
+/// A name under which at least one test failed. Tests may share a name, hence the counts.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Test {
     /// The scope and a tab, where the runner has scopes, then the name.
@@ -77,9 +78,15 @@ impl Test {
     pub fn name(&self) -> &str {
         self.id.split_once(SCOPE_END).map_or(&self.id, |(_, name)| name)
     }
+}
 
-    pub fn failed(&self) -> bool {
-        self.counts.failed > 0
+/// Stands for the id of a test that did not fail. Such tests are many, and are only ever looked up.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Key(u64);
+
+impl Key {
+    pub fn of(id: &Redacted) -> Self {
+        Self(Sha256::digest(id.as_bytes()).iter().take(8).fold(0, |key, &byte| key << 8 | u64::from(byte)))
     }
 }
 
@@ -91,7 +98,12 @@ pub struct Results {
     /// One for each summary that the runner printed.
     pub summaries: Vec<Counts>,
     /// Sorted by id.
-    pub tests: Vec<Test>,
+    pub failures: Vec<Test>,
+    /// The tests that passed or were skipped, sorted by key.
+    pub others: Vec<(Key, Counts)>,
+    /// The names of the passing tests, one a line, unless they are very many. They are not stored.
+    #[serde(skip)]
+    pub passed_names: Option<String>,
     /// Whether the runner named every test that passed, so that a missing name is a missing test.
     pub names_passes: bool,
     /// Whether some tests passed without being counted, as in plain `go test`.
@@ -104,16 +116,21 @@ impl Results {
         self.summaries.iter().copied().sum()
     }
 
-    pub fn find(&self, id: &Redacted) -> Option<&Test> {
-        self.tests.binary_search_by(|test| test.id.cmp(id)).ok().map(|at| &self.tests[at])
+    fn failure(&self, id: &Redacted) -> Option<&Test> {
+        self.failures.binary_search_by(|test| test.id.cmp(id)).ok().map(|at| &self.failures[at])
     }
 
-    pub fn keep_only_failures(&mut self) {
-        self.tests.retain(Test::failed);
-        self.tests.shrink_to_fit();
+    pub fn has_failure(&self, id: &Redacted) -> bool {
+        self.failure(id).is_some()
     }
 
-    pub fn failures(&self) -> impl Iterator<Item = &Test> {
-        self.tests.iter().filter(|test| test.failed())
+    pub fn other(&self, key: Key) -> Option<Counts> {
+        self.others.binary_search_by_key(&key, |(key, _)| *key).ok().map(|at| self.others[at].1)
+    }
+
+    /// `None` if the runner did not name this test.
+    pub fn counts_of(&self, id: &Redacted) -> Option<Counts> {
+        let parts = [self.failure(id).map(|test| test.counts), self.other(Key::of(id))];
+        parts.iter().any(Option::is_some).then(|| parts.into_iter().flatten().sum())
     }
 }

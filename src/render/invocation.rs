@@ -3,8 +3,9 @@
 use std::fmt::{self, Display};
 
 use super::PROGRAM;
+use crate::model::content::Id;
 use crate::model::evidence::{Choices, Evidence, Method, Replay, Side};
-use crate::model::spec::{ArtifactPolicy, DEFAULT_TIMEOUT_MS, StoredSpec};
+use crate::model::spec::{ArtifactPolicy, DEFAULT_TIMEOUT_MS, Expect, StoredSpec};
 use crate::model::text::shell_line;
 
 #[derive(Debug, Clone, Default)]
@@ -52,7 +53,7 @@ impl Invocation {
     ) -> Self {
         let mut invocation = self
             .with("--command-id", &choices.command_id)
-            .with("--expect", spec.and_then(|spec| spec.expect).map(crate::model::spec::Expect::name))
+            .with("--expect", spec.and_then(|spec| spec.expect).map(Expect::name))
             .with("--junit", spec.and_then(|spec| spec.junit.as_ref()))
             .with("--timeout-ms", spec.map(|spec| spec.timeout_ms).filter(|&ms| ms != DEFAULT_TIMEOUT_MS))
             .with("--test", &choices.test_globs)
@@ -82,7 +83,7 @@ impl Invocation {
     }
 
     fn replay(replay: &Replay, shows_command: bool) -> Self {
-        let commit = replay.commit.as_ref().map(crate::model::content::Id::short);
+        let commit = replay.commit.as_ref().map(Id::short);
         let base = Some(&replay.subject.base).filter(|base| !base.is_default).map(|base| &base.name);
         let start = match &replay.method {
             Method::Prove => Self::of("prove").with("--base", base).with("--green-ref", commit),

@@ -148,7 +148,7 @@ impl<'a> From<&'a Side> for SideSummary<'a> {
             outcome: outcome(run),
             exit_code: run.ending.exit_code(),
             runs: run.runs,
-            failed: test_names(&run.results.failures().collect::<Vec<_>>()).collect(),
+            failed: test_names(&run.results.failures.iter().collect::<Vec<_>>()).collect(),
             runner: run.results.runner.clone(),
             counts: run.results.total(),
             duration_ms: run.duration_ms,

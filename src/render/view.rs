@@ -7,7 +7,7 @@ use super::explain::explain;
 use super::invocation::Invocation;
 use super::phrase::{Phrase, code};
 use super::{name_of, notes};
-use crate::judge::{Assessment, Verdict, Which, hints, outcome};
+use crate::judge::{Assessment, Finding, Verdict, Which, hints, outcome};
 use crate::model::evidence::{Evidence, Method, Obstacle, Side};
 use crate::model::hints::{Hints, Level};
 use crate::model::results::{SCOPE_END, Test};
@@ -142,7 +142,7 @@ fn excerpt<'a>(assessment: &Assessment<'a>) -> Option<(&'static str, &'a str)> {
     {
         return Some(("Setup", excerpt.as_ref()?));
     }
-    let (name, side) = match assessment.finding().and_then(crate::judge::Finding::side) {
+    let (name, side) = match assessment.finding().and_then(Finding::side) {
         Some(Which::Green) => ("Green", evidence.green()),
         _ => ("Red", evidence.red()),
     };

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use super::ledger::{Entry, Ledger, Session};
 use crate::model::redact::{Redacted, Redactor};
-use crate::model::results::{Counts, Results, SCOPE_END, Status, Test, Trouble};
+use crate::model::results::{Counts, Key, Results, SCOPE_END, Status, Test, Trouble};
 
 const NAME_WIDTH: usize = 1000;
+const PASSED_NAMES_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Default)]
 pub struct Reading {
@@ -26,7 +27,7 @@ pub fn tally(ledgers: Vec<Ledger>, redactor: &Redactor) -> Reading {
     }
     sessions.sort_by_key(|(_, _, session)| session.begin.or(session.end));
 
-    let mut results = Results::default();
+    let mut results = Results { passed_names: Some(String::new()), ..Results::default() };
     let mut runners = Vec::new();
     let mut excerpt = Vec::new();
     let mut covered_until = 0;
@@ -42,8 +43,9 @@ pub fn tally(ledgers: Vec<Ledger>, redactor: &Redactor) -> Reading {
         }
         add_session(&mut results, session, redactor);
     }
-    merge_namesakes(&mut results.tests);
-    let named: Counts = results.tests.iter().map(|test| test.counts).sum();
+    merge_namesakes(&mut results);
+    let others = results.others.iter().map(|(_, counts)| *counts);
+    let named: Counts = results.failures.iter().map(|test| test.counts).chain(others).sum();
     results.names_passes = named.passed >= results.total().passed && !results.uncounted_passes;
     results.runner = (!runners.is_empty()).then(|| runners.join(", "));
     let excerpt = (!excerpt.is_empty()).then(|| redactor.redact(&excerpt.join("\n")).narrowed());
@@ -65,28 +67,37 @@ fn add_session(results: &mut Results, mut session: Session, redactor: &Redactor)
     results.summaries.push(summary);
 
     session.entries.sort_unstable_by(|a, b| (&a.name, a.is_mention).cmp(&(&b.name, b.is_mention)));
-    results.tests.reserve(session.entries.len());
-    let mut previous_name = None;
     // Each name is freed as soon as it is copied, so the names are never in memory twice.
-    for entry in session.entries {
-        if previous_name.as_ref() != Some(&entry.name) {
-            let id = match session.scope.as_str() {
-                "" => redactor.redact(&entry.name),
-                scope => redactor.redact(&format!("{scope}{SCOPE_END}{}", entry.name)),
-            };
-            results.tests.push(Test { id: id.shortened(NAME_WIDTH), counts: Counts::default(), how: None });
+    let mut entries = session.entries.into_iter().peekable();
+    while let Some(first) = entries.next() {
+        let name = first.name.clone();
+        let namesakes = std::iter::from_fn(|| entries.next_if(|entry| entry.name == name));
+        let (counts, how) = [first].into_iter().chain(namesakes).fold((Counts::default(), None), add_entry);
+        let id = match session.scope.as_str() {
+            "" => redactor.redact(&name),
+            scope => redactor.redact(&format!("{scope}{SCOPE_END}{name}")),
+        };
+        let test = Test { id: id.shortened(NAME_WIDTH), counts, how: how.map(|how| redactor.redact(&how)) };
+        if counts.failed > 0 {
+            results.failures.push(test);
+            continue;
         }
-        if let Some(test) = results.tests.last_mut() {
-            if !entry.is_mention {
-                test.counts += Counts::one(entry.status);
-            } else if !test.failed() {
-                test.counts =
-                    Counts { passed: test.counts.passed.saturating_sub(1), failed: 1, ..test.counts };
-            }
-            test.how = test.how.take().or_else(|| entry.how.map(|how| redactor.redact(&how)));
+        results.others.push((Key::of(&test.id), counts));
+        results.passed_names.take_if(|names| names.len() > PASSED_NAMES_BYTES);
+        if let Some(names) = results.passed_names.as_mut().filter(|_| counts.passed > 0) {
+            names.extend([test.name(), "\n"]);
         }
-        previous_name = Some(entry.name);
     }
+}
+
+/// Mentions come last. One that repeats no failure overrules a pass.
+fn add_entry((mut counts, how): (Counts, Option<Box<str>>), entry: Entry) -> (Counts, Option<Box<str>>) {
+    if !entry.is_mention {
+        counts += Counts::one(entry.status);
+    } else if counts.failed == 0 {
+        counts = Counts { passed: counts.passed.saturating_sub(1), failed: 1, ..counts };
+    }
+    (counts, how.or(entry.how))
 }
 
 /// The summary is the runner's last word: it allows only so many failures.
@@ -112,14 +123,12 @@ fn drop_imitations(entries: &mut Vec<Entry>, summary: Counts) {
     entries.retain(|entry| entry.status != Status::Failed || believed.contains(&entry.name));
 }
 
-fn merge_namesakes(tests: &mut Vec<Test>) {
-    tests.sort_unstable_by(|a, b| a.id.cmp(&b.id));
-    tests.dedup_by(|later, kept| {
-        let same = later.id == kept.id;
-        if same {
-            kept.counts += later.counts;
-            kept.how = kept.how.take().or(later.how.take());
-        }
-        same
-    });
+/// One id can occur in several sessions.
+fn merge_namesakes(results: &mut Results) {
+    results.failures.sort_unstable_by(|a, b| a.id.cmp(&b.id));
+    results
+        .failures
+        .dedup_by(|later, kept| (later.id == kept.id).then(|| kept.counts += later.counts).is_some());
+    results.others.sort_unstable_by_key(|(key, _)| *key);
+    results.others.dedup_by(|later, kept| (later.0 == kept.0).then(|| kept.1 += later.1).is_some());
 }

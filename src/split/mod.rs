@@ -7,10 +7,11 @@ use std::collections::{BTreeMap, HashSet};
 
 use self::classify::{Mentions, by_name, is_documentation, is_source};
 use crate::ecosystem::{ECOSYSTEMS, owner_of_manifest};
-use crate::model::content::{Change, Changes, Diff, Entry, Mode};
+use crate::model::content::{Change, Changes, Diff, Entry, Files, Mode};
 use crate::model::globs::Globs;
 use crate::model::path::RepoPath;
 use crate::model::split::{Placement, Split, Why};
+use crate::model::text::decode;
 
 /// One step from a commit to the tree that is wanted.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -113,7 +114,7 @@ impl Divided {
             );
         }
         let divider = ECOSYSTEMS.iter().find(|ecosystem| ecosystem.divides(path));
-        let text = |entry: Option<&Entry>, files: &dyn crate::model::content::Files| match entry {
+        let text = |entry: Option<&Entry>, files: &dyn Files| match entry {
             Some(entry) => files.text(path).filter(|_| entry.mode.is_file()),
             None => Some(String::new()),
         };
@@ -148,7 +149,7 @@ impl Divided {
                 let declared = |text: Option<String>| ecosystem.dependencies(path.name(), &text?);
                 let (old, new) = (declared(diff.old.text(path)), declared(diff.new.text(path)));
                 let on_red = match self.red.get(path) {
-                    Some(Edit::Write(_, text)) => declared(Some(crate::model::text::decode(text))),
+                    Some(Edit::Write(_, text)) => declared(Some(decode(text))),
                     Some(Edit::Set(_) | Edit::Remove) => new.clone(),
                     None => old.clone(),
                 };

@@ -12,6 +12,7 @@ use crate::judge::{Which, hints};
 use crate::model::content::{Changes, Content, Diff, Id};
 use crate::model::evidence::{Binding, Evidence, Litter, Recording, Report, Review, Side, Subject};
 use crate::model::hints::Hints;
+use crate::model::path::RepoPath;
 use crate::model::spec::{Command, Expect};
 use crate::model::split::Split;
 use crate::options::{RedOptions, RunOptions, SplitOptions, WorktreeOptions};
@@ -131,7 +132,7 @@ fn examine(context: &Context, orders: &Orders, anchor: &Id, changes: &Changes) -
 }
 
 /// Removes cached forms of changed files that are older than the file, and could be taken for it.
-fn drop_outdated_caches<'a>(repo: &Repo, changed: impl Iterator<Item = &'a crate::model::path::RepoPath>) {
+fn drop_outdated_caches<'a>(repo: &Repo, changed: impl Iterator<Item = &'a RepoPath>) {
     let modified = |path: &std::path::Path| path.metadata().and_then(|found| found.modified()).ok();
     for path in changed {
         for (folder, prefix) in ECOSYSTEMS.iter().filter_map(|ecosystem| ecosystem.compiled_forms(path)) {

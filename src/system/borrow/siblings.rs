@@ -9,6 +9,7 @@ use crate::ecosystem::owner_of_manifest;
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::text::regex;
+use crate::system::disk;
 use crate::system::worktree::FOLDERS_ABOVE;
 
 /// How many folders above the checkout its manifests reach.
@@ -30,7 +31,7 @@ pub fn link(checkout: &Utf8Path, worktree: &Utf8Path, levels: usize) -> io::Resu
     {
         let (Some(from), Some(to)) = (own.parent(), stand_in.parent()) else { break };
         for entry in to.read_dir_utf8()?.flatten().filter(|entry| entry.path() != stand_in) {
-            crate::system::disk::remove(entry.path().as_ref())?;
+            disk::remove(entry.path().as_ref())?;
         }
         for entry in from.read_dir_utf8().into_iter().flatten().flatten().filter(|_| level < levels) {
             let (name, link) = (entry.file_name(), to.join(entry.file_name()));

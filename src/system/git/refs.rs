@@ -5,6 +5,7 @@ use bstr::ByteSlice;
 use super::Repo;
 use crate::error::{Error, Result};
 use crate::model::content::Id;
+use crate::model::text::quote;
 use crate::system::console;
 
 const DEEPEN: &str = "run `git fetch --unshallow`; in GitHub Actions, give actions/checkout `fetch-depth: 0`; in GitLab CI, set `GIT_DEPTH: 0`";
@@ -38,10 +39,7 @@ impl Repo {
                 .help("commit the code that has the bug first");
         }
         let branch = name.strip_prefix("origin/").unwrap_or(name);
-        let fetch = format!(
-            "git fetch origin {}",
-            crate::model::text::quote(&format!("{branch}:refs/remotes/origin/{branch}"))
-        );
+        let fetch = format!("git fetch origin {}", quote(&format!("{branch}:refs/remotes/origin/{branch}")));
         let help = match self.find_commit(&format!("origin/{name}")) {
             Ok(Some(_)) => format!("did you mean `origin/{name}`?"),
             _ if self.is_shallow => {

@@ -6,6 +6,7 @@ mod hunks;
 mod old_tests;
 mod probes;
 mod session;
+mod trees;
 mod trial;
 
 use std::time::Instant;
@@ -13,28 +14,26 @@ use std::time::Instant;
 pub use self::dry_run::dry_run;
 pub use self::ends::Aim;
 use self::ends::Ends;
-use self::session::{Session, Trees};
+use self::session::Session;
 use super::execute::Show;
 use super::status::{self, Standing};
 use super::{Context, checkout};
+use crate::ecosystem::Project;
 use crate::ecosystem::infer::ChangedTests;
-use crate::ecosystem::{Project, is_lockfile};
 use crate::error::Result;
-use crate::judge::{hints, objection};
-use crate::model::content::{Changes, Content, Diff, Files, Id};
-use crate::model::evidence::{
-    Binding, Evidence, Litter, Method, Obstacle, Probes, Replay, Review, Subject, Trial,
-};
+use crate::judge::{Now, hints, objection, outcome};
+use crate::model::content::{Changes, Content, Diff, Files};
+use crate::model::evidence::{Binding, Evidence, Litter, Obstacle, Probes, Replay, Review, Subject, Trial};
 use crate::model::path::RepoPath;
+use crate::model::run::Outcome;
 use crate::model::spec::Command;
 use crate::options::CommitOptions;
-use crate::split::classify::is_documentation;
-use crate::split::{Divided, Edits, Rules, all_of, divide};
+use crate::split::{Divided, divide};
 use crate::system::borrow::Installer;
 use crate::system::cache::Cache;
 use crate::system::disk::CheckoutFiles;
+use crate::system::git::both;
 use crate::system::git::objects::{Objects, require_whole};
-use crate::system::git::{both, snapshot};
 use crate::system::store::Stored;
 use crate::system::worktree::Worktree;
 use crate::system::{environment, signals};
@@ -88,9 +87,7 @@ pub fn record(context: &Context, cache: &Cache, aim: &Aim, options: &CommitOptio
     })?;
     let stored = Stored { report, damage: None };
     match now {
-        Some(now) => {
-            Ok(Standing { stored, now: crate::judge::Now { green: Some(now.clone()), review: Some(now) } })
-        }
+        Some(now) => Ok(Standing { stored, now: Now { green: Some(now.clone()), review: Some(now) } }),
         None => status::of(context, stored),
     }
 }
@@ -170,7 +167,7 @@ pub(super) fn run(
             old_tests: None,
             hunks: None,
         });
-        let trees = build_trees(&workshop.installer.worktree, &ends, study, objects, &mut replay)?;
+        let trees = trees::build(&workshop.installer.worktree, &ends, study, objects, &mut replay)?;
         if study.ladder.is_empty() {
             replay.trial.obstacle =
                 Some(if study.tests.is_empty() { Obstacle::NoTest } else { Obstacle::NoCommand });
@@ -190,11 +187,8 @@ fn extra_checks(
     replay: &mut Box<Replay>,
 ) -> Result<()> {
     let Some(command) = session.command.clone() else { return Ok(()) };
-    let green_passed = replay
-        .trial
-        .green
-        .as_ref()
-        .is_some_and(|green| crate::judge::outcome(&green.run) == crate::model::run::Outcome::Passed);
+    let green_passed =
+        replay.trial.green.as_ref().is_some_and(|green| outcome(&green.run) == Outcome::Passed);
     if options.worktree.old_tests && green_passed && signals::received().is_none() {
         replay.old_tests = Some(old_tests::check(session, &ends.merge_base)?);
     }
@@ -202,63 +196,4 @@ fn extra_checks(
         replay.hunks = Some(hunks::check(session, &command, &replay.fix, options.worktree.hunks_budget_ms)?);
     }
     Ok(())
-}
-
-fn build_trees(
-    worktree: &Worktree,
-    ends: &Ends,
-    study: &Study,
-    objects: &Objects,
-    replay: &mut Replay,
-) -> Result<Trees> {
-    let green = match &ends.green {
-        Some(commit) => worktree.compose(commit, &Edits::new())?,
-        None => worktree.compose(&ends.merge_base, &all_of(study.diff.changes))?,
-    };
-    let base_with_tests = worktree.compose(&ends.merge_base, &study.divided.red)?;
-    let mut trees = Trees {
-        green,
-        red: base_with_tests,
-        merge_base: None,
-        merge_base_with_helpers: None,
-        may_rewrite_lockfiles: study.divided.has_grafted_manifest(),
-    };
-    if let (Method::VerifyCommits { red }, Some(green)) = (&ends.method, &ends.green) {
-        let between = red_to_green(worktree, (red, green), ends.orders.rules(), study, objects)?;
-        let grafted = worktree.compose(red, &between.red)?;
-        replay.fix = between.split.fix();
-        replay.grafted_tests = between.split.tests();
-        let extras = snapshot::between(&worktree.git, &trees.red, &grafted)?.into_keys();
-        replay.red_extras = extras
-            .filter(|path| !is_documentation(path) && !is_lockfile(path) || replay.fix.contains(path))
-            .collect();
-        trees.may_rewrite_lockfiles |= between.has_grafted_manifest();
-        let base_with_tests = std::mem::replace(&mut trees.red, grafted);
-        let is_helper = |path: &RepoPath| replay.red_extras.contains(path) && !replay.fix.contains(path);
-        let helpers: Edits =
-            all_of(study.diff.changes).into_iter().filter(|(path, _)| is_helper(path)).collect();
-        trees.merge_base_with_helpers =
-            (!helpers.is_empty()).then(|| worktree.compose(&base_with_tests, &helpers)).transpose()?;
-        trees.merge_base = Some(base_with_tests).filter(|_| !replay.red_extras.is_empty());
-    }
-    Ok(trees)
-}
-
-/// A file that the whole change puts on red stays there, even if red's commit already had a version of it.
-fn red_to_green(
-    worktree: &Worktree,
-    (red, green): (&Id, &Id),
-    mut rules: Rules,
-    study: &Study,
-    objects: &Objects,
-) -> Result<Divided> {
-    let on_red = study.divided.split.0.iter().filter(|(_, placement)| {
-        placement.fix.is_none() && placement.why != crate::model::split::Why::OnlyTestsChanged
-    });
-    rules.settled = on_red.map(|(path, placement)| (path.clone(), placement.why)).collect();
-    let changes = snapshot::between(&worktree.git, red, green)?;
-    Ok(divide(
-        Diff { changes: &changes, old: &objects.before(red, &changes), new: &objects.after(green, &changes) },
-        &rules,
-    ))
 }

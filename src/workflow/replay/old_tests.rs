@@ -8,6 +8,7 @@ use crate::judge::{outcome, transitions};
 use crate::model::content::{Changes, Diff, Id};
 use crate::model::evidence::OldTests;
 use crate::model::path::RepoPath;
+use crate::model::results::Test;
 use crate::model::run::{Outcome, Run};
 use crate::split::{Edits, divide};
 use crate::system::signals;
@@ -53,11 +54,11 @@ pub fn check(session: &mut Session, merge_base: &Id) -> Result<OldTests> {
 /// Where the runner names no test, the edited test files stand for them.
 fn broken(on_base: &Run, on_fixed: &Run, edited: &[RepoPath]) -> Vec<String> {
     let all_passed = outcome(on_base) == Outcome::Passed;
-    if on_fixed.results.failures().next().is_none() {
+    if on_fixed.results.failures.is_empty() {
         return edited.iter().filter(|_| all_passed).map(ToString::to_string).collect();
     }
-    let passed = |test: &&crate::model::results::Test| {
+    let passed = |test: &&Test| {
         transitions::passed_in(test, &on_base.results) || all_passed && !on_base.results.names_passes
     };
-    on_fixed.results.failures().filter(passed).map(|test| test.name().to_owned()).collect()
+    on_fixed.results.failures.iter().filter(passed).map(|test| test.name().to_owned()).collect()
 }

@@ -9,13 +9,14 @@ use crate::judge::{Finding, Verdict, Which, outcome};
 use crate::model::content::{Files, Mode};
 use crate::model::evidence::{Probes, Replay};
 use crate::model::path::RepoPath;
-use crate::model::results::Results;
+use crate::model::results::{Results, Test};
 use crate::model::run::Outcome;
 use crate::model::spec::Command;
 use crate::split::classify::has_source_extension;
 use crate::split::{Edit, Edits};
 use crate::system::disk::CheckoutFiles;
 use crate::system::git::objects::Objects;
+use crate::system::signals;
 
 /// Ends a shell script, and is a syntax error in everything else.
 const POISON: &str = "exit 97\n)(}{ broken on purpose by git regression-proof\n";
@@ -92,8 +93,11 @@ fn names_a_new_test(session: &Session, results: &Results) -> Option<bool> {
     if !blocks.is_empty() && blocks.iter().all(|block| block.checks_types) && results.runner.is_some() {
         return Some(false);
     }
-    let mut ran = results.tests.iter().filter(|test| test.counts.ran() > 0);
-    if ran.any(|test| blocks.iter().take(100).any(|block| block.is_called(test.name()))) {
+    let passed = results.passed_names.as_deref()?.lines();
+    if passed
+        .chain(results.failures.iter().map(Test::name))
+        .any(|name| blocks.iter().take(100).any(|block| block.is_called(name)))
+    {
         return Some(true);
     }
     let can_tell = results.runner.is_some()
@@ -145,7 +149,7 @@ fn is_loaded(
         &tree,
         &session.orders.spec(command).for_green(),
     )?;
-    crate::system::signals::check()?;
+    signals::check()?;
     Ok(Some(run.is_none_or(|run| outcome(&run) != Outcome::Passed)))
 }
 

@@ -2,6 +2,7 @@
 
 use camino::Utf8Path;
 
+use super::trees::Trees;
 use super::{Study, Workshop};
 use crate::ecosystem::is_lockfile;
 use crate::ecosystem::loan::{Lender, Loan};
@@ -20,17 +21,6 @@ use crate::system::host::Machine;
 use crate::system::worktree::{Dirt, changed_between};
 use crate::workflow::execute::{Occasion, Place, Repeats, Show};
 use crate::workflow::orders::Orders;
-
-/// Commits in the private repository.
-pub struct Trees {
-    pub green: Id,
-    pub red: Id,
-    /// The merge base with green's tests, where red is more than that.
-    pub merge_base: Option<Id>,
-    /// The same with red's helpers, for when the tests do not load without them.
-    pub merge_base_with_helpers: Option<Id>,
-    pub may_rewrite_lockfiles: bool,
-}
 
 /// Why a side gave no run.
 pub enum Halt {
@@ -139,10 +129,6 @@ impl<'s, 'a> Session<'s, 'a> {
             run.rewrote = changed_between(&before, &after);
             run.rewrote.retain(|path| !(is_red && self.trees.may_rewrite_lockfiles && is_lockfile(path)));
             run.missed = self.missed_new_file(&run, &end).filter(|_| is_red);
-            if side == "red" && outcome(&run) == Outcome::Failed {
-                // Green's names are still held, and of a failing red only the failures matter.
-                run.results.keep_only_failures();
-            }
             dirt = Some(after);
             Ok(run)
         })
@@ -164,7 +150,7 @@ impl<'s, 'a> Session<'s, 'a> {
     /// A failure over a file that the fix adds is no failing test, unless another test fails an assertion.
     fn missed_new_file(&self, run: &Run, output: &str) -> Option<RepoPath> {
         let has_other_cause = run.results.total().failed > 1
-            && run.results.failures().any(|test| test.how.as_deref() == Some("assertion"));
+            && run.results.failures.iter().any(|test| test.how.as_deref() == Some("assertion"));
         let complaints = symptoms::complaints_of_absence(output)
             .filter(|_| outcome(run) == Outcome::Failed && !has_other_cause)
             .take(100)

@@ -3,8 +3,9 @@
 use super::probes;
 use super::session::{Halt, Session};
 use crate::error::Result;
-use crate::judge::{Finding, Which, agreement, objection, outcome, transitions};
+use crate::judge::{Finding, Which, agreement, is_worth_repeating, objection, outcome, transitions};
 use crate::model::evidence::{Evidence, Probes, Replay, Side, Trial};
+use crate::model::results::Test;
 use crate::model::run::{Ending, Outcome};
 use crate::model::spec::Command;
 use crate::workflow::execute::Repeats;
@@ -115,7 +116,7 @@ fn run_sides(
     let red = &trial.red.insert(Side { spec: red_spec.stored(redactor), run }).run;
     let could_be_proven = on_green == Outcome::Passed
         && outcome(red) != Outcome::Passed
-        && crate::judge::is_worth_repeating(red, red_spec.expect);
+        && is_worth_repeating(red, red_spec.expect);
     if !could_be_proven {
         return Ok(());
     }
@@ -142,20 +143,15 @@ fn without_old_failures(session: &Session, attempt: &Attempt) -> Option<Command>
     let Trial { red: Some(red), green: Some(green), .. } = &attempt.replay.trial else { return None };
     let (red, green) = (&red.run.results, &green.run.results);
     let tests = &session.study.tests;
-    let is_old_failure = |test: &crate::model::results::Test| {
-        red.find(&test.id).is_some_and(crate::model::results::Test::failed)
-            && !tests.blocks().any(|block| block.is_called(test.name()))
-    };
+    let is_old_failure =
+        |test: &Test| red.has_failure(&test.id) && !tests.blocks().any(|block| block.is_called(test.name()));
     if session.orders.command.is_some()
-        || green.failures().next().is_none()
-        || !green.failures().all(is_old_failure)
+        || green.failures.is_empty()
+        || !green.failures.iter().all(is_old_failure)
     {
         return None;
     }
-    let fixed: Vec<_> = red
-        .failures()
-        .filter(|test| transitions::passed_in(test, green))
-        .map(crate::model::results::Test::name)
-        .collect();
+    let fixed: Vec<_> =
+        red.failures.iter().filter(|test| transitions::passed_in(test, green)).map(Test::name).collect();
     tests.only(&fixed, session.study.project).filter(|narrower| *narrower != attempt.command)
 }
