@@ -7,10 +7,15 @@ const OWN_TAGS: &[&str] = &["p>", "pre>", "table>", "thead>", "tr>", "th>", "cod
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let mut options = comrak::Options::default();
-    (options.extension.table, options.extension.autolink, options.extension.strikethrough) = (true, true, true);
+    (options.extension.table, options.extension.autolink, options.extension.strikethrough) =
+        (true, true, true);
     options.render.r#unsafe = true;
     let line = escape::on_one_line(text);
-    for markdown in [format!("x {}", escape::span(&line)), format!("| {} |\n|-|", escape::cell(&line)), escape::block(text, "")] {
+    for markdown in [
+        format!("x {}", escape::span(&line)),
+        format!("| {} |\n|-|", escape::cell(&line)),
+        escape::block(text, ""),
+    ] {
         let html = comrak::markdown_to_html(&markdown, &options);
         let mut tags = html.split('<').skip(1).map(|tag| tag.trim_start_matches('/'));
         assert!(tags.all(|tag| OWN_TAGS.iter().any(|own| tag.starts_with(own))), "{html}");
