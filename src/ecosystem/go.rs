@@ -141,7 +141,7 @@ impl Ecosystem for Go {
                     .into_iter()
                     .map(|folder| if folder.starts_with('.') { folder } else { format!("./{folder}") }),
             );
-            Command { line: shell_line(&words), cwd }
+            Command { line: shell_line(&words), cwd, calls_a_runner: true }
         };
         modules.into_iter().map(command).collect()
     }

@@ -201,7 +201,8 @@ fn command_for(targets: Vec<(usize, Target)>, project: Project) -> Option<Comman
             format!("(cd {} && {})", quote(&command.cwd.seen_from(&cwd)), command.line)
         }
     };
-    Some(Command { line: commands.iter().map(in_place).collect::<Vec<_>>().join(" && "), cwd })
+    let line = commands.iter().map(in_place).collect::<Vec<_>>().join(" && ");
+    Some(Command { line, cwd, calls_a_runner: commands.iter().all(|command| command.calls_a_runner) })
 }
 
 /// The targets' paths as typed in `cwd`, or their common folder if they are many.

@@ -54,11 +54,16 @@ pub enum Made {
     Link(Utf8PathBuf),
 }
 
+/// Takes a file's text, its old folder and its new one.
+pub type Relocate = fn(&str, &Utf8Path, &Utf8Path) -> String;
+
 pub enum Loan {
     /// A copy of an ignored file or folder, made equal to the checkout's before each side.
     Copy(RepoPath),
     /// The same for installed packages. They are many, so only the top of the folder is compared.
     Packages(RepoPath),
+    /// A copy of an ignored text file that depends on its folder.
+    Relocated { path: RepoPath, relocate: Relocate },
     /// A build folder that starts as a copy of `from` and then goes its own way.
     Seed { from: Option<Utf8PathBuf>, to: RepoPath, wanted: fn(&Utf8Path) -> bool },
     /// A file that a tool makes in the worktree, and that may stay between sides.

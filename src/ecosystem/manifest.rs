@@ -36,13 +36,22 @@ pub fn grouped(name: &str, group: &str) -> String {
 /// Adds a table of `name = requirement`.
 pub fn add_table(dependencies: &mut Dependencies, table: &Value, group: &str) {
     for (name, requirement) in entries(table) {
-        let only_a_version = requirement.get("version").filter(|_| entries(requirement).count() == 1);
-        let requirement = only_a_version.unwrap_or(requirement);
-        dependencies.insert(
-            grouped(name, group),
-            requirement.as_str().map_or_else(|| canonical(requirement), str::to_owned),
-        );
+        dependencies.insert(grouped(name, group), readable(requirement));
     }
+}
+
+/// The version, then the other keys in order: `1.2, features = ["a"], optional = true`.
+fn readable(requirement: &Value) -> String {
+    let Some(table) = requirement.as_object() else {
+        return requirement.as_str().map_or_else(|| canonical(requirement), str::to_owned);
+    };
+    let mut others: Vec<_> = table
+        .iter()
+        .filter(|(key, _)| *key != "version")
+        .map(|(key, value)| format!("{key} = {}", canonical(value)))
+        .collect();
+    others.sort();
+    table.get("version").map(readable).into_iter().chain(others).collect::<Vec<_>>().join(", ")
 }
 
 fn get<'a>(value: &'a Value, keys: &[String]) -> Option<&'a Value> {

@@ -222,6 +222,18 @@ mod tests {
     }
 
     #[test]
+    fn a_dependency_with_a_table_reads_version_first_in_any_order() {
+        let manifest = |table| format!("[dependencies]\na = {{ {table} }}");
+        let old = manifest("path = 'a', optional = true, version = '1'");
+        let changes = |new| hints(&[("Cargo.toml", &old)], &[("Cargo.toml", &manifest(new))]).dependencies;
+        assert_eq!(changes("version = '1', optional = true, path = 'a'"), []);
+        assert_eq!(
+            changes("path = 'a', version = '2'")[0].old.as_deref(),
+            Some("1, optional = true, path = \"a\"")
+        );
+    }
+
+    #[test]
     fn a_manifest_that_does_not_parse_is_named() {
         assert_eq!(
             hints(&[("package.json", "{}")], &[("package.json", "{,")]).unreadable_manifests,

@@ -101,6 +101,15 @@ impl Pattern {
 pub struct Command {
     pub line: String,
     pub cwd: RepoPath,
+    /// Whether the tool built it to call a runner whose output it reads.
+    pub calls_a_runner: bool,
+}
+
+impl Command {
+    /// A command of which nothing is known.
+    pub fn opaque(line: String, cwd: RepoPath) -> Self {
+        Self { line, cwd, calls_a_runner: false }
+    }
 }
 
 /// Everything about a run but its tree. It may hold secrets, so it is never stored.
@@ -149,7 +158,7 @@ impl StoredSpec {
         [self.command.to_string(), redactor.restore_home(&self.command)]
             .into_iter()
             .find(|line| digest(line) == self.command_hash)
-            .map(|line| Command { line, cwd: self.cwd.clone() })
+            .map(|line| Command::opaque(line, self.cwd.clone()))
     }
 
     pub fn runs_the_same_as(&self, other: &Self) -> bool {

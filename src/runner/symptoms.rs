@@ -28,7 +28,9 @@ const LOAD_ERRORS: &[&str] = &[
     r"^go: (?:cannot find|go\.mod|updates to|no module|errors parsing)|^no Go files in |^pattern .*: directory prefix",
     r"^g?make(?:\[[0-9]+\])?: (?:\*\*\* .* Error 12[67]$|.*: No such file or directory$)",
     r"^npm (?:error|ERR!) (?:could not determine executable|code ENOENT|npx canceled|No workspaces found)",
+    r"^(?:Usage|Internal) Error: (?:Couldn't find (?:a script|the node_modules)|.*(?:been installed|in your lockfile))",
     // Missing modules and scripts.
+    r"^Error: (?:Required package missing from disk|.* tried to access .*, but it isn't declared in )",
     r"^(?:E +)?(?:ModuleNotFound|Import|Indentation|Tab)Error\b|: No module named |: can't open file '",
     r#"Cannot find (?:module|package) ['"]|ERR_MODULE_NOT_FOUND|ERR_UNKNOWN_FILE_EXTENSION|^ Exception during run: "#,
     r"\((?:Load|Syntax)Error\)$|^Can't (?:locate .* in @INC|open perl script)|^Could not open input file: ",

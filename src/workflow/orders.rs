@@ -58,7 +58,7 @@ impl Orders {
             (&policy.tests, Why::TestOption),
         ];
         Ok(Self {
-            command: line.map(|line| Command { line, cwd: cwd.clone().unwrap_or(context.repo.cwd.clone()) }),
+            command: line.map(|line| Command::opaque(line, cwd.clone().unwrap_or(context.repo.cwd.clone()))),
             cwd,
             allowed_setup_changes: Globs::new(&worktree.allow_setup_change)?,
             borrow: Globs::new(worktree.borrow.iter().chain(&policy.borrow).filter(|_| !worktree.no_borrow))?,
@@ -67,7 +67,7 @@ impl Orders {
                 .map(|(globs, why)| Ok((Globs::new(globs)?, why)))
                 .collect::<Result<_>>()?,
             spec: RunSpec {
-                command: Command { line: String::new(), cwd: RepoPath::default() },
+                command: Command::opaque(String::new(), RepoPath::default()),
                 timeout_ms: run.timeout_ms.or(context.config.timeout_ms).unwrap_or(DEFAULT_TIMEOUT_MS),
                 junit: run.junit.clone(),
                 expect: red.expect,
@@ -99,7 +99,7 @@ impl Orders {
             self.command.iter().map(|command| &command.line).chain(&self.setup).map(String::as_str).collect();
         Rules {
             overrides: self.overrides.clone(),
-            mentions: Mentions::of(&Command { line: lines.join("\n"), cwd }),
+            mentions: Mentions::of(&Command::opaque(lines.join("\n"), cwd)),
             ..Rules::default()
         }
     }

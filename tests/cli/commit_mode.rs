@@ -160,6 +160,31 @@ fn a_refutation_with_other_dependencies_is_inconclusive() {
 }
 
 #[test]
+fn a_missing_build_is_suspected_before_other_dependencies() {
+    let manifest =
+        |version: &str| format!(r#"{{"scripts": {{"build": ""}}, "dependencies": {{"a": "{version}"}}}}"#);
+    let repo =
+        Repo::new(&[BASE, &[("package.json", &manifest("1")), (".gitignore", "node_modules\nout")]].concat());
+    repo.commit(&[TEST, FIX].concat()).commit(&[
+        ("package.json", &manifest("2")),
+        ("node_modules/a/index.js", ""),
+        ("out/run.sh", ""),
+    ]);
+    repo.prove(&["--commit", "HEAD~", "sh out/run.sh"])
+        .gives("inconclusive", "did-not-load")
+        .says("--setup-command 'npm run build'");
+}
+
+#[test]
+fn a_commit_without_a_test_is_told_how_to_take_in_the_one_before() {
+    let repo = Repo::new(BASE);
+    let commit = repo.commit(TEST).commit(FIX).sh("git rev-parse --short=12 HEAD").out;
+    let both = format!("prove --base {0}~2 --green-ref {0}", commit.trim());
+    repo.rp(&["prove", "--commit", "HEAD"]).exits(1).says(&both);
+    repo.sh(&format!("git regression-proof {both} --json '{RUN}'")).proves();
+}
+
+#[test]
 fn a_proof_says_when_red_ran_with_greens_packages() {
     let repo = Repo::new(&[BASE, &[("package.json", r#"{"dependencies": {"a": "1"}}"#)]].concat());
     repo.write(

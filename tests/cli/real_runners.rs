@@ -1,4 +1,4 @@
-//! Real pytest, uv, jest, vitest, mocha, tape, node, pnpm and go, as `tests/tools.sh` installs them.
+//! Real pytest, uv, jest, vitest, mocha, tape, node, pnpm, yarn and go, as `tests/tools.sh` installs them.
 
 use std::path::PathBuf;
 
@@ -183,6 +183,45 @@ fn a_workspace_sibling_is_the_worktrees_own() {
         ])
         .proves();
     }
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn yarns_global_cache_is_found_from_the_worktree() {
+    let manifest = json!({
+        "scripts": {"test": "node a.test.js"},
+        "dependencies": {"two": "file:./two", "five": "file:./five"},
+    });
+    let mut repo = node(
+        &manifest.to_string(),
+        &[
+            (".gitignore", ".yarn/\n.pnp.*\n"),
+            ("two/package.json", r#"{"name": "two"}"#),
+            ("two/index.js", "module.exports = 2;"),
+            // A peer makes its path a virtual one.
+            ("five/package.json", r#"{"name": "five", "peerDependencies": {"two": "*"}}"#),
+            ("five/index.js", "module.exports = require('two') + 3;"),
+        ],
+    );
+    let cache = repo.outside.join("yarn");
+    repo.set("YARN_GLOBAL_FOLDER", cache).set("YARN_ENABLE_TELEMETRY", "0").set("YARN_ENABLE_NETWORK", "0");
+    repo.sh(
+        "touch yarn.lock && yarn install && git add yarn.lock package.json && git commit -qm lock && git branch -f main",
+    );
+    let test = "require('node:test')('adds', () => require('assert').equal(require('./add').add(require('two'), 3), require('five')));";
+    repo.write(&[("a.test.js", test)]);
+    repo.prove(&["--repeat", "1"]).proves_by(&["adds"]);
+    repo.prove(&["--repeat", "1", "yarn test"]).proves_by(&["adds"]);
+    repo.prove(&["yarn nosuch"]).gives("inconclusive", "did-not-load");
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn an_inferred_runner_that_stops_before_any_test_refutes_nothing() {
+    let repo = node(r#"{"scripts": {"test": "jest"}}"#, &[("jest.config.js", "throw 'no settings';")]);
+    repo.write(&[("a.test.js", "it('adds', () => {});")])
+        .sh(&format!("cp -R '{}/node/node_modules' .", tools().display()));
+    repo.json(&["prove"]).gives("inconclusive", "did-not-load");
 }
 
 #[test]

@@ -57,6 +57,28 @@ fn a_partial_clone_is_never_fetched_into() {
 }
 
 #[test]
+#[ignore = "needs tests/run"]
+fn lfs_files_are_neither_stored_nor_fetched_and_a_pointer_is_no_red() {
+    let repo = Repo::empty();
+    repo.sh("git lfs install --skip-repo && git init -q -b main && git lfs track '*.bin'");
+    let server = format!("[lfs]\nurl = file://{}/server\n", repo.outside.display());
+    repo.commit(&[("table.bin", "old"), ("unused.bin", "unused"), (".lfsconfig", &server)]);
+    repo.sh("cp -R .git ../server");
+    let drop_object = |content| {
+        repo.sh(&format!("rm $(grep -rlx {content} .git/lfs/objects)"));
+    };
+    repo.sh("git switch -qc fix && git cat-file blob :unused.bin > unused.bin && git add unused.bin");
+    drop_object("unused");
+    repo.write(&[("table.bin", "new"), ("tests/wanted.bin", "new")]);
+    let test = "cmp table.bin tests/wanted.bin";
+    repo.prove(&[&format!("grep -q oid unused.bin && {test}")]).proves();
+    repo.sh("cp -R ../server/lfs .git");
+    repo.prove(&[&format!("grep -qx unused unused.bin && {test}")]).proves();
+    drop_object("old");
+    repo.prove(&[test]).exits(3).says("git lfs fetch");
+}
+
+#[test]
 fn sha256_split_index_and_sparse_checkout_work() {
     let repo = Repo::empty();
     repo.sh("git init -q -b main --object-format=sha256 && git config core.splitIndex true");

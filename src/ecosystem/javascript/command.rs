@@ -193,10 +193,12 @@ fn carried_over(tool: Tool, step: &[String]) -> (String, Vec<String>) {
 
 fn line(tool: Tool, cwd: &RepoPath, step: &[String], targets: &[&Target], project: Project) -> String {
     let paths = typed_paths(targets, cwd);
+    let is_plug_and_play = cwd.ancestors().any(|folder| (project.is_installed)(&folder.join(".pnp.cjs")));
+    let node: &[&str] = if is_plug_and_play { &["yarn", "node"] } else { &["node"] };
     if tool == Tool::Script {
         return targets
             .iter()
-            .map(|target| shell_line(&["node", &target.path.seen_from(cwd)]))
+            .map(|target| shell_line(&[node, &[&target.path.seen_from(cwd)]].concat()))
             .collect::<Vec<_>>()
             .join(" && ");
     }
@@ -204,12 +206,11 @@ fn line(tool: Tool, cwd: &RepoPath, step: &[String], targets: &[&Target], projec
         .ancestors()
         .map(|folder| folder.join("node_modules/.bin").join(tool.word()))
         .find(project.is_installed);
-    let is_plug_and_play = cwd.ancestors().any(|folder| (project.is_installed)(&folder.join(".pnp.cjs")));
     let mut words: Vec<String> = match (tool, installed) {
-        (Tool::NodeTest, _) if step.iter().any(|word| word == "tsx") => {
-            vec!["node".into(), "--import=tsx".into()]
+        (Tool::NodeTest, _) => {
+            let loader = step.iter().any(|word| word == "tsx").then_some("--import=tsx");
+            node.iter().copied().chain(loader).map(str::to_owned).collect()
         }
-        (Tool::NodeTest, _) => vec!["node".into()],
         (_, Some(program)) => vec![program.seen_from(cwd)],
         (_, None) if is_plug_and_play => vec!["yarn".into(), tool.word().into()],
         (_, None) => vec!["npx".into(), "--no".into(), "--".into(), tool.word().into()],
@@ -246,6 +247,7 @@ pub fn commands(targets: &[Target], project: Project) -> Vec<Command> {
     let command = |((tool, (cwd, step)), targets): ((Tool, Home), Vec<&Target>)| Command {
         line: line(tool, &cwd, &step, &targets, project),
         cwd,
+        calls_a_runner: !matches!(tool, Tool::Tsd | Tool::Script),
     };
     groups.into_iter().map(command).collect()
 }

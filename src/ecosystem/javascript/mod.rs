@@ -2,6 +2,7 @@
 
 mod command;
 mod outline;
+mod plug_and_play;
 
 use serde_json::Value;
 
@@ -137,7 +138,13 @@ impl Ecosystem for JavaScript {
         let is_yarns = |path: &&RepoPath| {
             path.name().starts_with(".pnp.") || path.name() == ".yarn" || path.parent().name() == ".yarn"
         };
-        plan.loans.extend(lender.ignored.iter().filter(is_yarns).cloned().map(Loan::Copy));
+        plan.loans.extend(lender.ignored.iter().filter(is_yarns).cloned().map(|path| {
+            if plug_and_play::MAPS.contains(&path.name()) {
+                Loan::Relocated { path, relocate: plug_and_play::relocate }
+            } else {
+                Loan::Copy(path)
+            }
+        }));
         plan.fixes_dependencies = !plan.loans.is_empty();
         // pnpm would reinstall before a script, and task runners would replay the other side's result.
         plan.set("pnpm_config_verify_deps_before_run", "false");

@@ -96,7 +96,7 @@ pub fn commands(targets: &[Target], project: Project) -> Vec<Command> {
         } else {
             words.extend(whole.iter().map(|target| target.path.seen_from(&cwd)));
         }
-        Command { line: shell_line(&words), cwd }
+        Command { line: shell_line(&words), cwd, calls_a_runner: true }
     };
     groups.into_iter().map(command).collect()
 }

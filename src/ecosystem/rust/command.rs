@@ -94,6 +94,7 @@ struct Invocation {
     is_wide: bool,
     /// Whether some filter is only a part of its tests' names.
     is_inexact: bool,
+    may_have_own_harness: bool,
 }
 
 impl Invocation {
@@ -165,6 +166,7 @@ pub fn commands(targets: &[Target], files: &dyn Files) -> Vec<Command> {
         for (selector, gate, is_plain) in wanted {
             let documented = selector.strip_prefix(DOC);
             let invocation = invocations.entry((package.clone(), documented.is_some())).or_default();
+            invocation.may_have_own_harness |= selector.is_empty();
             invocation.is_wide |= !target.is_narrow;
             invocation.is_inexact |= !is_plain || documented.is_some();
             invocation.features.extend(gate.and(&lineage.gate).features.into_iter().chain(required.clone()));
@@ -180,5 +182,10 @@ pub fn commands(targets: &[Target], files: &dyn Files) -> Vec<Command> {
             });
         }
     }
-    invocations.into_iter().map(|((cwd, _), invocation)| Command { line: invocation.line(), cwd }).collect()
+    let command = |((cwd, _), invocation): (_, Invocation)| Command {
+        calls_a_runner: !invocation.may_have_own_harness,
+        line: invocation.line(),
+        cwd,
+    };
+    invocations.into_iter().map(command).collect()
 }

@@ -1,6 +1,7 @@
 //! Findings about the change itself: its freshness, and what was taken for its fix.
 
-use super::{Case, Explanation, SUGGESTED_FILES, say};
+use super::{Case, Explanation, PLACEHOLDER, SUGGESTED_FILES, say};
+use crate::model::content::Id;
 use crate::model::evidence::{Binding, Evidence, Method};
 use crate::model::path::RepoPath;
 use crate::render::invocation::Invocation;
@@ -71,6 +72,16 @@ impl Case<'_> {
                 code("prove --dry-run")
             ),
         )
+    }
+
+    pub(super) fn no_test(&self) -> Explanation {
+        let mut advice = format!("Add one, mark one with {}, or name a command.", code("--test"));
+        let replay = self.evidence.replay().filter(|replay| matches!(replay.method, Method::ProveCommit));
+        if let Some(commit) = replay.and_then(|replay| replay.commit.as_ref()).map(Id::short) {
+            let both = code(format!("prove --base {commit}~2 --green-ref {commit}"));
+            advice = format!("{advice} If the commit before it has the test, {both} takes in both.");
+        }
+        say("the change has no test.", advice, &self.again.clone().running(PLACEHOLDER))
     }
 
     pub(super) fn no_fix(&self) -> Explanation {

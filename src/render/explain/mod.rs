@@ -161,11 +161,7 @@ impl Case<'_> {
             Finding::WorktreeIncomplete => self.furnish("green failed in the scratch worktree", ""),
             Finding::DependenciesDiffer => self.install("the claim would be refuted", ""),
             Finding::NoFix => self.no_fix(),
-            Finding::NoTest => say(
-                "the change has no test.",
-                format!("Add one, mark one with {}, or name a command.", code("--test")),
-                &again.clone().running(PLACEHOLDER),
-            ),
+            Finding::NoTest => self.no_test(),
             Finding::NoCommand => say(
                 "no test command can be inferred for this change.",
                 "Name one.",

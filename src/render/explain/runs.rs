@@ -67,10 +67,16 @@ impl Case<'_> {
                 &self.retry(which).without("--timeout-ms").with("--timeout-ms", [longer]),
             );
         }
-        if !self.probes.differing_manifests.is_empty() {
+        let lacks_files = which == Which::Green && !self.probes.lacking.is_empty();
+        // A missing build stops every side, while other packages only may.
+        let lacks_a_build = lacks_files && self.probes.build_command.is_some();
+        if !self.probes.differing_manifests.is_empty() && !lacks_a_build {
             return self.install(&format!("{name} did not build or load"), &declare("build-error"));
         }
-        if which == Which::Green && !self.probes.lacking.is_empty() {
+        if lacks_files && outcome == Outcome::DidNotLoad {
+            return self.furnish("green did not build or load in the scratch worktree", "");
+        }
+        if lacks_files {
             return self.furnish(&format!("green {what} in the scratch worktree"), &format!("{advice} "));
         }
         say(format!("{name} {what}."), advice, &self.retry(which))
@@ -86,7 +92,7 @@ impl Case<'_> {
         say(
             format!("{what}, which lacks these ignored files of the checkout: {}.", listed(lacking)),
             format!(
-                "{advice}Build them on each side with {}, or copy them with {} if they do not hold the fix.",
+                "{advice}Build those files on each side with {}, or copy them with {} if they do not hold the fix.",
                 code("--setup-command"),
                 code("--borrow")
             ),

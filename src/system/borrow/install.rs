@@ -11,7 +11,7 @@ use std::time::SystemTime;
 use camino::Utf8Path;
 
 use super::{Furnishing, siblings};
-use crate::ecosystem::loan::{Loan, Made};
+use crate::ecosystem::loan::{Loan, Made, Relocate};
 use crate::error::{Doing, Result};
 use crate::model::content::Id;
 use crate::model::path::RepoPath;
@@ -65,6 +65,7 @@ impl<'a> Installer<'a> {
         match loan {
             Loan::Copy(path) => self.copy(path, &|_| true).doing("copy", path),
             Loan::Packages(path) => self.packages(path).doing("copy", path),
+            Loan::Relocated { path, relocate } => self.relocated(path, *relocate).doing("copy", path),
             Loan::Seed { from: Some(from), to, wanted } if !to.under(&self.worktree.root).exists() => {
                 let tracked = self.worktree.git.output(&["ls-files", "-z"])?;
                 self.seed(from, to, *wanted, &tracked).doing("copy", from)
@@ -97,6 +98,16 @@ impl<'a> Installer<'a> {
             self.mirror(wanted).copy(&path.under(&self.repo.top), &path.under(&self.worktree.root))?;
         }
         Ok(())
+    }
+
+    fn relocated(&self, path: &RepoPath, relocate: Relocate) -> io::Result<()> {
+        if !self.make_way(path)? {
+            return Ok(());
+        }
+        let [from, to] = [&self.repo.top, &self.worktree.root].map(|root| root.join(path.parent().as_str()));
+        let text = fs::read_to_string(from.join(path.name()))?;
+        disk::remove(to.join(path.name()).as_ref())?;
+        fs::write(to.join(path.name()), relocate(&text, &from, &to))
     }
 
     fn packages(&mut self, path: &RepoPath) -> io::Result<()> {

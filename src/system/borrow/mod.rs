@@ -98,7 +98,12 @@ impl Furnishing {
             }
         }
         // What green tracks is green's own.
-        furnishing.loans.retain(|loan| !matches!(loan, Loan::Copy(path) | Loan::Keep(path) if lender.files.paths().binary_search(path).is_ok()));
+        furnishing.loans.retain(|loan| match loan {
+            Loan::Copy(path) | Loan::Keep(path) | Loan::Relocated { path, .. } => {
+                lender.files.paths().binary_search(path).is_err()
+            }
+            _ => true,
+        });
         Ok(furnishing)
     }
 
@@ -138,9 +143,11 @@ impl Furnishing {
     /// The paths in the worktree that loans take up. They stay when the sides change.
     pub fn paths(&self, worktree: &Utf8Path) -> BTreeSet<RepoPath> {
         let path = |loan: &Loan| match loan {
-            Loan::Copy(path) | Loan::Packages(path) | Loan::Keep(path) | Loan::Seed { to: path, .. } => {
-                Some(path.clone())
-            }
+            Loan::Copy(path)
+            | Loan::Packages(path)
+            | Loan::Relocated { path, .. }
+            | Loan::Keep(path)
+            | Loan::Seed { to: path, .. } => Some(path.clone()),
             Loan::Overlay { at, .. } => at.strip_prefix(worktree).ok().map(|inside| inside.as_str().into()),
             Loan::Compiled { .. } => None,
         };
@@ -150,7 +157,7 @@ impl Furnishing {
     pub fn describe(&self, checkout: &Utf8Path) -> Vec<String> {
         let shown = |path: &Utf8Path| path.strip_prefix(checkout).unwrap_or(path).to_string();
         let describe = |loan: &Loan| match loan {
-            Loan::Copy(path) | Loan::Packages(path) => Some(path.to_string()),
+            Loan::Copy(path) | Loan::Packages(path) | Loan::Relocated { path, .. } => Some(path.to_string()),
             Loan::Seed { from, .. } => {
                 from.as_ref().map(|from| format!("{} (compiled dependencies only)", shown(from)))
             }

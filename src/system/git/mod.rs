@@ -1,6 +1,7 @@
 //! The git command line.
 
 mod command;
+pub mod lfs;
 pub mod objects;
 mod refs;
 mod repo;

@@ -7,8 +7,8 @@ use std::os::unix::fs::PermissionsExt;
 use bstr::ByteSlice;
 use camino::Utf8Path;
 
-use super::Repo;
 use super::command::{Git, both, fields, quoted};
+use super::{Repo, lfs};
 use crate::error::{Doing, Error, Result};
 use crate::model::content::{Change, Changes, Entry, Id, Mode};
 use crate::model::path::RepoPath;
@@ -55,8 +55,9 @@ pub fn between(git: &Git, old: &Id, new: &Id) -> Result<Changes> {
 
 /// With `objects`, the files that git does not have yet are written to that private folder.
 pub fn of_checkout(repo: &Repo, anchor: &Id, objects: Option<&Utf8Path>) -> Result<Snapshot> {
+    let (git, _storage) = lfs::storing_elsewhere(repo, objects)?;
     let (diff, listed) = both(
-        || repo.git.output(&[&["diff-index"], &RAW[..], &[anchor.as_str(), "--"]].concat()),
+        || git.output(&[&["diff-index"], &RAW[..], &[anchor.as_str(), "--"]].concat()),
         || repo.list(&["-v", "--cached", "--others"]),
     );
     let mut snapshot = Snapshot { changes: parse_raw(&diff?), ..Snapshot::default() };
@@ -87,7 +88,7 @@ pub fn of_checkout(repo: &Repo, anchor: &Id, objects: Option<&Utf8Path>) -> Resu
 
     let (submodules, files): (Vec<_>, Vec<_>) =
         unread.into_iter().partition(|(_, mode)| *mode == Some(Mode::Submodule));
-    for (path, new) in hash(repo, files, objects)? {
+    for (path, new) in hash(repo, &git, files, objects)? {
         snapshot.changes.entry(path).or_insert(Change { old: None, new: None }).new = new;
     }
     for (path, _) in submodules {
@@ -134,6 +135,7 @@ fn add_submodule(
 
 fn hash(
     repo: &Repo,
+    git: &Git,
     files: Vec<(RepoPath, Option<Mode>)>,
     objects: Option<&Utf8Path>,
 ) -> Result<Vec<(RepoPath, Option<Entry>)>> {
@@ -168,12 +170,11 @@ fn hash(
     }
     let listed = match objects {
         _ if input.is_empty() => Vec::new(),
-        Some(objects) => repo
-            .git
+        Some(objects) => git
             .clone()
             .with("GIT_OBJECT_DIRECTORY", objects)
             .feed(&["hash-object", "-w", "--stdin-paths"], input)?,
-        None => repo.git.feed(&["hash-object", "--stdin-paths"], input)?,
+        None => git.feed(&["hash-object", "--stdin-paths"], input)?,
     };
     let mut ids = listed.lines().filter_map(|line| Id::parse(line.to_str().ok()?));
     let mut hashed = |mode| {

@@ -10,7 +10,7 @@ use crate::ecosystem;
 use crate::error::{Doing, Result};
 use crate::model::content::Id;
 use crate::system::disk;
-use crate::system::git::Repo;
+use crate::system::git::{Repo, lfs};
 
 /// The user's settings that decide what a checked-out file looks like.
 const SHARED_SETTINGS: &[&str] = &[
@@ -39,14 +39,19 @@ pub fn is_foreign(git_dir: &Utf8Path, repo: &Repo) -> bool {
 
 /// Once a run. Only the index and the objects stay from the last one.
 pub fn lay_out(git_dir: &Utf8Path, repo: &Repo) -> Result<()> {
+    // Without its index git writes every file again, and so fills in pointers that LFS has since fetched.
+    let stock = lfs::stock(repo).to_string();
+    let has_same_stock = fs::read_to_string(git_dir.join("lfs-stock")).is_ok_and(|known| known == stock);
+    let stays =
+        |name: &str| name == "index" && has_same_stock || ["objects", "object-format"].contains(&name);
     let leftovers = git_dir.read_dir_utf8().into_iter().flatten().flatten();
-    for entry in leftovers.filter(|entry| !["index", "objects", "object-format"].contains(&entry.file_name()))
-    {
+    for entry in leftovers.filter(|entry| !stays(entry.file_name())) {
         disk::remove(entry.path().as_ref()).doing("remove", entry.path())?;
     }
+    write(&git_dir.join("lfs-stock"), stock)?;
     fs::create_dir_all(git_dir.join("refs")).doing("create", git_dir)?;
     write(&git_dir.join("HEAD"), "ref: refs/heads/none\n")?;
-    write(&git_dir.join("config"), config(repo))?;
+    write(&git_dir.join("config"), config(git_dir, repo))?;
     write(&git_dir.join("objects/info/alternates"), format!("{}\n", repo.objects))?;
     if is_foreign(git_dir, repo) {
         write(&git_dir.join("object-format"), &repo.object_format)?;
@@ -77,7 +82,7 @@ pub fn lay_out(git_dir: &Utf8Path, repo: &Repo) -> Result<()> {
 /// Before each side, since a setup command may have changed any of these.
 pub fn reset(git_dir: &Utf8Path, root: &Utf8Path, repo: &Repo, commit: &Id) -> Result<()> {
     disk::remove(git_dir.join("index.lock").as_ref()).doing("unlock", git_dir)?;
-    write(&git_dir.join("config"), config(repo))?;
+    write(&git_dir.join("config"), config(git_dir, repo))?;
     write(&git_dir.join("HEAD"), format!("{commit}\n"))?;
     write(&root.join(".git"), format!("gitdir: {git_dir}\n"))
 }
@@ -94,7 +99,7 @@ pub fn borrow_objects(git_dir: &Utf8Path, objects: &Utf8Path) -> Result<()> {
         .doing("write", &path)
 }
 
-fn config(repo: &Repo) -> String {
+fn config(git_dir: &Utf8Path, repo: &Repo) -> String {
     let quoted =
         |text: &str| format!("\"{}\"", text.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n"));
     let mut config = "[gc]\nauto = 0\n[maintenance]\nauto = false\n[core]\nbare = false\n".to_owned();
@@ -104,6 +109,9 @@ fn config(repo: &Repo) -> String {
             "repositoryformatversion = 1\n[extensions]\nobjectformat = {}",
             repo.object_format
         );
+    }
+    for (key, value) in lfs::offline_settings(git_dir) {
+        let _ = writeln!(config, "[lfs]\n{key} = {}", quoted(&value));
     }
     for (name, value) in &repo.settings {
         let Some((section, key)) = name.rsplit_once('.') else { continue };

@@ -11,12 +11,11 @@ use crate::judge::outcome;
 use crate::model::content::Id;
 use crate::model::evidence::Obstacle;
 use crate::model::path::RepoPath;
-
 use crate::model::run::{Ending, Outcome, Run};
 use crate::model::spec::{ArtifactPolicy, Command, RunSpec};
 use crate::runner::symptoms;
 use crate::system::borrow::Furnishing;
-use crate::system::git::Repo;
+use crate::system::git::{Repo, lfs};
 use crate::system::host::Machine;
 use crate::system::worktree::{Dirt, changed_between};
 use crate::workflow::execute::{Occasion, Place, Repeats, Show};
@@ -169,6 +168,8 @@ impl<'s, 'a> Session<'s, 'a> {
     /// Returns the tracked files that setup was allowed to change.
     fn prepare(&mut self, tree: &Id, spec: &RunSpec, occasion: Occasion) -> Result<Dirt, Halt> {
         self.workshop.installer.stage(tree, &self.furnishing)?;
+        let root = &self.workshop.installer.worktree.root;
+        lfs::require_content(self.workshop.context.repo, root, self.study.diff.changes.keys())?;
         if self.orders.setup.is_empty() {
             return Ok(Dirt::new());
         }
@@ -180,7 +181,7 @@ impl<'s, 'a> Session<'s, 'a> {
         };
         let before = protected()?;
         for line in &self.orders.setup {
-            let command = Command { line: line.clone(), cwd: spec.command.cwd.clone() };
+            let command = Command::opaque(line.clone(), spec.command.cwd.clone());
             let setup = RunSpec { command, junit: None, ..spec.for_green() };
             let (run, _) = self
                 .place()

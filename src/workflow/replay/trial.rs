@@ -5,7 +5,7 @@ use super::session::{Halt, Session};
 use crate::error::Result;
 use crate::judge::{Finding, Which, agreement, is_worth_repeating, objection, outcome, transitions};
 use crate::model::evidence::{Evidence, Probes, Replay, Side, Trial};
-use crate::model::results::Test;
+use crate::model::results::{Test, Trouble};
 use crate::model::run::{Ending, Outcome};
 use crate::model::spec::Command;
 use crate::workflow::execute::Repeats;
@@ -102,7 +102,11 @@ fn run_sides(
     let repeats = asked.map_or(Repeats::UNLESS_SLOW, Repeats::exactly);
     let (green_tree, red_tree) = (session.trees.green.clone(), session.trees.red.clone());
 
-    let run = session.side("green", &green_tree, &green_spec, repeats)?;
+    let mut run = session.side("green", &green_tree, &green_spec, repeats)?;
+    // A runner that fails without a word about tests never reached them, which is no fault of the fix.
+    if command.calls_a_runner && run.results.runner.is_none() && outcome(&run) == Outcome::Failed {
+        run.results.trouble = Some(Trouble::DidNotLoad);
+    }
     let green = &mut trial.green.insert(Side { spec: green_spec.stored(redactor), run }).run;
     let on_green = outcome(green);
     if !matches!(on_green, Outcome::Passed | Outcome::Flaky | Outcome::Interrupted | Outcome::TimedOut) {
