@@ -11,6 +11,8 @@ use super::words::how_it_failed;
 use crate::model::redact::Redactor;
 use crate::model::results::{Counts, Status, Trouble};
 
+pub const NAME: &str = "JUnit XML";
+
 /// The results of all the files that one run wrote.
 pub struct Junit {
     ledger: Ledger,
@@ -25,7 +27,7 @@ struct Case {
 
 impl Default for Junit {
     fn default() -> Self {
-        Self { ledger: Ledger::new("JUnit XML"), seen: Counts::default() }
+        Self { ledger: Ledger::new(NAME), seen: Counts::default() }
     }
 }
 

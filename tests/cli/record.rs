@@ -211,6 +211,8 @@ fn junit_files_name_tests_and_old_ones_do_not_count() {
     repo.write(TEST).rp(&["red", "--junit", "out/**/*.xml", &command]).exits(0);
     repo.write(FIX).json(&["green"]).proves_by(&["Calc.a & b"]);
     repo.rp(&["body"]).says("(`java.io.IOException`)");
+    repo.json(&["red", "--junit", "out/*.xml", "false"]).says("no test to a file that matches out/*.xml");
+    repo.json(&["red", "--junit", "out/*.xml", "echo '<a>' > out/r.xml"]).says("r.xml: the XML ends early");
     assert_eq!(repo.json(&["green", "true"]).exits(1).value()["green"]["outcome"], "no-tests");
     assert_eq!(
         repo.json(&["green", "echo '<a><testcase/>' > out/r.xml"]).value()["green"]["outcome"],

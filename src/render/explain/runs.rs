@@ -2,10 +2,30 @@
 
 use super::{Case, Explanation, SUGGESTED_FILES, say};
 use crate::judge::Which;
-use crate::model::evidence::{Obstacle, Probes};
+use crate::model::evidence::{Obstacle, Probes, Side};
 use crate::model::run::{Ending, Outcome};
 use crate::model::spec::{MAX_TIMEOUT_MS, PatternKind};
 use crate::render::phrase::{code, listed};
+use crate::runner::junit;
+
+/// What went wrong with the files of `--junit`, which the command's output does not show, and what to do.
+fn junit_trouble(side: &Side, outcome: Outcome) -> Option<(String, &'static str)> {
+    let glob = code(side.spec.junit.as_ref()?);
+    match outcome {
+        Outcome::NoTests => Some((
+            format!("wrote no test to a file that matches {glob}"),
+            "Check the command's filters, and the glob, which starts in the command's folder. Older files do not count.",
+        )),
+        Outcome::DidNotLoad => {
+            let cause = side.run.excerpt.as_ref().and_then(|excerpt| excerpt.lines().last());
+            Some((
+                format!("wrote a file that is no readable JUnit XML: {}", cause.map_or(glob, code)),
+                "Narrow the glob, or mend the reporter.",
+            ))
+        }
+        _ => None,
+    }
+}
 
 impl Case<'_> {
     pub(super) fn no_result(&self, which: Which, outcome: Outcome) -> Explanation {
@@ -58,6 +78,12 @@ impl Case<'_> {
                 format!("If only tests use that file, count it as one.{}", declare("build-error")),
                 &self.again.clone().with("--test", [file]),
             );
+        }
+        if let Some(side) =
+            self.side(which).filter(|side| side.run.results.runner.as_deref() == Some(junit::NAME))
+            && let Some((what, advice)) = junit_trouble(side, outcome)
+        {
+            return say(format!("{name} {what}."), advice, &self.retry(which));
         }
         if let Some(side) = self.side(which).filter(|side| side.run.ending == Ending::TimedOut) {
             let longer = (side.spec.timeout_ms * 5).min(MAX_TIMEOUT_MS);
