@@ -242,6 +242,13 @@ fn a_vitest_file_that_never_ran_is_no_failing_test() {
 }
 
 #[test]
+fn a_missing_java_class_did_not_load() {
+    let output =
+        b"Exception in thread \"main\" java.lang.ClassNotFoundException: New\n\tat A.main(A.java:3)\n";
+    assert_eq!(outcome(&read(output, 1)), Outcome::DidNotLoad);
+}
+
+#[test]
 fn shuffled_lines_of_all_runners_never_panic() {
     let all = samples();
     let lines: Vec<_> =

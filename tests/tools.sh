@@ -3,7 +3,7 @@
 
 export PROOF_TOOLS="$PWD/target/tools"
 export PYTEST_PIN=pytest==9.2.0
-python_pins=("$PYTEST_PIN" uv==0.14.0)
+python_pins=("$PYTEST_PIN" uv==0.14.0 poetry==2.5.4 django==5.2.20)
 node_pins=(jest@30.5.2 vitest@3.2.7 mocha@11.8.0 tape@5.12.0 pnpm@10.34.10 @yarnpkg/cli-dist@4.19.0)
 
 # once NAME COMMAND...: runs the command, unless it has succeeded with the same words before.
@@ -38,5 +38,5 @@ need go go-nocgo=1.26.3
 need git-lfs git-lfs=3.7.0
 once python install_python_tools "${python_pins[@]}"
 once node npm install --silent --no-audit --no-fund --prefix "$PROOF_TOOLS/node" "${node_pins[@]}"
-ln -sf "$PROOF_TOOLS/python/bin/uv" "$PROOF_TOOLS"/node/node_modules/.bin/{pnpm,yarn} "$PROOF_TOOLS/bin"
+ln -sf "$PROOF_TOOLS"/python/bin/{uv,poetry} "$PROOF_TOOLS"/node/node_modules/.bin/{pnpm,yarn} "$PROOF_TOOLS/bin"
 export PATH="$PROOF_TOOLS/bin:$PATH" UV_CACHE_DIR="$PROOF_TOOLS/uv-cache" UV_LINK_MODE=copy

@@ -69,7 +69,11 @@ impl Audit {
         let mut totals = Totals::new();
         let audited = audit::run(&context, &selection, &self.options, |commit, subject, standing| {
             let assessment = standing.as_ref().map(|standing| standing.assess());
-            let view = assessment.as_ref().map(View::new);
+            let mut view = assessment.as_ref().map(View::new);
+            // Nothing is stored, so there is no body to print yet.
+            if let Some(proven) = view.as_mut().ok().filter(|view| view.is_proven()) {
+                proven.next = proven.rerun.clone().unwrap_or_default();
+            }
             let verdict = view.as_ref().ok().map(|view| view.verdict);
             let reason = view.as_ref().ok().and_then(|view| view.reason.clone()).unwrap_or_default();
             let remark =

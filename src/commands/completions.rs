@@ -15,6 +15,16 @@ _git_regression_proof() {
 }
 "#;
 
+/// Some versions of fish do not pass `git NAME` on to the completion of `git-NAME`.
+const FISH_BRIDGE: &str = "
+function __git_regression_proof_complete
+    set -l words (commandline -opc)
+    set -e words[1..(contains -i -- regression-proof $words)]
+    complete -C (string join ' ' -- git-regression-proof (string escape -- $words) (commandline -ct))
+end
+complete -c git -f -n '__fish_seen_subcommand_from regression-proof' -a '(__git_regression_proof_complete)'
+";
+
 #[derive(Debug, Clone, Copy, clap::ValueEnum)]
 enum Shell {
     Bash,
@@ -24,13 +34,16 @@ enum Shell {
 
 /// Print a completion script for bash, zsh or fish
 ///
-/// The script completes after `git regression-proof`. Save it under the name that your shell loads
-/// on demand, as in the examples. For zsh, the folder must be on fpath.
+/// The script completes after `git regression-proof`. Save it where your shell loads it, as in the
+/// examples. For zsh, the folder must be on fpath.
 #[derive(Debug, clap::Args)]
 #[command(after_long_help = "Examples:
-  git regression-proof completions bash > ~/.local/share/bash-completion/completions/git-regression-proof
+  folder=~/.local/share/bash-completion/completions; mkdir -p $folder
+  git regression-proof completions bash > $folder/git-regression-proof
+  mkdir -p ~/.zfunc
   git regression-proof completions zsh > ~/.zfunc/_git-regression-proof
-  git regression-proof completions fish > ~/.config/fish/completions/git-regression-proof.fish")]
+  mkdir -p ~/.config/fish/conf.d
+  git regression-proof completions fish > ~/.config/fish/conf.d/git-regression-proof.fish")]
 pub struct Completions {
     /// The shell
     #[arg(value_name = "SHELL")]
@@ -53,7 +66,7 @@ impl Completions {
                     + BASH_BRIDGE
             }
             Shell::Zsh => generated(clap_complete::Shell::Zsh),
-            Shell::Fish => generated(clap_complete::Shell::Fish),
+            Shell::Fish => generated(clap_complete::Shell::Fish) + FISH_BRIDGE,
         };
         console::print_exactly(&script)?;
         Ok(Exit::Done)

@@ -9,9 +9,10 @@ use crate::workflow::replay::Aim;
 /// Both run in the scratch worktree, green first. Only local refs are used. If the tests differ
 /// between the two, red runs with green's tests, so a test that was weakened is refuted.
 ///
-/// If red holds more than tests, the merge base runs with green's tests too, and a pass there
-/// refutes the claim. The merge base is taken between the base and red, so a fix that is already
-/// merged can be verified. With no COMMAND, one is inferred as for prove.
+/// If red holds more than tests, or green holds newer commits of the base, the merge base runs with
+/// green's tests too, and a pass there refutes the claim. The merge base is taken between the base
+/// and red, so a fix that is already merged can be verified. With no COMMAND, one is inferred as for
+/// prove.
 #[derive(Debug, clap::Args)]
 #[command(after_long_help = "Examples:
   git regression-proof verify-commits --red-ref HEAD~1 'npm test'

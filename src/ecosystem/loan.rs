@@ -18,8 +18,8 @@ pub trait Host {
     /// With links followed. `None` if nothing is there.
     fn real_path(&self, path: &Utf8Path) -> Option<Utf8PathBuf>;
 
-    /// What a program prints when it is run in the checkout. `None` if it fails.
-    fn ask(&self, program: &str, arguments: &[&str]) -> Option<String>;
+    /// What a program prints when it is run in a folder of the checkout. `None` if it fails.
+    fn ask(&self, folder: &RepoPath, program: &str, arguments: &[&str]) -> Option<String>;
 }
 
 pub struct Lender<'a> {

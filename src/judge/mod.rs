@@ -1,5 +1,6 @@
 //! Draws the verdict from the observations. Every output and exit code comes from [`assess`].
 
+pub mod absence;
 pub mod agreement;
 mod finding;
 mod freshness;

@@ -158,12 +158,12 @@ pub struct Recording {
 pub struct Choices {
     pub command_id: Option<String>,
     pub repeat: Option<u32>,
-    pub test_globs: Vec<String>,
-    pub fix_globs: Vec<String>,
+    pub test_globs: Vec<Redacted>,
+    pub fix_globs: Vec<Redacted>,
     pub setup_commands: Vec<Redacted>,
     pub artifact_policy: ArtifactPolicy,
-    pub allowed_setup_changes: Vec<String>,
-    pub borrow_globs: Vec<String>,
+    pub allowed_setup_changes: Vec<Redacted>,
+    pub borrow_globs: Vec<Redacted>,
     pub no_borrow: bool,
 }
 
@@ -206,6 +206,8 @@ pub struct Replay {
     pub grafted_tests: Vec<RepoPath>,
     /// Files beyond tests in which red differs from the merge base.
     pub red_extras: Vec<RepoPath>,
+    /// Green's own merge base, where that is later than red's. It is then the one that is run.
+    pub later_base: Option<Id>,
     pub trial: Trial,
     pub probes: Probes,
     pub old_tests: Option<OldTests>,

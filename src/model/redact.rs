@@ -14,6 +14,8 @@ pub const MASK: &str = "[redacted]";
 /// Shorter values, such as `1` and `true`, occur everywhere and hide nothing.
 const SHORTEST_SECRET: usize = 6;
 
+const ELLIPSES: [&str; 2] = ["...", "…"];
+
 /// Shapes of secrets. Where a pattern has a group, only the group is secret.
 const SHAPES: &[&str] = &[
     r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?s:.*?)(?:-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----|\z)",
@@ -96,6 +98,22 @@ fn shaped_spans(text: &str) -> impl Iterator<Item = Range<usize>> {
     shapes().captures_iter(text).filter_map(|found| found.iter().flatten().last().map(|part| part.range()))
 }
 
+/// The start of `secret` before an ellipsis, and its end after one, as runners print a long value.
+fn abbreviations<'a>(text: &'a str, secret: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+    let starts = text.match_indices(head(secret, SHORTEST_SECRET)).filter_map(move |(at, _)| {
+        let shared = text[at..].chars().zip(secret.chars()).take_while(|(a, b)| a == b);
+        let end = at + shared.map(|(c, _)| c.len_utf8()).sum::<usize>();
+        ELLIPSES.iter().any(|mark| text[end..].starts_with(mark)).then_some(at..end)
+    });
+    let ends = text.match_indices(tail(secret, SHORTEST_SECRET)).filter_map(move |(at, found)| {
+        let end = at + found.len();
+        let shared = text[..end].chars().rev().zip(secret.chars().rev()).take_while(|(a, b)| a == b);
+        let start = end - shared.map(|(c, _)| c.len_utf8()).sum::<usize>();
+        ELLIPSES.iter().any(|mark| text[..start].ends_with(mark)).then_some(start..end)
+    });
+    starts.chain(ends)
+}
+
 fn names_a_secret(variable: &str) -> bool {
     let name = variable.to_ascii_uppercase();
     let last_word = name.rsplit('_').next().unwrap_or_default();
@@ -138,8 +156,12 @@ impl Redactor {
     /// Where the secrets are, by their start. Spans may overlap.
     fn spans(&self, text: &str) -> Vec<Range<usize>> {
         let known = self.values.iter().flat_map(|value| text.match_indices(value.as_str()));
-        let mut spans: Vec<_> =
-            known.map(|(at, value)| at..at + value.len()).chain(shaped_spans(text)).collect();
+        let cut_short = self.values.iter().flat_map(|value| abbreviations(text, value));
+        let mut spans: Vec<_> = known
+            .map(|(at, value)| at..at + value.len())
+            .chain(cut_short)
+            .chain(shaped_spans(text))
+            .collect();
         spans.sort_by_key(|span| span.start);
         spans
     }
@@ -198,6 +220,7 @@ mod tests {
             ("curl -s -u bob:topsecret x", "curl -s -u bob:[redacted] x"),
             ("aws_secret_access_key = abcd/efgh", "aws_secret_access_key = [redacted]"),
             ("run --password hunter22 -v", "run --password [redacted] -v"),
+            ("'correct ...t horse' or 'correct…'", "'[redacted]...[redacted]' or '[redacted]…'"),
             ("got correct horse in /home/a/x", "got [redacted] in ~/x"),
         ] {
             assert_eq!(&*redactor().redact(text), expected);
@@ -210,6 +233,7 @@ mod tests {
             "TOKEN=$TOKEN make",
             "test_token[a=b]",
             "/run/agent",
+            "correctly ... a horse",
             "task-runner-for-the-long-name",
             "/home/ab",
         ] {

@@ -1,6 +1,7 @@
 //! The pull request body and the CI summary.
 
 use askama::Template;
+use bstr::ByteSlice;
 
 use super::escape::{self, BLOCK_BYTES};
 use super::name_of;
@@ -12,6 +13,14 @@ use crate::model::run::{Outcome, Sighting};
 
 /// The line by which the tool knows its own Markdown.
 pub const HEADING: &str = "## Regression Evidence";
+
+/// Whether `text` holds a body. The heading alone could be a template's.
+pub fn is_a_body(text: &[u8]) -> bool {
+    let mut lines = text.lines();
+    // A byte order mark may stand before the heading.
+    lines.any(|line| line.ends_with(HEADING.as_bytes()) && line.len() < HEADING.len() + 4)
+        && lines.any(|line| line.starts_with(b"| Regression test failed before fix "))
+}
 /// GitHub refuses a body of more than 65,536 characters.
 const BODY_LIMIT: usize = 60_000;
 

@@ -1,5 +1,7 @@
 //! What a reviewer is told beside the verdict: overrides, hints and the extra checks.
 
+use std::collections::BTreeSet;
+
 use super::phrase::{Phrase, code, listed};
 use super::view::outcome_words;
 use crate::judge::hints::{Concern, concerns};
@@ -9,7 +11,7 @@ use crate::model::hints::{DependencyChange, Hints};
 use crate::model::run::Sighting;
 use crate::model::spec::{ArtifactPolicy, DEFAULT_TIMEOUT_MS, PatternKind};
 use crate::model::split::Why;
-use crate::model::text::counted;
+use crate::model::text::{counted, regex};
 use crate::split::classify::is_documentation;
 
 fn about<T: std::fmt::Display>(label: &str, items: impl IntoIterator<Item = T>) -> Option<Phrase> {
@@ -70,13 +72,14 @@ pub fn provenance(assessment: &Assessment) -> Vec<Phrase> {
             &replay.grafted_tests,
         ));
         if let Some(run) = &replay.trial.merge_base {
+            let cause = match &replay.later_base {
+                Some(later) => {
+                    format!("Green holds newer commits of the base, up to {}", code(later.short()))
+                }
+                None => format!("Red holds more than tests ({})", listed(&replay.red_extras)),
+            };
             notes.push(
-                format!(
-                    "Red holds more than tests ({}), so the merge base was run too: it {}.",
-                    listed(&replay.red_extras),
-                    outcome_words(outcome(run))
-                )
-                .into(),
+                format!("{cause}, so the merge base was run too: it {}.", outcome_words(outcome(run))).into(),
             );
         }
         let fix = replay.fix.iter().filter(|path| replay.trial.red.is_some() && !is_documentation(path));
@@ -96,6 +99,22 @@ fn choices(evidence: &Evidence) -> Vec<&Choices> {
         }
         Evidence::Replayed(replay) => vec![&replay.choices],
     }
+}
+
+/// A test can flip just by using a name that the change adds.
+pub fn missing_name(assessment: &Assessment) -> Option<Phrase> {
+    let of_a_name = regex!(
+        r"(?:Attribute|Import|Name|Reference|NoMethod|NoSuchMethod|NoClassDefFound|Type)Error$|ClassNotFound"
+    );
+    let kinds: Option<BTreeSet<_>> = assessment
+        .fail_to_pass()
+        .iter()
+        .map(|test| test.how.as_deref().filter(|how| of_a_name.is_match(how)))
+        .collect();
+    about(
+        "No test failed an assertion. Check that this is the bug, and not just a name that the change adds",
+        kinds?,
+    )
 }
 
 /// Every departure from the defaults that could sway the verdict.

@@ -189,7 +189,10 @@ impl<'a> View<'a> {
                 reasons: notes::hint_reasons(&review.hints),
                 is_stale: assessment.review_is_stale(),
             }),
-            extra_checks: evidence.replay().map(notes::extra_checks).unwrap_or_default(),
+            extra_checks: notes::missing_name(assessment)
+                .into_iter()
+                .chain(evidence.replay().into_iter().flat_map(notes::extra_checks))
+                .collect(),
             excerpt: excerpt(assessment),
         }
     }

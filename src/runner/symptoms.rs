@@ -38,6 +38,7 @@ const LOAD_ERRORS: &[&str] = &[
     r"^[^:]*(?:sh|\.sh): (?:(?:line )?[0-9]+: )?(?:.*: (?:command )?not found$|(?:\.: )?(?:cannot open|Can't open) )",
     r"^[^:]*(?:sh|\.sh): (?:(?:line )?[0-9]+: )?(?:.*: No such file or directory$|[Ss]yntax error)",
     r"^(?:E +)?SyntaxError: (?:[^J]|J[^S])*$|^failed to load config from |^● (?:Validation Error|Unrecognized CLI)",
+    r"^(?:Exception in thread .* |Caused by: )java\.lang\.(?:ClassNotFoundException|NoClassDefFoundError): ",
     // Usage errors.
     r"(?i:unrecognized (?:arguments|option)|^(?:[a-z]*error: |[^ ]+: )?(?:unknown|invalid|bad) (?:option|flag|argument))",
     r"^error: unexpected argument '|^flag provided but not defined|^ERROR: usage: ",
@@ -88,10 +89,11 @@ pub fn complaints_of_absence(output: &str) -> impl Iterator<Item = &str> {
     output.lines().filter(|line| complaint.is_match(line))
 }
 
-/// A module is named without its extension, and in quotes.
+/// A module is named in quotes and without its extension, or by the first of its folders that is missing.
 pub fn names_file(line: &str, path: &RepoPath) -> bool {
     let mut quoted = line.split('\'').skip(1).step_by(2);
+    let is_a_part = |name: &str| name == path.stem() || path.folders().any(|folder| folder == name);
     line.contains(path.name())
         || line.contains(" module ")
-            && quoted.any(|module| module.rsplit(['.', '/']).next() == Some(path.stem()))
+            && quoted.any(|module| module.rsplit(['.', '/']).next().is_some_and(is_a_part))
 }

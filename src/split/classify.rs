@@ -41,7 +41,10 @@ const TEST_FOLDERS: &[&str] = &[
 const TOP_TEST_FOLDERS: &[&str] = &["t", "testing"];
 /// Below these, even source code is something to read and not part of the product.
 const EXAMPLE_FOLDERS: &[&str] = &["example", "examples", "samples", "cases", "corpus", "demo", "demos"];
-const TEST_EXTENSIONS: &[&str] = &["snap", "ambr", "golden", "bats", "feature", "t"];
+const SNAPSHOT_EXTENSIONS: &[&str] = &["snap", "snapshot", "ambr", "golden", "expected"];
+const TEST_EXTENSIONS: &[&str] = &["bats", "feature", "t"];
+/// In the name of a file that is no source code.
+const EXPECTATION_WORDS: &[&str] = &["expected", "golden", "approved", "fixture", "fixtures"];
 const TEST_WORDS: &[&str] = &["test", "tests", "spec", "conftest", "unittest", "runtests"];
 
 const SOURCE_EXTENSIONS: &[&str] = &[
@@ -82,18 +85,31 @@ fn has_extension(path: &RepoPath, extensions: &[&str]) -> bool {
     extensions.iter().any(|extension| extension.eq_ignore_ascii_case(path.extension()))
 }
 
+pub fn is_snapshot(path: &RepoPath) -> bool {
+    has_extension(path, SNAPSHOT_EXTENSIONS)
+}
+
+/// In these languages `spec` is no word for a test.
+fn has_no_specs(path: &RepoPath) -> bool {
+    has_extension(path, &["py", "rs", "go"])
+}
+
 fn has_test_name(path: &RepoPath) -> bool {
     let stem = path.name().rsplit_once('.').map_or(path.name(), |(stem, _)| stem);
     let words: Vec<_> = stem.split(['.', '_', '-']).collect();
     let says_test = |word: Option<&&str>| word.is_some_and(|word| TEST_WORDS.contains(word));
     // `spec.py` and `spec_parser.rb` are as likely to be about specifications.
     let starts_as_one = says_test(words.first()) && words[0] != "spec";
-    let ends_as_one = words.len() > 1
-        && says_test(words.last())
-        && (words.last() != Some(&"spec") || !has_extension(path, &["py", "rs", "go"]));
+    let ends_as_one =
+        words.len() > 1 && says_test(words.last()) && (words.last() != Some(&"spec") || !has_no_specs(path));
     let is_class = ["Test", "Tests", "Spec", "IT"].iter().any(|end| stem.ends_with(end))
         && has_extension(path, &["java", "kt", "scala", "groovy", "cs", "php", "swift", "cpp"]);
+    let is_expectation = words.iter().any(|word| EXPECTATION_WORDS.contains(word))
+        && !has_source_extension(path)
+        && !is_documentation(path);
     has_extension(path, TEST_EXTENSIONS)
+        || is_snapshot(path)
+        || is_expectation
         || [".test.", ".spec.", ".test-d."].iter().any(|mark| path.name().contains(mark))
         || is_class
         || has_extension(path, &["sh", "bash"])
@@ -109,7 +125,8 @@ fn has_test_name(path: &RepoPath) -> bool {
 /// Why the name alone makes this a test, if it does.
 pub fn by_name(path: &RepoPath) -> Option<Why> {
     let is_test_folder = |(depth, folder): (usize, &str)| {
-        TEST_FOLDERS.iter().any(|name| name.eq_ignore_ascii_case(folder))
+        let is_a_package = depth > 0 && folder.starts_with("spec") && has_no_specs(path);
+        TEST_FOLDERS.iter().any(|name| name.eq_ignore_ascii_case(folder)) && !is_a_package
             || depth == 0 && TOP_TEST_FOLDERS.contains(&folder)
             || [".Tests", ".Test", "Tests"].iter().any(|end| folder.ends_with(end))
     };

@@ -50,9 +50,11 @@ pub fn blank_line() {
     tell("\n");
 }
 
+pub const PROGRESS_MARK: &str = "==> ";
+
 pub fn progress(text: &str) {
     let style = anstyle::Style::new().bold().fg_color(Some(anstyle::AnsiColor::Blue.into()));
-    tell(&format!("{style}==> {}{style:#}\n", escape::on_one_line(text)));
+    tell(&format!("{style}{PROGRESS_MARK}{}{style:#}\n", escape::on_one_line(text)));
 }
 
 pub fn report(error: &Error) {

@@ -4,6 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{disk, environment, process};
 use crate::ecosystem::loan::Host;
+use crate::model::path::RepoPath;
 
 const TEXT_LIMIT: usize = 256 << 10;
 
@@ -37,7 +38,7 @@ impl Host for Machine<'_> {
         path.canonicalize_utf8().ok()
     }
 
-    fn ask(&self, program: &str, arguments: &[&str]) -> Option<String> {
-        process::ask(program, arguments, self.checkout.as_ref())
+    fn ask(&self, folder: &RepoPath, program: &str, arguments: &[&str]) -> Option<String> {
+        process::ask(program, arguments, &folder.under(self.checkout))
     }
 }

@@ -53,7 +53,9 @@ impl Selection {
             ""
         };
         listed.map_err(|error| {
-            error.help(format!("give a range of local commits, such as `main~30..main`{deepen}"))
+            error.help(format!(
+                "give a range of local commits, such as `main~5..main` or `v1.0..main`{deepen}"
+            ))
         })?;
         Ok(Self { log, grep, shard })
     }

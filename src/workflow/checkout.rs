@@ -2,15 +2,15 @@
 
 use std::os::fd::AsFd;
 
-use bstr::ByteSlice;
 use camino::Utf8Path;
 
 use crate::error::Result;
 use crate::model::content::{Changes, Id, differing};
 use crate::model::evidence::{Left, Litter};
 use crate::model::path::RepoPath;
-use crate::render::markdown::HEADING;
+use crate::render::markdown;
 use crate::split::classify::{by_name, has_source_extension};
+use crate::system::console::PROGRESS_MARK;
 use crate::system::disk;
 use crate::system::git::Repo;
 use crate::system::git::snapshot::{self, Snapshot};
@@ -23,13 +23,12 @@ fn is_code_or_test(path: &RepoPath) -> bool {
     has_source_extension(path) || by_name(path).is_some()
 }
 
-fn is_own_markdown(repo: &Repo, path: &RepoPath) -> bool {
-    let could_be = ["md", "markdown", "txt", ""].contains(&path.extension()) && !is_code_or_test(path);
+fn is_own_markdown(repo: &Repo, path: &RepoPath, is_untracked: bool) -> bool {
+    // A body that is committed among the tests is a fixture.
+    let could_be = !has_source_extension(path) && (is_untracked || by_name(path).is_none());
     // Under `| tee body.md` the file is still empty.
-    let is_one = |text: Vec<u8>| {
-        text.is_empty() && path.extension() == "md"
-            || text.lines().any(|line| line.ends_with(HEADING.as_bytes()) && line.len() < HEADING.len() + 4)
-    };
+    let awaits_one = is_untracked && path.extension() == "md" && path.parent() == repo.cwd;
+    let is_one = |text: Vec<u8>| if text.is_empty() { awaits_one } else { markdown::is_a_body(&text) };
     could_be && disk::read_start(&path.under(&repo.top), BODY_BYTES).is_ok_and(is_one)
 }
 
@@ -44,7 +43,22 @@ fn is_own_output(repo: &Repo, path: &RepoPath) -> bool {
 
 /// Without litter. Files that our own output goes to join it.
 pub fn look(repo: &Repo, anchor: &Id, litter: &mut Litter, objects: Option<&Utf8Path>) -> Result<Snapshot> {
-    let mut snapshot = snapshot::of_checkout(repo, anchor, objects)?;
+    Ok(without_litter(repo, snapshot::of_checkout(repo, anchor, objects)?, litter))
+}
+
+/// The same for a run elsewhere. That needs every tracked file, even one that began as litter.
+pub fn look_for_a_copy(
+    repo: &Repo,
+    anchor: &Id,
+    litter: &mut Litter,
+    objects: Option<&Utf8Path>,
+) -> Result<Snapshot> {
+    let snapshot = snapshot::of_checkout(repo, anchor, objects)?;
+    litter.retain(|path, _| !snapshot.changes.contains_key(path) || snapshot.untracked.contains(path));
+    Ok(without_litter(repo, snapshot, litter))
+}
+
+fn without_litter(repo: &Repo, mut snapshot: Snapshot, litter: &mut Litter) -> Snapshot {
     snapshot.changes.retain(|path, change| {
         let Some(new) = change.new.as_ref().filter(|_| change.is_added()) else { return true };
         if is_own_output(repo, path) {
@@ -57,10 +71,10 @@ pub fn look(repo: &Repo, anchor: &Id, litter: &mut Litter, objects: Option<&Utf8
                 false
             }
             Some(left) => left.is_some_and(|left| *left != new.id),
-            None => !is_own_markdown(repo, path),
+            None => !is_own_markdown(repo, path, snapshot.untracked.contains(path)),
         }
     });
-    Ok(snapshot)
+    snapshot
 }
 
 /// Sorts what a run changed into litter, which leaves both snapshots, and files that it rewrote.
@@ -86,12 +100,15 @@ pub fn sweep(before: &mut Snapshot, after: &mut Snapshot, litter: &mut Litter) -
 }
 
 /// Under `| tee log`, the log grows in the checkout while the tests run elsewhere.
-pub fn sweep_logs(before: &mut Changes, after: &mut Snapshot, litter: &mut Litter) {
+pub fn sweep_logs(repo: &Repo, before: &mut Changes, after: &mut Snapshot, litter: &mut Litter) {
     for path in differing(before, &after.changes) {
-        let is_a_log = ["log", "out"].contains(&path.extension())
-            && after.untracked.contains(&path)
-            && !is_code_or_test(&path);
-        if is_a_log {
+        let holds_our_progress = || {
+            disk::read_start(&path.under(&repo.top), PROGRESS_MARK.len())
+                .is_ok_and(|start| start == PROGRESS_MARK.as_bytes())
+        };
+        let is_a_log =
+            || ["log", "out"].contains(&path.extension()) && !is_code_or_test(&path) || holds_our_progress();
+        if after.untracked.contains(&path) && is_a_log() {
             litter.insert(path.clone(), Left::default());
             before.remove(&path);
             after.changes.remove(&path);

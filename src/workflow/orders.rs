@@ -12,6 +12,7 @@ use crate::model::text::shell_line;
 use crate::options::{RedOptions, RunOptions, WorktreeOptions};
 use crate::split::Rules;
 use crate::split::classify::Mentions;
+use crate::system::git::Repo;
 
 pub struct Orders {
     /// `None` if it is to be inferred or reused.
@@ -51,6 +52,7 @@ impl Orders {
             return Err(Error::usage("--allow-setup-change needs the allow-listed policy")
                 .help("add `--setup-artifact-policy allow-listed`"));
         }
+        let redacted = |texts: &[String]| texts.iter().map(|text| context.redactor.redact(text)).collect();
         let overrides = [
             (&run.split.fix_globs, Why::FixOption),
             (&run.split.test_globs, Why::TestOption),
@@ -76,16 +78,26 @@ impl Orders {
             choices: Choices {
                 command_id: run.command_id.clone(),
                 repeat: run.repeat,
-                test_globs: run.split.test_globs.clone(),
-                fix_globs: run.split.fix_globs.clone(),
-                setup_commands: setup.iter().map(|line| context.redactor.redact(line)).collect(),
+                test_globs: redacted(&run.split.test_globs),
+                fix_globs: redacted(&run.split.fix_globs),
+                setup_commands: redacted(&setup),
                 artifact_policy,
-                allowed_setup_changes: worktree.allow_setup_change.clone(),
-                borrow_globs: worktree.borrow.clone(),
+                allowed_setup_changes: redacted(&worktree.allow_setup_change),
+                borrow_globs: redacted(&worktree.borrow),
                 no_borrow: worktree.no_borrow,
             },
             setup,
         })
+    }
+
+    /// For a command that is to run on the checkout's files.
+    pub fn require_folder(&self, repo: &Repo) -> Result<()> {
+        let folder = self.command.as_ref().map(|command| &command.cwd).or(self.cwd.as_ref());
+        match folder.filter(|folder| !folder.under(&repo.top).is_dir()) {
+            Some(folder) => Err(Error::usage(format!("the folder {folder} does not exist"))
+                .help("--cwd is given from the top level")),
+            None => Ok(()),
+        }
     }
 
     /// Red's spec for `command`.

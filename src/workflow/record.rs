@@ -8,7 +8,7 @@ use super::status::{self, Standing};
 use super::{Context, checkout};
 use crate::ecosystem::ECOSYSTEMS;
 use crate::error::{Error, Result};
-use crate::judge::{Which, hints};
+use crate::judge::{Which, absence, hints};
 use crate::model::content::{Changes, Content, Diff, Id};
 use crate::model::evidence::{Binding, Evidence, Litter, Recording, Report, Review, Side, Subject};
 use crate::model::hints::Hints;
@@ -23,9 +23,13 @@ use crate::system::git::{Repo, both};
 use crate::system::store::Stored;
 use crate::system::{environment, signals};
 
+fn orders_for(context: &Context, run: &RunOptions, red: &RedOptions) -> Result<Orders> {
+    Orders::new(context, &context.checkout_policy()?, run, red, &WorktreeOptions::default())
+}
+
 pub fn red(context: &Context, run: &RunOptions, red: &RedOptions) -> Result<Standing> {
     let litter = context.store.read()?.report.litter;
-    let orders = Orders::new(context, &context.checkout_policy()?, run, red, &WorktreeOptions::default())?;
+    let orders = orders_for(context, run, red)?;
     let command = orders.command.clone().ok_or_else(|| {
         Error::usage("red needs the command that runs the test").help(
             "for example `git regression-proof red 'npm test'`; `git regression-proof prove` infers one",
@@ -43,13 +47,7 @@ pub fn red(context: &Context, run: &RunOptions, red: &RedOptions) -> Result<Stan
 pub fn green(context: &Context, typed: &RunOptions) -> Result<Standing> {
     let Report { evidence, litter, .. } = context.store.read()?.report;
     let run = inheriting(context, typed, &evidence);
-    let mut orders = Orders::new(
-        context,
-        &context.checkout_policy()?,
-        &run,
-        &RedOptions::default(),
-        &WorktreeOptions::default(),
-    )?;
+    let mut orders = orders_for(context, &run, &RedOptions::default())?;
     let command = match orders.command.clone() {
         Some(command) => command,
         None => reused(context, &evidence, &orders)?,
@@ -60,7 +58,7 @@ pub fn green(context: &Context, typed: &RunOptions) -> Result<Standing> {
     let report = context.store.update(|report| {
         // A red from the scratch worktree lacked the checkout's ignored files, so it is no match for this green.
         let red = match std::mem::take(&mut report.evidence) {
-            Evidence::Recorded { red, .. } => red,
+            Evidence::Recorded { red, .. } => red.map(|red| in_the_light_of(&recording, red)),
             Evidence::Replayed(_) => None,
         };
         report.evidence = Evidence::Recorded { red, green: Some(recording) };
@@ -73,13 +71,7 @@ pub fn green(context: &Context, typed: &RunOptions) -> Result<Standing> {
 pub fn diff(context: &Context, given_base: Option<&str>, split: &SplitOptions) -> Result<Standing> {
     let (base, anchor) = context.merge_base(given_base)?;
     let run = RunOptions { split: split.clone(), ..RunOptions::default() };
-    let orders = Orders::new(
-        context,
-        &context.checkout_policy()?,
-        &run,
-        &RedOptions::default(),
-        &WorktreeOptions::default(),
-    )?;
+    let orders = orders_for(context, &run, &RedOptions::default())?;
     let changes =
         checkout::look(context.repo, &anchor, &mut context.store.read()?.report.litter, None)?.changes;
     let (_, hints) = examine(context, &orders, &anchor, &changes)?;
@@ -87,6 +79,20 @@ pub fn diff(context: &Context, given_base: Option<&str>, split: &SplitOptions) -
     let review = Review { base, content: Content { anchor, changes }, binding: Binding::Checkout, hints };
     let report = context.store.update(|report| report.review = Some(review))?;
     status::of(context, Stored { report, damage: None })
+}
+
+/// Only green shows which files the fix adds, and so whether red failed for want of one.
+fn in_the_light_of(green: &Recording, mut red: Box<Recording>) -> Box<Recording> {
+    let Subject { content, split, .. } = &green.subject;
+    let added = content.changes.iter().filter(|(path, change)| {
+        let is_fix = split.0.get(path).is_some_and(|placement| placement.fix.is_some());
+        is_fix && change.is_added() && !red.subject.content.changes.contains_key(path)
+    });
+    let run = &mut red.side.run;
+    run.missed = None;
+    run.missed =
+        absence::missed_file(run, run.excerpt.as_deref().unwrap_or_default(), added.map(|(path, _)| path));
+    red
 }
 
 /// Green reads results and splits the change as red did, unless it is told otherwise.
@@ -100,10 +106,9 @@ fn inheriting(context: &Context, typed: &RunOptions, evidence: &Evidence) -> Run
             .timeout_ms
             .or((is_reusing || spec.expect == Some(Expect::Timeout)).then_some(spec.timeout_ms));
         if run.split.test_globs.is_empty() && run.split.fix_globs.is_empty() {
-            run.split = SplitOptions {
-                test_globs: red.choices.test_globs.clone(),
-                fix_globs: red.choices.fix_globs.clone(),
-            };
+            let [test_globs, fix_globs] = [&red.choices.test_globs, &red.choices.fix_globs]
+                .map(|globs| globs.iter().map(ToString::to_string).collect());
+            run.split = SplitOptions { test_globs, fix_globs };
         }
     }
     run
@@ -115,7 +120,8 @@ fn reused(context: &Context, evidence: &Evidence, orders: &Orders) -> Result<Com
         Error::usage("there is no recorded red whose command could be reused").help(give_it)
     })?;
     let command = red.spec.recover(&context.redactor).ok_or_else(|| {
-        Error::usage("red's command cannot be reused, since a secret was removed from it").help(give_it)
+        Error::usage("red's command cannot be reused, since a secret or the home folder was removed from it")
+            .help(give_it)
     })?;
     Ok(Command { cwd: orders.cwd.clone().unwrap_or(command.cwd), ..command })
 }
@@ -157,10 +163,7 @@ fn record(
     let (repo, since) = (context.repo, Instant::now());
     let (side, outdated_logs) =
         if which == Which::Red { ("red", &["red", "green"][..]) } else { ("green", &["green"][..]) };
-    if !command.cwd.under(&repo.top).is_dir() {
-        return Err(Error::usage(format!("the folder {} does not exist", command.cwd))
-            .help("--cwd is given from the top level"));
-    }
+    orders.require_folder(repo)?;
     // The redactor's patterns are compiled while git works.
     let spec = orders.spec(command);
     let (stored_spec, found) = both(

@@ -302,6 +302,75 @@ fn an_input_that_runs_rewrite_is_still_there_and_counts_once_tracked() {
 }
 
 #[test]
+fn green_has_what_only_looks_like_litter_or_a_body() {
+    let repo = Repo::fixed();
+    repo.rp(&["green", "echo 5 > made.txt; echo 5 > tests/a.snap"]).exits(0);
+    repo.write(&[("examples/empty.md", ""), ("template.md", "## Regression Evidence\n")])
+        .sh("git add made.txt");
+    repo.prove(&[&format!("cat made.txt tests/a.snap examples/empty.md template.md && {RUN}")]).proves();
+}
+
+#[test]
+fn a_log_of_the_tools_output_is_no_part_of_the_change() {
+    let repo = Repo::fixed();
+    repo.sh(&format!("git regression-proof prove '{RUN}' 2>&1 | tee out.txt"));
+    repo.status().proves();
+}
+
+#[test]
+fn an_ignored_log_is_missed_only_if_something_names_it() {
+    let repo = Repo::new(&[BASE, &[(".gitignore", "*.log")]].concat());
+    repo.write(&[TEST, FIX, &[("input.log", "")]].concat());
+    repo.prove(&["false"]).gives("refuted", "green-failed");
+    repo.prove(&["test -f input.log"]).gives("inconclusive", "worktree-incomplete");
+}
+
+#[test]
+fn a_fix_that_came_from_the_base_is_not_the_branchs() {
+    let repo = with_red_commit();
+    repo.sh("git reset -q --hard red");
+    repo.commit(&[("other.sh", "# No fix.")]).sh("git switch -q main");
+    repo.commit(FIX).sh("git switch -q fix && git merge -q --no-commit main");
+    repo.prove(&[RUN]).gives("inconclusive", "fix-not-loaded");
+    verify(repo.commit(&[]), &[]).gives("refuted", "red-passed");
+}
+
+#[test]
+fn merging_the_base_does_not_spoil_a_real_fix() {
+    let repo = with_red_commit();
+    repo.sh("git switch -q main");
+    repo.commit(&[("other.sh", "")]).sh("git switch -q fix && git merge -q --no-edit main");
+    verify(&repo, &[]).proves().says("newer commits of the base");
+}
+
+#[test]
+fn a_commit_in_the_worktree_hides_no_change() {
+    let repo = Repo::fixed();
+    let edit = "echo more >> README.md && git commit -qam more";
+    repo.prove(&[&format!("{edit} && {RUN}")]).gives("inconclusive", "tree-changed");
+    repo.prove(&["--setup-command", edit, RUN]).gives("inconclusive", "setup-failed");
+}
+
+#[test]
+fn a_repeat_starts_from_what_setup_left() {
+    let command = format!("mkdir made && test -L out/link && {RUN}");
+    Repo::fixed().prove(&["--setup-command", "mkdir out && ln -s . out/link", &command]).proves();
+}
+
+#[test]
+fn code_that_is_a_test_only_by_its_folder_is_named_when_red_passes() {
+    let repo = Repo::new(&[("lib.sh", ". ./fixtures/add.sh"), ("fixtures/add.sh", BASE[0].1)]);
+    repo.write(TEST).write(&[("lib.sh", ". ./fixtures/add.sh # Adds."), ("fixtures/add.sh", FIX[0].1)]);
+    let next = repo.prove(&[RUN]).exits(1).value()["next"].as_str().unwrap().to_owned();
+    repo.sh(&format!("{next} --json")).proves();
+}
+
+#[test]
+fn a_folder_that_does_not_exist_is_a_usage_error() {
+    Repo::fixed().prove(&["--cwd", "nope", RUN]).exits(2).says("nope does not exist");
+}
+
+#[test]
 fn a_fix_that_is_already_merged_can_be_verified() {
     let repo = with_red_commit();
     repo.sh("git switch -q main && git merge -q fix");

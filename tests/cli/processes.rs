@@ -86,7 +86,7 @@ fn secrets_reach_neither_disk_nor_body() {
     );
     repo.set("DB_PASSWORD", "correct-horse").rp(&["red", &command]).exits(0);
     repo.write(FIX).rp(&["green"]).exits(2).says("secret");
-    repo.json(&["green", &command]).proves_by(&["[redacted] ~/x"]);
+    repo.json(&["green", "--test", &token, &command]).proves_by(&["[redacted] ~/x"]);
     let stored = stored(&repo);
     assert!(
         stored.contains("wrong sum")

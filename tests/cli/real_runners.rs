@@ -99,6 +99,60 @@ fn pytest_refusals_name_their_cause() {
 
 #[test]
 #[ignore = "needs tests/run"]
+fn moving_a_module_into_a_new_package_is_no_fix() {
+    let test = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self):\n        import calc\n";
+    let repo = Repo::new(&[("calc.py", ""), ("test_a.py", test)]);
+    repo.write(&[("test_a.py", &test.replace("calc", "maths.calc"))])
+        .sh("mkdir maths && git mv calc.py maths");
+    repo.prove(&[]).gives("inconclusive", "did-not-load");
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn a_flip_over_a_new_name_is_pointed_out() {
+    let test =
+        "import unittest, calc\nclass A(unittest.TestCase):\n    def test_a(self):\n        calc.new\n";
+    let repo = Repo::new(&[("calc.py", "")]);
+    repo.write(&[("calc.py", "new = 1"), ("test_a.py", test)]);
+    repo.rp(&["prove", "--repeat", "1"]).exits(0).says("a name that the change adds: AttributeError");
+    repo.rp(&["body"]).says("a name that the change adds");
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn django_runs_through_manage_py() {
+    let mut repo = Repo::new(&[(".gitignore", "__pycache__")]);
+    repo.put_first_on_path(&tools().join("python/bin"));
+    repo.sh("django-admin startproject shop");
+    repo.commit(&[("shop/shop/calc.py", "def add(a, b):\n    return a - b\n")]).sh("git branch -f main");
+    let test = "from django.test import TestCase\nfrom .calc import add\nclass A(TestCase):\n    def test_a(self):\n        self.assertEqual(add(2, 3), 5)\n";
+    repo.write(&[("shop/shop/calc.py", "def add(a, b):\n    return a + b\n"), ("shop/shop/tests.py", test)]);
+    repo.prove(&["--repeat", "1"]).proves_by(&["shop.tests.A.test_a"]);
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn poetrys_environment_is_found_and_poetry_keeps_its_own() {
+    let manifest = "[project]\nname = 'calc'\nversion = '1'\n[build-system]\nrequires = ['poetry-core']\nbuild-backend = 'poetry.core.masonry.api'\n";
+    let mut repo = Repo::new(&[
+        ("pyproject.toml", manifest),
+        (".gitignore", "poetry.lock"),
+        ("src/calc/__init__.py", "N = 1"),
+    ]);
+    let test = "import unittest, calc\nclass A(unittest.TestCase):\n    def test_a(self):\n        assert calc.N == 2\n";
+    repo.write(&[("src/calc/__init__.py", "N = 2"), ("tests/test_a.py", test)]);
+    let outside = repo.outside.clone();
+    repo.set("POETRY_CACHE_DIR", outside.join("poetry")).set("PYTHONUSERBASE", outside.join("user"));
+    repo.sh("mkdir -p ../user/bin && ln -s \"$(command -v poetry)\" ../user/bin");
+    let command = "poetry run python -m unittest tests/test_a.py";
+    repo.prove(&["--repeat", "1", "--setup-command", "poetry install", command]).proves();
+    repo.sh("poetry install");
+    repo.prove(&["--repeat", "1"]).proves_by(&["tests.test_a.A.test_a"]);
+    repo.prove(&["--repeat", "1", command]).proves();
+}
+
+#[test]
+#[ignore = "needs tests/run"]
 fn unittest_counts_catch_a_skip_and_stale_bytecode_is_not_run() {
     let repo = Repo::new(&[("calc.py", "SUM = 1\n")]);
     let test = "import unittest, calc\nclass T(unittest.TestCase):\n    def test_a(self): pass\n    @unittest.skipIf(calc.SUM == 9, '')\n    def test_sum(self): self.assertEqual(calc.SUM, 5)\n";

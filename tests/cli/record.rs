@@ -63,8 +63,18 @@ fn committing_rewording_and_undoing_keep_evidence_fresh() {
 fn litter_and_the_tools_own_output_are_no_part_of_the_change() {
     let repo = Repo::recorded(&format!("echo $$ > litter.txt; {RUN}"));
     repo.sh("git regression-proof body > note.md && git regression-proof body -o pr-body.md && git regression-proof body | tee tee.md");
+    repo.sh("git regression-proof body -o .pr-body && cd tests && git regression-proof body > a.md");
+    repo.sh("git regression-proof status && rm tests/a.md");
     repo.sh("git regression-proof green --json > result.json");
     assert_eq!(repo.commit(&[]).status().proves().value()["hints"]["changedFiles"], 2);
+}
+
+#[test]
+fn a_recorded_red_that_only_lacked_a_new_file_did_not_load() {
+    let repo = Repo::new(BASE);
+    repo.write(&[("tests/add.sh", "test -e src/moved.sh || ! echo 'src/moved.sh not found'")]);
+    repo.rp(&["red", RUN]).exits(0);
+    repo.write(&[("src/moved.sh", "")]).json(&["green"]).gives("inconclusive", "did-not-load");
 }
 
 #[test]

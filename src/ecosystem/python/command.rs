@@ -1,4 +1,4 @@
-//! Finds Python tests, and runs them with pytest or unittest.
+//! Finds Python tests, and runs them with pytest, unittest or Django.
 
 use std::collections::BTreeMap;
 
@@ -12,6 +12,13 @@ use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::spec::Command;
 use crate::model::text::{regex, shell_line};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Tool {
+    Pytest,
+    Unittest,
+    Django,
+}
 
 /// `prefix` is `None` inside a class that runners do not collect by itself, such as a mixin.
 fn collect(block: Node, prefix: Option<&str>, source: &str, depth: usize, tests: &mut Vec<TestBlock>) {
@@ -75,26 +82,44 @@ fn needs_pytest(path: &RepoPath, project: Project) -> bool {
 pub fn commands(targets: &[Target], project: Project) -> Vec<Command> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for target in targets {
-        let cwd = project.files.nearest_folder_with(&target.path, PROJECT_FILES).unwrap_or_default();
-        groups.entry((cwd, needs_pytest(&target.path, project))).or_default().push(target);
+        let nearest = |names| project.files.nearest_folder_with(&target.path, names);
+        let home = || nearest(PROJECT_FILES).unwrap_or_default();
+        let place = match nearest(&["manage.py"]) {
+            _ if needs_pytest(&target.path, project) => (home(), Tool::Pytest),
+            Some(site)
+                if project
+                    .files
+                    .text(&site.join("manage.py"))
+                    .is_some_and(|text| text.contains("django")) =>
+            {
+                (site, Tool::Django)
+            }
+            _ => (home(), Tool::Unittest),
+        };
+        groups.entry(place).or_default().push(target);
     }
-    let command = |((cwd, is_pytest), targets): ((RepoPath, bool), Vec<&Target>)| {
-        let runner: &[&str] =
-            if is_pytest { &["python3", "-m", "pytest"] } else { &["python3", "-m", "unittest", "-v"] };
+    let command = |((cwd, tool), targets): ((RepoPath, Tool), Vec<&Target>)| {
+        let runner: &[&str] = match tool {
+            Tool::Pytest => &["python3", "-m", "pytest"],
+            Tool::Unittest => &["python3", "-m", "unittest", "-v"],
+            Tool::Django => &["python3", "manage.py", "test", "--noinput", "--verbosity=2"],
+        };
+        let dotted = |id: String| {
+            id.trim_end_matches(".py").replacen(".py::", ".", 1).replace("::", ".").replace('/', ".")
+        };
         let mut words: Vec<String> = runner.iter().map(|&word| word.to_owned()).collect();
         let (narrow, whole): (Vec<&Target>, Vec<&Target>) =
             targets.iter().partition(|target| target.is_narrow);
         for target in narrow {
             let file = target.path.seen_from(&cwd);
             let ids = target.selectors.iter().map(|selector| format!("{file}::{selector}"));
-            words.extend(ids.map(|id| {
-                if is_pytest { id } else { id.replacen(".py::", ".", 1).replace("::", ".").replace('/', ".") }
-            }));
+            words.extend(ids.map(|id| if tool == Tool::Pytest { id } else { dotted(id) }));
         }
-        if is_pytest {
-            words.extend(typed_paths(&whole, &cwd));
-        } else {
-            words.extend(whole.iter().map(|target| target.path.seen_from(&cwd)));
+        let files = whole.iter().map(|target| target.path.seen_from(&cwd));
+        match tool {
+            Tool::Pytest => words.extend(typed_paths(&whole, &cwd)),
+            Tool::Unittest => words.extend(files),
+            Tool::Django => words.extend(files.map(dotted)),
         }
         Command { line: shell_line(&words), cwd, calls_a_runner: true }
     };

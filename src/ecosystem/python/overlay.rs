@@ -6,7 +6,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
-use super::PROJECT_FILES;
+use super::{PROJECT_FILES, PYPROJECT};
 use crate::ecosystem::loan::{Host, Lender, Loan, Made, Plan};
 use crate::ecosystem::manifest;
 use crate::model::path::RepoPath;
@@ -52,7 +52,9 @@ impl Environment {
     }
 
     fn on_path(host: &dyn Host) -> Option<Self> {
-        let found: Self = serde_json::from_str(&host.ask("python3", &["-B", "-c", DESCRIBE])?).ok()?;
+        let found: Self =
+            serde_json::from_str(&host.ask(&RepoPath::default(), "python3", &["-B", "-c", DESCRIBE])?)
+                .ok()?;
         Some(Self::virtual_at(&found.prefix, host).unwrap_or(found))
     }
 }
@@ -73,7 +75,9 @@ pub fn plan(lender: &Lender) -> Plan {
     };
     let may_use =
         |environment: &Environment| lender.may_borrow || !environment.prefix.starts_with(lender.checkout);
-    let own = named("UV_PROJECT_ENVIRONMENT").filter(may_use).or_else(|| in_checkout(lender));
+    let own = (named("UV_PROJECT_ENVIRONMENT").filter(may_use))
+        .or_else(|| in_checkout(lender))
+        .or_else(|| named("VIRTUAL_ENV").is_none().then(|| managed(lender))?.filter(may_use));
     let is_a_project = || own.is_none() && lender.has_file(|name| PROJECT_FILES.contains(&name));
     let active =
         named("VIRTUAL_ENV").or_else(|| is_a_project().then(|| Environment::on_path(host))?).filter(may_use);
@@ -99,6 +103,22 @@ pub fn plan(lender: &Lender) -> Plan {
     };
     plan.loans.extend(lender.ignored.iter().filter(is_generated).cloned().map(Loan::Copy));
     plan
+}
+
+/// Poetry and Pipenv keep a project's environment elsewhere, and only they know where.
+fn managed(lender: &Lender) -> Option<Environment> {
+    let said = lender.folders.first()?.ancestors().find_map(|folder| {
+        let has = |name| lender.files.has(&folder.join(name));
+        let uses_poetry = has("poetry.lock")
+            || lender.files.text(&folder.join(PYPROJECT)).is_some_and(|text| text.contains("poetry"));
+        let ask = |program, arguments| lender.host.ask(&folder, program, arguments);
+        if has("Pipfile") {
+            ask("pipenv", &["--venv"])
+        } else {
+            uses_poetry.then(|| ask("poetry", &["--no-plugins", "env", "info", "--path"]))?
+        }
+    })?;
+    Environment::virtual_at(said.trim().into(), lender.host)
 }
 
 /// The checkout's environment that is nearest to the work.
@@ -151,12 +171,21 @@ fn scripts(environment: &Environment, at: &Utf8Path, host: &dyn Host) -> Vec<(St
     // A shebang line cannot hold a space, so `sh` starts Python, to which these lines are a string.
     let launcher =
         format!("#!/bin/sh\n'''exec' {} \"$0\" \"$@\"\n' '''\n", quote(at.join("bin/python").as_str()));
+    let is_in_another_environment = |script: &Utf8Path| {
+        let home = host.real_path(script).and_then(|real| Some(real.parent()?.parent()?.to_owned()));
+        home.is_some_and(|home| {
+            host.real_path(&home.join("pyvenv.cfg")).is_some()
+                && Some(home) != host.real_path(&environment.prefix)
+        })
+    };
     let mut scripts = Vec::new();
     for folder in &environment.scripts {
         for name in host.list(folder) {
             let path = folder.join(&name);
             let text = host.text(&path).unwrap_or_default();
             let made = match header.find(&text) {
+                // As pipx leaves them. They have their own packages.
+                Some(_) if is_in_another_environment(&path) => continue,
                 Some(old) if !text.contains("from __future__") => {
                     Made::Script(format!("{launcher}{}", &text[old.end()..]))
                 }

@@ -4,8 +4,10 @@ use super::{Case, Explanation, PLACEHOLDER, SUGGESTED_FILES, say};
 use crate::model::content::Id;
 use crate::model::evidence::{Binding, Evidence, Method};
 use crate::model::path::RepoPath;
+use crate::model::split::Why;
 use crate::render::invocation::Invocation;
 use crate::render::phrase::{Phrase, code, listed};
+use crate::split::classify::has_source_extension;
 
 impl Case<'_> {
     pub(super) fn content_changed(&self, files: &[RepoPath]) -> Explanation {
@@ -38,7 +40,7 @@ impl Case<'_> {
         let fix = self.evidence.replay().into_iter().flat_map(|replay| &replay.fix);
         let why = format!("red passed, and the command does not use the fixed files: {}.", listed(fix));
         let advice = format!(
-            "It may run a stale build, a copy installed elsewhere or an unrelated test. Build or install on each side with {}.",
+            "It may run a stale build, an unrelated test, or a copy that is installed elsewhere or named by an absolute path. Build or install on each side with {}.",
             code("--setup-command")
         );
         if self.new_data().is_empty() {
@@ -65,11 +67,24 @@ impl Case<'_> {
                 &Invocation::by_proving(self.evidence),
             );
         }
+        let doubtful = self.tests_by_a_vague_folder();
+        if !doubtful.is_empty() && self.new_data().is_empty() {
+            return say(
+                why,
+                format!(
+                    "These counted as tests by their folder alone: {}. If they are the fix, say {}. If not, make the test reproduce the bug.",
+                    listed(&doubtful),
+                    code("--fix")
+                ),
+                &Invocation::by_proving(self.evidence).with("--fix", doubtful.iter().take(SUGGESTED_FILES)),
+            );
+        }
         self.offer_new_data(
             why,
             &format!(
-                "Make the test reproduce the bug. {} shows what was taken for the fix.",
-                code("prove --dry-run")
+                "Make the test reproduce the bug. {} shows what was taken for the fix, and {} adds a file to it.",
+                code("prove --dry-run"),
+                code("--fix")
             ),
         )
     }
@@ -111,6 +126,18 @@ impl Case<'_> {
         let fix = self.evidence.replay().into_iter().flat_map(|replay| &replay.fix);
         fix.filter(|path| ["CMakeLists", "Makefile", "meson", "BUILD"].contains(&path.stem()))
             .take(SUGGESTED_FILES)
+            .collect()
+    }
+
+    /// Source code under a folder such as `fixtures`, which a product may have too.
+    fn tests_by_a_vague_folder(&self) -> Vec<&RepoPath> {
+        let placements = self.evidence.subject().into_iter().flat_map(|subject| &subject.split.0);
+        let is_vague =
+            |path: &&RepoPath| has_source_extension(path) && !path.as_str().to_lowercase().contains("test");
+        placements
+            .filter(|(_, it)| it.why == Why::TestFolder)
+            .map(|(path, _)| path)
+            .filter(is_vague)
             .collect()
     }
 

@@ -169,6 +169,11 @@ impl Case<'_> {
             ),
             Finding::SetupFailed => self.setup_failed(),
             Finding::RedPassed => self.red_passed("the test passes without the fix."),
+            Finding::MergeBasePassed
+                if self.evidence.replay().is_some_and(|replay| replay.later_base.is_some()) =>
+            {
+                self.red_passed("the test passes on the newer commits of the base that green holds.")
+            }
             Finding::MergeBasePassed => {
                 self.red_passed("the test passes on the merge base, so only red's own changes made it fail.")
             }

@@ -1,10 +1,11 @@
 //! Findings about a run that gave no result, or not the one that was asked for.
 
-use super::{Case, Explanation, SUGGESTED_FILES, say};
+use super::{Case, Explanation, PLACEHOLDER, SUGGESTED_FILES, say};
 use crate::judge::Which;
 use crate::model::evidence::{Obstacle, Probes, Side};
 use crate::model::run::{Ending, Outcome};
 use crate::model::spec::{MAX_TIMEOUT_MS, PatternKind};
+use crate::render::invocation::Invocation;
 use crate::render::phrase::{code, listed};
 use crate::runner::junit;
 
@@ -76,7 +77,7 @@ impl Case<'_> {
             return say(
                 format!("red failed only because it lacks {}, which the change adds.", code(file)),
                 format!("If only tests use that file, count it as one.{}", declare("build-error")),
-                &self.again.clone().with("--test", [file]),
+                &Invocation::by_proving(self.evidence).with("--test", [file]),
             );
         }
         if let Some(side) =
@@ -104,6 +105,14 @@ impl Case<'_> {
         }
         if lacks_files {
             return self.furnish(&format!("green {what} in the scratch worktree"), &format!("{advice} "));
+        }
+        let was_inferred = self.evidence.replay().is_some_and(|replay| replay.typed.is_none());
+        if was_inferred && which == Which::Green && outcome == Outcome::DidNotLoad {
+            return say(
+                format!("{name} {what}."),
+                format!("{advice} If the project runs its tests in another way, name the command."),
+                &self.again.clone().running(PLACEHOLDER),
+            );
         }
         say(format!("{name} {what}."), advice, &self.retry(which))
     }

@@ -172,9 +172,11 @@ impl Furnishing {
     }
 
     /// The checkout's ignored files that the worktree does not have, caches aside.
+    /// A log counts only if it is among the tests, or `clues` name it.
     pub fn lacking(
         &self,
         ignored: &[RepoPath],
+        clues: &str,
         checkout: &Utf8Path,
         worktree: &Utf8Path,
     ) -> Result<Vec<RepoPath>> {
@@ -183,11 +185,11 @@ impl Furnishing {
             Globs::new(ecosystem::installed().filter(|glob| !unborrowed.contains(glob)))?,
             Globs::new(CLUTTER)?,
         );
-        // Among the tests, a log is as likely to be a fixture.
-        let is_needless = |path: &RepoPath| {
-            installed.matches(path)
-                || clutter.matches(path) && !(path.extension() == "log" && by_name(path).is_some())
+        let may_be_an_input = |path: &RepoPath| {
+            path.extension() == "log" && (by_name(path).is_some() || clues.contains(path.name()))
         };
+        let is_needless =
+            |path: &RepoPath| installed.matches(path) || clutter.matches(path) && !may_be_an_input(path);
         let covered = self.paths(worktree);
         let is_lacking = |path: &RepoPath| {
             !is_needless(path)

@@ -101,9 +101,11 @@ impl Repo {
         })
     }
 
-    /// `other` is an id, or `HEAD`.
+    /// `other` is an id, or `HEAD` for the checkout, which during a merge holds the other branch too.
     pub fn merge_base(&self, (name, base): (&str, &Id), other: &str) -> Result<Id> {
-        let output = self.git.attempt(&["merge-base", base.as_str(), other])?;
+        let merging = (other == "HEAD" && self.git_dir.join("MERGE_HEAD").exists()).then_some("MERGE_HEAD");
+        let arguments: Vec<_> = ["merge-base", base.as_str(), other].into_iter().chain(merging).collect();
+        let output = self.git.attempt(&arguments)?;
         if let Some(id) = Id::parse(output.stdout.to_str_lossy().trim()) {
             return Ok(id);
         }

@@ -74,14 +74,27 @@ impl<'a> Worktree<'a> {
             }
             self.check_out(commit)
         })?;
-        let holds_kept: BTreeSet<_> = keep.iter().flat_map(|path| path.parent().ancestors()).collect();
-        let untracked = self.git.output(&["ls-files", "-z", "--others", "--directory"])?;
-        let mut doomed: Vec<_> = fields(&untracked)
+        // A link in a loan's place could lead the next copy out of the worktree.
+        let is_plain = |path: &&RepoPath| {
+            path.ancestors().all(|above| above.is_top() || !above.under(&self.root).is_symlink())
+        };
+        self.remove_untracked(&keep.iter().filter(is_plain).cloned().collect())
+    }
+
+    /// Ignored ones too, and a folder in place of all that it holds.
+    pub fn untracked(&self) -> Result<Vec<RepoPath>> {
+        let listed = self.git.output(&["ls-files", "-z", "--others", "--directory"])?;
+        Ok(fields(&listed)
             .map(|path| RepoPath::from_bytes(path.strip_suffix(b"/").unwrap_or(path)))
-            .collect();
+            .collect())
+    }
+
+    pub fn remove_untracked(&self, keep: &BTreeSet<RepoPath>) -> Result<()> {
+        let holds_kept: BTreeSet<_> = keep.iter().flat_map(|path| path.parent().ancestors()).collect();
+        let mut doomed = self.untracked()?;
         while let Some(path) = doomed.pop() {
             let on_disk = path.under(&self.root);
-            if path.ancestors().any(|above| keep.contains(&above)) && !on_disk.is_symlink() {
+            if path.ancestors().any(|above| keep.contains(&above)) {
                 continue;
             }
             if holds_kept.contains(&path)
@@ -119,7 +132,9 @@ impl<'a> Worktree<'a> {
         )
     }
 
-    fn status(&self, untracked: &str) -> Result<Dirt> {
+    fn status(&self, commit: &Id, untracked: &str) -> Result<Dirt> {
+        // A command may have hidden its changes in a commit.
+        private::set_head(&self.git_dir, commit)?;
         let listed = self.git.output(&[
             "status",
             "--porcelain",
@@ -132,12 +147,12 @@ impl<'a> Worktree<'a> {
         Ok(paths.map(|path| (path.clone(), Stamp::at(&path.under(&self.root)))).collect())
     }
 
-    pub fn changed_tracked_files(&self) -> Result<Dirt> {
-        self.status("--untracked-files=no")
+    pub fn changed_tracked_files(&self, commit: &Id) -> Result<Dirt> {
+        self.status(commit, "--untracked-files=no")
     }
 
-    pub fn changed_unignored_files(&self) -> Result<Dirt> {
-        self.status("--untracked-files=all")
+    pub fn changed_unignored_files(&self, commit: &Id) -> Result<Dirt> {
+        self.status(commit, "--untracked-files=all")
     }
 
     pub fn all_files(&self) -> Dirt {

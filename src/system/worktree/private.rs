@@ -83,8 +83,12 @@ pub fn lay_out(git_dir: &Utf8Path, repo: &Repo) -> Result<()> {
 pub fn reset(git_dir: &Utf8Path, root: &Utf8Path, repo: &Repo, commit: &Id) -> Result<()> {
     disk::remove(git_dir.join("index.lock").as_ref()).doing("unlock", git_dir)?;
     write(&git_dir.join("config"), config(git_dir, repo))?;
-    write(&git_dir.join("HEAD"), format!("{commit}\n"))?;
+    set_head(git_dir, commit)?;
     write(&root.join(".git"), format!("gitdir: {git_dir}\n"))
+}
+
+pub fn set_head(git_dir: &Utf8Path, commit: &Id) -> Result<()> {
+    write(&git_dir.join("HEAD"), format!("{commit}\n"))
 }
 
 pub fn borrow_objects(git_dir: &Utf8Path, objects: &Utf8Path) -> Result<()> {

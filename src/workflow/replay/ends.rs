@@ -41,6 +41,8 @@ pub struct Ends {
     pub method: Method,
     pub base: Base,
     pub merge_base: Id,
+    /// The merge base of green, where green has taken in commits of the base that red lacks.
+    pub later_base: Option<Id>,
     /// `None` for the checkout.
     pub green: Option<Id>,
     pub orders: Orders,
@@ -69,15 +71,27 @@ impl Ends {
                 .merge_base((&base.name, &tip), red.as_ref().or(green.as_ref()).map_or("HEAD", Id::as_str))?;
             (red.map_or(Method::Prove, |red| Method::VerifyCommits { red }), base, merge_base, tip)
         };
+        let later_base = match (&method, &green) {
+            // A red that is merged is followed by its own fix on the base.
+            (Method::VerifyCommits { red }, Some(green)) if *red != merge_base => {
+                let later = repo.merge_base((&base.name, &base_tip), green.as_str())?;
+                Some(later).filter(|later| *later != merge_base && later != green)
+            }
+            _ => None,
+        };
         let (policy, is_the_bases) = match context.policy_in(&base_tip)? {
             Some(policy) => (policy, true),
             None => (context.checkout_policy()?, false),
         };
         let orders = Orders::new(context, &policy, &options.run, &options.red, &options.worktree)?;
+        if green.is_none() && orders.setup.is_empty() {
+            orders.require_folder(repo)?;
+        }
         Ok(Self {
             method,
             base,
             merge_base,
+            later_base,
             green,
             orders,
             policy_from_checkout: !is_the_bases && policy.exists(),
@@ -87,7 +101,7 @@ impl Ends {
     /// The commits whose files are needed.
     pub fn commits(&self) -> impl Iterator<Item = &Id> {
         let red = if let Method::VerifyCommits { red } = &self.method { Some(red) } else { None };
-        [&self.merge_base].into_iter().chain(&self.green).chain(red)
+        [&self.merge_base].into_iter().chain(&self.later_base).chain(&self.green).chain(red)
     }
 
     /// From the merge base to green. Uncommitted files are written to `objects`.
@@ -99,7 +113,7 @@ impl Ends {
     ) -> Result<Changes> {
         match &self.green {
             Some(green) => snapshot::between(&context.repo.git, &self.merge_base, green),
-            None => Ok(checkout::look(context.repo, &self.merge_base, litter, objects)?.changes),
+            None => Ok(checkout::look_for_a_copy(context.repo, &self.merge_base, litter, objects)?.changes),
         }
     }
 

@@ -28,6 +28,7 @@ use crate::model::path::RepoPath;
 use crate::model::run::Outcome;
 use crate::model::spec::Command;
 use crate::options::CommitOptions;
+use crate::split::classify::is_snapshot;
 use crate::split::{Divided, divide};
 use crate::system::borrow::Installer;
 use crate::system::cache::Cache;
@@ -71,13 +72,13 @@ pub fn record(context: &Context, cache: &Cache, aim: &Aim, options: &CommitOptio
     checkout::prune(context.repo, &mut litter);
     // The workshop's lock is held until the report is written, so that runs are stored in order.
     let mut workshop = Workshop::open(context, cache, Show::Output)?;
-    workshop.inputs =
-        litter.iter().filter(|(_, left)| left.was_there).map(|(path, _)| path.clone()).collect();
+    let inputs = litter.iter().filter(|(path, left)| left.was_there || is_snapshot(path));
+    workshop.inputs = inputs.map(|(path, _)| path.clone()).collect();
     let (mut replay, mut review) = run(&mut workshop, aim, options, &mut litter)?;
     let mut now = None;
     if replay.binding == Binding::Checkout {
         let mut after = checkout::look(context.repo, &review.content.anchor, &mut litter, None)?;
-        checkout::sweep_logs(&mut review.content.changes, &mut after, &mut litter);
+        checkout::sweep_logs(context.repo, &mut review.content.changes, &mut after, &mut litter);
         replay.subject.content = review.content.clone();
         now = Some(after.changes);
     }
@@ -162,6 +163,7 @@ pub(super) fn run(
             fix: study.divided.split.fix(),
             grafted_tests: Vec::new(),
             red_extras: Vec::new(),
+            later_base: ends.later_base.clone(),
             trial: Trial::default(),
             probes: Probes::default(),
             old_tests: None,

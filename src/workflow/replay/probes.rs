@@ -10,8 +10,9 @@ use crate::model::content::{Files, Mode};
 use crate::model::evidence::{Probes, Replay};
 use crate::model::path::RepoPath;
 use crate::model::results::{Results, Test};
-use crate::model::run::Outcome;
+use crate::model::run::{Outcome, Run};
 use crate::model::spec::Command;
+use crate::runner::symptoms;
 use crate::split::classify::has_source_extension;
 use crate::split::{Edit, Edits};
 use crate::system::disk::CheckoutFiles;
@@ -28,11 +29,22 @@ fn build_command(session: &Session, command: &Command) -> Option<String> {
 }
 
 /// Call this while the worktree is still as green left it.
-pub fn after_a_bad_green(session: &Session, command: &Command, probes: &mut Probes) -> Result<()> {
+pub fn after_a_bad_green(
+    session: &Session,
+    command: &Command,
+    green: &Run,
+    probes: &mut Probes,
+) -> Result<()> {
     let workshop = &*session.workshop;
     let unseen = [workshop.ignored.clone(), workshop.context.repo.nested_repositories()?].concat();
-    probes.lacking =
-        session.furnishing.lacking(&unseen, &workshop.context.repo.top, &workshop.installer.worktree.root)?;
+    let complaints = symptoms::complaints_of_absence(green.excerpt.as_deref().unwrap_or_default());
+    let clues = complaints.chain([command.line.as_str()]).collect::<Vec<_>>().join("\n");
+    probes.lacking = session.furnishing.lacking(
+        &unseen,
+        &clues,
+        &workshop.context.repo.top,
+        &workshop.installer.worktree.root,
+    )?;
     probes.build_command = build_command(session, command);
     Ok(())
 }

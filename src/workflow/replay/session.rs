@@ -1,5 +1,7 @@
 //! Runs commands on trees in the scratch worktree: stage, set up, run, look for damage.
 
+use std::collections::BTreeSet;
+
 use camino::Utf8Path;
 
 use super::trees::Trees;
@@ -7,13 +9,12 @@ use super::{Study, Workshop};
 use crate::ecosystem::is_lockfile;
 use crate::ecosystem::loan::{Lender, Loan};
 use crate::error::{Error, Result};
-use crate::judge::outcome;
+use crate::judge::absence;
 use crate::model::content::Id;
 use crate::model::evidence::Obstacle;
 use crate::model::path::RepoPath;
-use crate::model::run::{Ending, Outcome, Run};
+use crate::model::run::{Ending, Run};
 use crate::model::spec::{ArtifactPolicy, Command, RunSpec};
-use crate::runner::symptoms;
 use crate::system::borrow::Furnishing;
 use crate::system::git::{Repo, lfs};
 use crate::system::host::Machine;
@@ -114,21 +115,26 @@ impl<'s, 'a> Session<'s, 'a> {
     pub fn side(&mut self, side: &str, tree: &Id, spec: &RunSpec, repeats: Repeats) -> Result<Run, Halt> {
         let show = self.workshop.show;
         let log = (show == Show::Output).then_some(if side.starts_with("green") { "green" } else { "red" });
-        let mut dirt = None;
+        let mut after_setup = None;
         repeats.run(side, spec, |label| {
             let occasion = Occasion { label, show, log };
-            // Each run starts from a clean tree, unless that would mean running setup again.
-            let before = match dirt.take().filter(|_| !self.orders.setup.is_empty()) {
-                Some(before) => before,
-                None => self.prepare(tree, spec, Occasion { label: side, ..occasion })?,
+            // Each run starts from a clean tree. Setup is slow, so what it made stays for the side's next run.
+            let (before, made) = match after_setup.take() {
+                Some((dirt, made)) => {
+                    self.workshop.installer.worktree.remove_untracked(&made)?;
+                    (dirt, Some(made))
+                }
+                None => {
+                    (self.prepare(tree, spec, Occasion { label: side, ..occasion })?, self.made_by_setup()?)
+                }
             };
             let (mut run, end) = self.place().execute(spec, occasion)?;
-            let after = self.workshop.installer.worktree.changed_tracked_files()?;
+            let after = self.workshop.installer.worktree.changed_tracked_files(tree)?;
             let is_red = *tree != self.trees.green;
             run.rewrote = changed_between(&before, &after);
             run.rewrote.retain(|path| !(is_red && self.trees.may_rewrite_lockfiles && is_lockfile(path)));
-            run.missed = self.missed_new_file(&run, &end).filter(|_| is_red);
-            dirt = Some(after);
+            run.missed = absence::missed_file(&run, &end, self.absent_on_red()).filter(|_| is_red);
+            after_setup = made.map(|made| (after, made));
             Ok(run)
         })
     }
@@ -146,23 +152,18 @@ impl<'s, 'a> Session<'s, 'a> {
         }
     }
 
-    /// A failure over a file that the fix adds is no failing test, unless another test fails an assertion.
-    fn missed_new_file(&self, run: &Run, output: &str) -> Option<RepoPath> {
-        let has_other_cause = run.results.total().failed > 1
-            && run.results.failures.iter().any(|test| test.how.as_deref() == Some("assertion"));
-        let complaints = symptoms::complaints_of_absence(output)
-            .filter(|_| outcome(run) == Outcome::Failed && !has_other_cause)
-            .take(100)
-            .collect::<Vec<_>>();
-        let mut added = self
-            .study
-            .diff
-            .changes
-            .iter()
-            .filter(|(path, change)| change.is_added() && !self.study.divided.red.contains_key(path));
-        added
-            .find(|(path, _)| complaints.iter().any(|line| symptoms::names_file(line, path)))
-            .map(|(path, _)| path.clone())
+    /// The untracked paths, loans included. `None` where there is no setup.
+    fn made_by_setup(&self) -> Result<Option<BTreeSet<RepoPath>>> {
+        let worktree = &self.workshop.installer.worktree;
+        let loans = self.furnishing.paths(&worktree.root);
+        let made = || Ok(worktree.untracked()?.into_iter().chain(loans).collect());
+        (!self.orders.setup.is_empty()).then(made).transpose()
+    }
+
+    /// The files that the fix adds.
+    fn absent_on_red(&self) -> impl Iterator<Item = &RepoPath> {
+        let added = self.study.diff.changes.iter().filter(|(_, change)| change.is_added());
+        added.map(|(path, _)| path).filter(|path| !self.study.divided.red.contains_key(path))
     }
 
     /// Returns the tracked files that setup was allowed to change.
@@ -177,7 +178,9 @@ impl<'s, 'a> Session<'s, 'a> {
         let worktree = &self.workshop.installer.worktree;
         let protected = || match self.orders.choices.artifact_policy {
             ArtifactPolicy::NoChanges => Ok(worktree.all_files()),
-            ArtifactPolicy::IgnoredOnly | ArtifactPolicy::AllowListed => worktree.changed_unignored_files(),
+            ArtifactPolicy::IgnoredOnly | ArtifactPolicy::AllowListed => {
+                worktree.changed_unignored_files(tree)
+            }
         };
         let before = protected()?;
         for line in &self.orders.setup {
@@ -204,6 +207,6 @@ impl<'s, 'a> Session<'s, 'a> {
         self.setup_changes.extend(allowed);
         self.setup_changes.sort();
         self.setup_changes.dedup();
-        Ok(worktree.changed_tracked_files()?)
+        Ok(worktree.changed_tracked_files(tree)?)
     }
 }

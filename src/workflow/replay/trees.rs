@@ -18,7 +18,7 @@ use crate::system::worktree::Worktree;
 pub struct Trees {
     pub green: Id,
     pub red: Id,
-    /// The merge base with green's tests, where red is more than that.
+    /// The merge base with green's tests, where red is more than that or the base has moved on.
     pub merge_base: Option<Id>,
     /// The same with red's helpers, for when the tests do not load without them.
     pub merge_base_with_helpers: Option<Id>,
@@ -62,6 +62,11 @@ pub fn build(
         trees.merge_base_with_helpers =
             (!helpers.is_empty()).then(|| worktree.compose(&base_with_tests, &helpers)).transpose()?;
         trees.merge_base = Some(base_with_tests).filter(|_| !replay.red_extras.is_empty());
+        if let Some(later) = &ends.later_base {
+            let own = red_to_green(worktree, (later, green), ends.orders.rules(), study, objects)?;
+            (trees.merge_base, trees.merge_base_with_helpers) =
+                (Some(worktree.compose(later, &own.red)?), None);
+        }
     }
     Ok(trees)
 }

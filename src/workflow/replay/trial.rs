@@ -110,7 +110,7 @@ fn run_sides(
     let green = &mut trial.green.insert(Side { spec: green_spec.stored(redactor), run }).run;
     let on_green = outcome(green);
     if !matches!(on_green, Outcome::Passed | Outcome::Flaky | Outcome::Interrupted | Outcome::TimedOut) {
-        probes::after_a_bad_green(session, command, probes)?;
+        probes::after_a_bad_green(session, command, green, probes)?;
     }
     if !matches!(on_green, Outcome::Passed | Outcome::Failed) {
         return Ok(());
