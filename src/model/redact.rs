@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::{Deref, Range};
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +26,7 @@ const SHAPES: &[&str] = &[
     r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
     r"hooks\.slack\.com/services/([A-Za-z0-9/]+)",
     r#"://[^ \t\n/:@'"]*:([^ \t\n/'"]+)@"#,
-    r"https?://([A-Za-z0-9_-]{16,})@",
+    r#"https?://([A-Za-z0-9_-]{16,}(?::[^ \t\n/'"]*)?)@"#,
     r#"(?i-u:authorization|cookie|x-api-key|x-auth-token|private-token)["']?: *["']?([^\n"'$]{8,})"#,
     r#"curl [^\n]*?(?:-u|--user) *['"]?[^ \n:]+:([^ \n'"$]{4,})"#,
     r#"(?i-u:password|secret_access_key|client_secret)(?:: +| += +)['"]?([^ \t\n'"$]{7,})"#,
@@ -95,7 +95,14 @@ fn shapes() -> &'static Regex {
 }
 
 fn shaped_spans(text: &str) -> impl Iterator<Item = Range<usize>> {
-    shapes().captures_iter(text).filter_map(|found| found.iter().flatten().last().map(|part| part.range()))
+    let secret =
+        |found: &Captures| found.iter().flatten().last().map(|part| part.range()).unwrap_or_default();
+    shapes().captures_iter(text).flat_map(move |found| {
+        // What leads up to a secret may hold another, such as a token for a user name.
+        let (start, span) = (found.get_match().start(), secret(&found));
+        let lead = shapes().captures_iter(&text[start..span.start]).map(move |inner| secret(&inner));
+        lead.map(move |inner| start + inner.start..start + inner.end).chain([span])
+    })
 }
 
 /// The start of `secret` before an ellipsis, and its end after one, as runners print a long value.
@@ -215,6 +222,9 @@ mod tests {
     fn secrets_go_and_their_surroundings_stay() {
         for (text, expected) in [
             ("postgres://app:p@ss@db/x", "postgres://app:[redacted]@db/x"),
+            ("https://0123456789abcdef0123:x-oauth-basic@host", "https://[redacted]@host"),
+            ("git://a.glpat-0123456789abcdef:x@host", "git://a.[redacted]:[redacted]@host"),
+            ("curl -d A_KEY=abcd -u bob:topsecret", "curl -d A_KEY=[redacted] -u bob:[redacted]"),
             ("Authorization: Basic dXNlcjpwYXNz", "Authorization: [redacted]"),
             ("API_TOKEN='a b c' make", "API_TOKEN='[redacted]' make"),
             ("curl -s -u bob:topsecret x", "curl -s -u bob:[redacted] x"),

@@ -41,6 +41,11 @@ fn acts_even_in_code(text: &str) -> bool {
     regex!(r"(?mi-u)(?:clos|fix|resolv|implement)[a-z]*:?\s+(?:issues?\s+)?(?:[!-~]*#[0-9]|gh-[0-9]|https?://)|##\[|^\s*::").is_match(text)
 }
 
+/// GitHub's parser stops counting a run of backticks at 80, so a longer one fences nothing.
+fn needs_entities(text: &str) -> bool {
+    acts_even_in_code(text) || text.contains(&"`".repeat(32))
+}
+
 fn entities(text: &str) -> String {
     text.chars().fold(String::new(), |mut html, character| {
         // The comment keeps an address from being linked.
@@ -62,7 +67,7 @@ fn backticks(text: &str, at_least: usize) -> String {
 /// One line of text, for a paragraph or a list.
 pub fn span(text: &str) -> String {
     let text = cut(text, SPAN_BYTES);
-    if acts_even_in_code(&text) || text.trim().is_empty() {
+    if needs_entities(&text) || text.trim().is_empty() {
         return format!("<code>{}</code>", entities(&text));
     }
     let padding = if text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']) { " " } else { "" };
@@ -77,7 +82,7 @@ pub fn cell(text: &str) -> String {
 /// Any text, as a block of its own.
 pub fn block(text: &str, language: &str) -> String {
     let text = cut(&on_lines(text), BLOCK_BYTES);
-    if acts_even_in_code(&text) {
+    if needs_entities(&text) {
         return format!("<pre><code>{}\n</code></pre>", entities(&text));
     }
     format!("{0}{language}\n{text}\n{0}", backticks(&text, 3))
@@ -114,8 +119,25 @@ mod tests {
     #[test]
     fn any_text_renders_as_typed_and_does_nothing() {
         let pieces = [
-            "`", "```", " ", "\\", "|", "*", "__a__", "<b>", "&amp;", "[l](u)", "a@b.cc", "www.a.cc",
-            "Fixes #1", "##[x]", "::x::", "\n", "# ", "</pre>",
+            "`",
+            "```",
+            " ",
+            "\\",
+            "|",
+            "*",
+            "__a__",
+            "<b>",
+            "&amp;",
+            "[l](u)",
+            "a@b.cc",
+            "www.a.cc",
+            "Fixes #1",
+            "##[x]",
+            "::x::",
+            "\n",
+            "# ",
+            "</pre>",
+            &"`".repeat(70),
         ];
         let mut random = fastrand::Rng::with_seed(6);
         for _ in 0..3000 {
