@@ -9,11 +9,12 @@ use crate::runner::symptoms;
 pub fn missed_file<'a>(
     run: &Run,
     output: &str,
-    mut absent: impl Iterator<Item = &'a RepoPath>,
+    absent: impl Iterator<Item = &'a RepoPath>,
 ) -> Option<RepoPath> {
+    let mut absent = absent.peekable();
     let has_other_cause = run.results.total().failed > 1
         && run.results.failures.iter().any(|test| test.how.as_deref() == Some("assertion"));
-    if has_other_cause || outcome(run) != Outcome::Failed {
+    if absent.peek().is_none() || has_other_cause || outcome(run) != Outcome::Failed {
         return None;
     }
     let complaints: Vec<_> = symptoms::complaints_of_absence(output).take(100).collect();

@@ -81,12 +81,14 @@ impl Test {
 }
 
 /// Stands for the id of a test that did not fail. Such tests are many, and are only ever looked up.
+/// Two halves pack tighter beside the counts, and survive any JSON tool.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-pub struct Key(u64);
+pub struct Key([u32; 2]);
 
 impl Key {
     pub fn of(id: &Redacted) -> Self {
-        Self(Sha256::digest(id.as_bytes()).iter().take(8).fold(0, |key, &byte| key << 8 | u64::from(byte)))
+        let hash = Sha256::digest(id.as_bytes());
+        Self([0, 4].map(|at| u32::from_be_bytes([hash[at], hash[at + 1], hash[at + 2], hash[at + 3]])))
     }
 }
 

@@ -11,8 +11,20 @@ use crate::model::hints::{DependencyChange, Hints};
 use crate::model::run::Sighting;
 use crate::model::spec::{ArtifactPolicy, DEFAULT_TIMEOUT_MS, PatternKind};
 use crate::model::split::Why;
-use crate::model::text::{counted, regex};
+use crate::model::text::counted;
 use crate::split::classify::is_documentation;
+
+const MISSING_NAME_ERRORS: &[&str] = &[
+    "AttributeError",
+    "ImportError",
+    "NameError",
+    "ReferenceError",
+    "TypeError",
+    "NoMethodError",
+    "NoSuchMethodError",
+    "NoClassDefFoundError",
+    "ClassNotFoundException",
+];
 
 fn about<T: std::fmt::Display>(label: &str, items: impl IntoIterator<Item = T>) -> Option<Phrase> {
     Some(listed(items)).filter(|list| !list.is_empty()).map(|list| format!("{label}: {list}.").into())
@@ -103,13 +115,12 @@ fn choices(evidence: &Evidence) -> Vec<&Choices> {
 
 /// A test can flip just by using a name that the change adds.
 pub fn missing_name(assessment: &Assessment) -> Option<Phrase> {
-    let of_a_name = regex!(
-        r"(?:Attribute|Import|Name|Reference|NoMethod|NoSuchMethod|NoClassDefFound|Type)Error$|ClassNotFound"
-    );
     let kinds: Option<BTreeSet<_>> = assessment
         .fail_to_pass()
         .iter()
-        .map(|test| test.how.as_deref().filter(|how| of_a_name.is_match(how)))
+        .map(|test| {
+            test.how.as_deref().filter(|how| MISSING_NAME_ERRORS.iter().any(|error| how.ends_with(error)))
+        })
         .collect();
     about(
         "No test failed an assertion. Check that this is the bug, and not just a name that the change adds",
