@@ -67,6 +67,7 @@ fn add_session(results: &mut Results, mut session: Session, redactor: &Redactor)
     results.summaries.push(summary);
 
     session.entries.sort_unstable_by(|a, b| (&a.name, a.is_mention).cmp(&(&b.name, b.is_mention)));
+    results.others.reserve(session.entries.iter().filter(|entry| entry.status != Status::Failed).count());
     // Each name is freed as soon as it is copied, so the names are never in memory twice.
     let mut entries = session.entries.into_iter().peekable();
     while let Some(first) = entries.next() {

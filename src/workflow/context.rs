@@ -16,6 +16,10 @@ pub struct Context<'a> {
     pub redactor: Redactor,
 }
 
+fn base_called(name: &str, default: Option<(String, Id)>) -> Base {
+    Base { name: name.to_owned(), is_default: default.is_some_and(|(usual, _)| usual == name) }
+}
+
 impl<'a> Context<'a> {
     pub fn open(repo: &'a Repo) -> Result<Self> {
         let store = Store::open(repo)?;
@@ -27,16 +31,17 @@ impl<'a> Context<'a> {
         })
     }
 
+    fn named_base<'n>(&'n self, given: Option<&'n str>) -> Option<&'n str> {
+        given.or(self.config.base.as_deref()).or(self.repo.setting("regressionproof.base"))
+    }
+
     /// The base and its tip.
     pub fn base(&self, given: Option<&str>) -> Result<(Base, Id)> {
-        let named = given.or(self.config.base.as_deref()).or(self.repo.setting("regressionproof.base"));
+        let named = self.named_base(given);
         let (default, tip) =
             both(|| self.repo.default_base(), || named.map(|name| self.repo.commit(name)).transpose());
         match (named.zip(tip?), default?) {
-            (Some((name, tip)), default) => Ok((
-                Base { name: name.to_owned(), is_default: default.is_some_and(|(usual, _)| usual == name) },
-                tip,
-            )),
+            (Some((name, tip)), default) => Ok((base_called(name, default), tip)),
             (None, Some((name, tip))) => Ok((Base { name, is_default: true }, tip)),
             (None, None) => Err(self.repo.no_base()),
         }
@@ -44,6 +49,14 @@ impl<'a> Context<'a> {
 
     /// The base, and where `HEAD` left it.
     pub fn merge_base(&self, given: Option<&str>) -> Result<(Base, Id)> {
+        // Recording is meant to cost next to nothing, and this saves a round of git calls.
+        if let Some(name) = self.named_base(given) {
+            let (default, found) =
+                both(|| self.repo.default_base(), || self.repo.find_merge_base(name, "HEAD"));
+            if let Some(merge_base) = found? {
+                return Ok((base_called(name, default?), merge_base));
+            }
+        }
         let (base, tip) = self.base(given)?;
         let merge_base = self.repo.merge_base((&base.name, &tip), "HEAD")?;
         Ok((base, merge_base))

@@ -1,5 +1,7 @@
 //! Refs become ids here, once, and only ids are passed on.
 
+use std::process::Output;
+
 use bstr::ByteSlice;
 
 use super::Repo;
@@ -10,15 +12,21 @@ use crate::system::console;
 
 const DEEPEN: &str = "run `git fetch --unshallow`; in GitHub Actions, give actions/checkout `fetch-depth: 0`; in GitLab CI, set `GIT_DEPTH: 0`";
 
+/// The id that git printed. Its warning of an ambiguous name is passed on.
+fn answer(output: &Output) -> Option<Id> {
+    if output.status.success() && output.stderr.contains_str("is ambiguous") {
+        console::progress(output.stderr.to_str_lossy().trim());
+    }
+    Id::parse(output.stdout.to_str_lossy().trim()).filter(|_| output.status.success())
+}
+
 impl Repo {
     /// `None` if `name` is no commit here.
     pub fn find_commit(&self, name: &str) -> Result<Option<Id>> {
-        let verify = |revision: &str| -> Result<Option<Id>> {
-            let output = self.git.attempt(&["rev-parse", "--verify", "--end-of-options", revision])?;
-            if output.status.success() && output.stderr.contains_str("is ambiguous") {
-                console::progress(output.stderr.to_str_lossy().trim());
-            }
-            Ok(Id::parse(output.stdout.to_str_lossy().trim()).filter(|_| output.status.success()))
+        let verify = |revision: &str| {
+            self.git
+                .attempt(&["rev-parse", "--verify", "--end-of-options", revision])
+                .map(|output| answer(&output))
         };
         // `:/text` would take the suffix for part of its text.
         let named = if name.starts_with(":/") {
@@ -102,11 +110,16 @@ impl Repo {
     }
 
     /// `other` is an id, or `HEAD` for the checkout, which during a merge holds the other branch too.
-    pub fn merge_base(&self, (name, base): (&str, &Id), other: &str) -> Result<Id> {
+    pub fn find_merge_base(&self, base: &str, other: &str) -> Result<Option<Id>> {
         let merging = (other == "HEAD" && self.git_dir.join("MERGE_HEAD").exists()).then_some("MERGE_HEAD");
-        let arguments: Vec<_> = ["merge-base", base.as_str(), other].into_iter().chain(merging).collect();
+        let arguments: Vec<_> =
+            ["merge-base", "--end-of-options", base, other].into_iter().chain(merging).collect();
         let output = self.git.attempt(&arguments)?;
-        if let Some(id) = Id::parse(output.stdout.to_str_lossy().trim()) {
+        Ok(answer(&output))
+    }
+
+    pub fn merge_base(&self, (name, base): (&str, &Id), other: &str) -> Result<Id> {
+        if let Some(id) = self.find_merge_base(base.as_str(), other)? {
             return Ok(id);
         }
         self.commit(other)?;
