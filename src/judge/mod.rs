@@ -219,7 +219,10 @@ fn about_replay(replay: &Replay, fail_to_pass: &mut Vec<&Test>, findings: &mut V
     let holding = [
         (probes.new_tests_ran == Some(false), Finding::NewTestsNotRun),
         (probes.fix_loaded == Some(false), Finding::FixNotLoaded),
-        (green_failed && !probes.lacking.is_empty(), Finding::WorktreeIncomplete),
+        (
+            green_failed && (!probes.lacking.is_empty() || probes.passes_elsewhere),
+            Finding::WorktreeIncomplete,
+        ),
         (is_refuted && !probes.differing_manifests.is_empty(), Finding::DependenciesDiffer),
         (replay.fix.is_empty() || replay.subject.split.fix().is_empty(), Finding::NoFix),
     ];

@@ -245,6 +245,8 @@ pub struct Probes {
     pub new_tests_ran: Option<bool>,
     /// Ignored files of the checkout that the worktree lacks.
     pub lacking: Vec<RepoPath>,
+    /// Green failed under a hidden folder, and passed in a worktree that is under none.
+    pub passes_elsewhere: bool,
     /// The project's own command for building its ignored files.
     pub build_command: Option<String>,
     /// Manifests that declare other dependencies than the borrowed ones.

@@ -66,7 +66,8 @@ impl Repo {
     }
 
     pub fn empty() -> Self {
-        let temporary = tempfile::tempdir().unwrap();
+        // The usual prefix would make it a hidden folder.
+        let temporary = tempfile::TempDir::with_prefix("proof-test-").unwrap();
         let outside = temporary.path().canonicalize().unwrap();
         let path = outside.join("my repo");
         fs::create_dir(&path).unwrap();

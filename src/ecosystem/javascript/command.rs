@@ -115,8 +115,9 @@ fn tool_for(path: &RepoPath, source: &str, files: &dyn Files) -> Option<Tool> {
 
 pub fn tests_in(path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
     let is_script = regex!(r"^[cm]?[jt]sx?$").is_match(path.extension());
-    let is_support = regex!(r"(?i-u:(?:^|/)_*(?:fixtures?|mocks?|helpers?|snapshots?)_*[/.])|\.d\.ts$")
-        .is_match(path.as_str());
+    let is_support =
+        regex!(r"(?i-u:(?:^|/)_*(?:fixtures?|mocks?|helpers?|snapshots?|support)_*[/.])|\.d\.ts$")
+            .is_match(path.as_str());
     let is_named_as_a_test = regex!(r"\.(?:test|spec)\.").is_match(path.name());
     if !is_script || is_support && !is_named_as_a_test || !regex!("test|spec").is_match(path.as_str()) {
         return None;

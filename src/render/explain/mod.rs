@@ -158,6 +158,11 @@ impl Case<'_> {
                 "Turn off snapshot updates and formatting, or make those changes first.",
                 &self.retry(*which),
             ),
+            Finding::WorktreeIncomplete if self.probes.passes_elsewhere => Explanation {
+                why: "green failed in the scratch worktree, which is under a hidden folder, and passed in one that is not.".into(),
+                advice: Some("The test minds its path, or is flaky. Put the cache elsewhere.".into()),
+                next: format!("XDG_CACHE_HOME=~/cache {again}"),
+            },
             Finding::WorktreeIncomplete => self.furnish("green failed in the scratch worktree", ""),
             Finding::DependenciesDiffer => self.install("the claim would be refuted", ""),
             Finding::NoFix => self.no_fix(),

@@ -1,6 +1,7 @@
 //! Commit mode: builds red and green, and runs both in the scratch worktree.
 
 mod dry_run;
+mod elsewhere;
 mod ends;
 mod hunks;
 mod old_tests;
@@ -21,7 +22,7 @@ use super::{Context, checkout};
 use crate::ecosystem::Project;
 use crate::ecosystem::infer::ChangedTests;
 use crate::error::Result;
-use crate::judge::{Now, hints, objection, outcome};
+use crate::judge::{Finding, Now, hints, objection, outcome};
 use crate::model::content::{Changes, Content, Diff, Files};
 use crate::model::evidence::{Binding, Evidence, Litter, Obstacle, Probes, Replay, Review, Subject, Trial};
 use crate::model::path::RepoPath;
@@ -177,6 +178,11 @@ pub(super) fn run(
             let mut session = Session::new(workshop, &ends.orders, study, trees)?;
             replay = trial::climb(&mut session, replay)?;
             extra_checks(&mut session, &ends, options, &mut replay)?;
+        }
+        let green_failed =
+            replay.trial.green.as_ref().is_some_and(|green| outcome(&green.run) == Outcome::Failed);
+        if green_failed && objection(&Evidence::Replayed(replay.clone())) == Some(Finding::GreenFailed) {
+            replay.probes.passes_elsewhere = elsewhere::green_passes(workshop, aim, options, litter)?;
         }
         Ok((replay, review))
     })

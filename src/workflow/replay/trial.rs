@@ -121,10 +121,11 @@ fn run_sides(
     let could_be_proven = on_green == Outcome::Passed
         && outcome(red) != Outcome::Passed
         && is_worth_repeating(red, red_spec.expect);
-    if !could_be_proven {
+    let could_be_refuted = on_green == Outcome::Failed && red.ending != Ending::Interrupted;
+    if !could_be_proven && !could_be_refuted {
         return Ok(());
     }
-    if let Some(tree) = session.trees.merge_base.clone() {
+    if let Some(tree) = session.trees.merge_base.clone().filter(|_| could_be_proven) {
         let mut run = session.side("merge base", &tree, &red_spec, repeats)?;
         if let Some(tree) =
             session.trees.merge_base_with_helpers.clone().filter(|_| outcome(&run) == Outcome::DidNotLoad)
@@ -135,7 +136,7 @@ fn run_sides(
             return Ok(());
         }
     }
-    // One pass before red could be a test that passes only the first time.
+    // One run could be a test that passes only the first time, or that failed by chance.
     if asked.is_none() && green.runs == 1 {
         agreement::merge(green, session.side("green, again", &green_tree, &green_spec, Repeats::ONCE)?);
     }
