@@ -21,6 +21,7 @@ pub fn is_a_body(text: &[u8]) -> bool {
     lines.any(|line| line.ends_with(HEADING.as_bytes()) && line.len() < HEADING.len() + 4)
         && lines.any(|line| line.starts_with(b"| Regression test failed before fix "))
 }
+
 /// GitHub refuses a body of more than 65,536 characters.
 const BODY_LIMIT: usize = 60_000;
 

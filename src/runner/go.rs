@@ -90,6 +90,7 @@ impl Go {
     fn can_track(&self, name: &str, ledger: &Ledger) -> bool {
         self.running.len() < RUNNING_LIMIT && name.len() < 200 && ledger.has_room_for(Status::Passed)
     }
+
     fn record(&mut self, name: &str, status: Status, ledger: &mut Ledger) {
         if self.can_track(name, ledger) && !self.running.is_empty() && !self.running.remove(name) {
             return;

@@ -112,3 +112,7 @@ impl Files for CheckoutFiles<'_> {
         self.paths.get_or_init(|| self.repo.paths().unwrap_or_default())
     }
 }
+
+pub fn starts_with(file: &Path, prefix: &[u8]) -> bool {
+    read_start(file, prefix.len()).is_ok_and(|start| start == prefix)
+}

@@ -102,10 +102,7 @@ pub fn sweep(before: &mut Snapshot, after: &mut Snapshot, litter: &mut Litter) -
 /// Under `| tee log`, the log grows in the checkout while the tests run elsewhere.
 pub fn sweep_logs(repo: &Repo, before: &mut Changes, after: &mut Snapshot, litter: &mut Litter) {
     for path in differing(before, &after.changes) {
-        let holds_our_progress = || {
-            disk::read_start(&path.under(&repo.top), PROGRESS_MARK.len())
-                .is_ok_and(|start| start == PROGRESS_MARK.as_bytes())
-        };
+        let holds_our_progress = || disk::starts_with(&path.under(&repo.top), PROGRESS_MARK.as_bytes());
         let is_a_log =
             || ["log", "out"].contains(&path.extension()) && !is_code_or_test(&path) || holds_our_progress();
         if after.untracked.contains(&path) && is_a_log() {

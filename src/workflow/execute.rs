@@ -31,6 +31,14 @@ pub enum Show {
     Nothing,
 }
 
+impl Show {
+    /// For a run that only answers a question.
+    #[must_use]
+    pub fn without_output(self) -> Self {
+        if self == Self::Output { Self::Progress } else { self }
+    }
+}
+
 /// A tree on disk, ready to run commands in.
 pub struct Place<'a> {
     pub context: &'a Context<'a>,

@@ -79,22 +79,21 @@ fn needs_pytest(path: &RepoPath, project: Project) -> bool {
         || path.parent().ancestors().any(speaks_of_it)
 }
 
+fn django_site(path: &RepoPath, files: &dyn Files) -> Option<RepoPath> {
+    let site = files.nearest_folder_with(path, &["manage.py"])?;
+    files.text(&site.join("manage.py"))?.contains("django").then_some(site)
+}
+
 pub fn commands(targets: &[Target], project: Project) -> Vec<Command> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for target in targets {
-        let nearest = |names| project.files.nearest_folder_with(&target.path, names);
-        let home = || nearest(PROJECT_FILES).unwrap_or_default();
-        let place = match nearest(&["manage.py"]) {
-            _ if needs_pytest(&target.path, project) => (home(), Tool::Pytest),
-            Some(site)
-                if project
-                    .files
-                    .text(&site.join("manage.py"))
-                    .is_some_and(|text| text.contains("django")) =>
-            {
-                (site, Tool::Django)
-            }
-            _ => (home(), Tool::Unittest),
+        let home = project.files.nearest_folder_with(&target.path, PROJECT_FILES).unwrap_or_default();
+        let place = if needs_pytest(&target.path, project) {
+            (home, Tool::Pytest)
+        } else if let Some(site) = django_site(&target.path, project.files) {
+            (site, Tool::Django)
+        } else {
+            (home, Tool::Unittest)
         };
         groups.entry(place).or_default().push(target);
     }

@@ -1,7 +1,5 @@
 //! Git LFS, which keeps its files outside git's objects. The tool never downloads them.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use camino::Utf8Path;
@@ -51,15 +49,12 @@ pub fn stock(repo: &Repo) -> usize {
 pub fn require_content<'a>(
     repo: &Repo,
     worktree: &Utf8Path,
-    changed: impl Iterator<Item = &'a RepoPath>,
+    mut changed: impl Iterator<Item = &'a RepoPath>,
 ) -> Result<()> {
-    let is_pointer = |path: &RepoPath, root| {
-        let (file, mut start) = (path.under(root), [0; POINTER.len()]);
-        file.is_file()
-            && File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-            && start == POINTER
-    };
-    let mut changed = changed.take_while(|_| is_installed(repo));
+    if !is_installed(repo) {
+        return Ok(());
+    }
+    let is_pointer = |path: &RepoPath, root| disk::starts_with(&path.under(root), POINTER);
     match changed.find(|path| is_pointer(path, worktree) && !is_pointer(path, &repo.top)) {
         Some(path) => Err(Error::repository(format!(
             "Git LFS lacks one side's version of {path}, and the tool never fetches"

@@ -2,9 +2,8 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Aim, Workshop, run};
+use super::{Aim, Workshop, green_outcome, run};
 use crate::error::{Doing, Result};
-use crate::judge::outcome;
 use crate::model::evidence::Litter;
 use crate::model::run::Outcome;
 use crate::options::CommitOptions;
@@ -29,7 +28,7 @@ pub fn green_passes(
     if !is_hidden(&workshop.installer.worktree.root) || !could_tell {
         return Ok(false);
     }
-    let show = if workshop.show == Show::Nothing { Show::Nothing } else { Show::Progress };
+    let show = workshop.show.without_output();
     if show == Show::Progress {
         console::progress("checking that the worktree's hidden folder is not why green failed");
     }
@@ -44,8 +43,7 @@ pub fn green_passes(
     let mut once = options.clone();
     (once.run.repeat, once.worktree.old_tests, once.worktree.hunks) = (Some(1), false, false);
     // The temporary folder may be too small, which must not cost the verdict.
-    let green =
-        run(&mut other, aim, &once, &mut litter.clone()).ok().and_then(|(replay, _)| replay.trial.green);
+    let replayed = run(&mut other, aim, &once, &mut litter.clone());
     signals::check()?;
-    Ok(green.is_some_and(|green| outcome(&green.run) == Outcome::Passed))
+    Ok(replayed.is_ok_and(|(replay, _)| green_outcome(&replay) == Some(Outcome::Passed)))
 }

@@ -179,13 +179,16 @@ pub(super) fn run(
             replay = trial::climb(&mut session, replay)?;
             extra_checks(&mut session, &ends, options, &mut replay)?;
         }
-        let green_failed =
-            replay.trial.green.as_ref().is_some_and(|green| outcome(&green.run) == Outcome::Failed);
+        let green_failed = green_outcome(&replay) == Some(Outcome::Failed);
         if green_failed && objection(&Evidence::Replayed(replay.clone())) == Some(Finding::GreenFailed) {
             replay.probes.passes_elsewhere = elsewhere::green_passes(workshop, aim, options, litter)?;
         }
         Ok((replay, review))
     })
+}
+
+fn green_outcome(replay: &Replay) -> Option<Outcome> {
+    replay.trial.green.as_ref().map(|green| outcome(&green.run))
 }
 
 fn extra_checks(
@@ -195,8 +198,7 @@ fn extra_checks(
     replay: &mut Box<Replay>,
 ) -> Result<()> {
     let Some(command) = session.command.clone() else { return Ok(()) };
-    let green_passed =
-        replay.trial.green.as_ref().is_some_and(|green| outcome(&green.run) == Outcome::Passed);
+    let green_passed = green_outcome(replay) == Some(Outcome::Passed);
     if options.worktree.old_tests && green_passed && signals::received().is_none() {
         replay.old_tests = Some(old_tests::check(session, &ends.merge_base)?);
     }

@@ -141,8 +141,7 @@ impl<'s, 'a> Session<'s, 'a> {
 
     /// One run that only answers a question. `None` if setup failed on that tree.
     pub fn probe(&mut self, label: &str, tree: &Id, spec: &RunSpec) -> Result<Option<Run>> {
-        let show = if self.workshop.show == Show::Nothing { Show::Nothing } else { Show::Progress };
-        let occasion = Occasion { label, show, log: None };
+        let occasion = Occasion { label, show: self.workshop.show.without_output(), log: None };
         match self.prepare(tree, spec, occasion) {
             Ok(_) if spec.command.cwd.under(&self.workshop.installer.worktree.root).is_dir() => {
                 Ok(Some(self.place().execute(spec, occasion)?.0))
