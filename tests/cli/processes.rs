@@ -1,6 +1,9 @@
 //! Running commands safely: no process left behind, and no secret stored.
 
-use crate::harness::{BASE, FIX, RUN, Repo, TEST, eventually};
+use crate::harness::{BASE, BINARY, FIX, RUN, Ran, Repo, TEST, eventually};
+
+const DAEMON: &str =
+    "setsid sh -c 'echo $$ > \"$OUTSIDE/pid\"; exec sleep 600' & until [ -s \"$OUTSIDE/pid\" ]; do :; done";
 
 #[test]
 fn a_timeout_ends_even_a_child_that_ignores_it() {
@@ -22,8 +25,23 @@ fn a_background_child_neither_hangs_nor_survives() {
 #[cfg_attr(not(target_os = "linux"), ignore = "only Linux lets a process adopt orphans")]
 fn a_daemon_does_not_survive() {
     let repo = Repo::new(BASE);
-    repo.rp(&["green", "setsid sh -c 'echo $$ > \"$OUTSIDE/pid\"; exec sleep 600' & until [ -s \"$OUTSIDE/pid\" ]; do :; done"]).exits(0);
+    repo.rp(&["green", DAEMON]).exits(0);
     assert!(!repo.is_alive(&repo.pid()));
+}
+
+/// As under `docker exec`, the session and the process group began outside, so their ids read as 0.
+#[test]
+#[ignore = "it needs unshare, and leave to make namespaces"]
+fn a_pid_namespace_changes_nothing() {
+    let repo = Repo::fixed();
+    let inside = |arguments: &[&str]| {
+        Ran::of(repo.command("unshare").args(["--map-root-user", "--pid", "--fork"]).args(arguments))
+    };
+    inside(&["--mount-proc", BINARY, "--json", "prove", RUN]).proves();
+    // Here /proc still lists the processes outside.
+    inside(&["git", "regression-proof", "--json", "prove", RUN]).proves();
+    let script = "git regression-proof green \"$0\" && ! kill -0 $(cat \"$OUTSIDE/pid\")";
+    inside(&["--mount-proc", "sh", "-c", script, DAEMON]).exits(0);
 }
 
 #[test]
