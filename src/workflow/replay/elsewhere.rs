@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Aim, Workshop, green_outcome, run};
-use crate::error::{Doing, Result};
+use crate::error::Result;
 use crate::model::evidence::Litter;
 use crate::model::run::Outcome;
 use crate::options::CommitOptions;
@@ -32,18 +32,18 @@ pub fn green_passes(
     if show == Show::Progress {
         console::progress("checking that the worktree's hidden folder is not why green failed");
     }
-    let folder = tempfile::TempDir::with_prefix_in("regression-proof-", &temporary)
-        .doing("create a folder in", &temporary)?;
-    let Ok(path) = Utf8PathBuf::try_from(folder.path().to_owned()) else { return Ok(false) };
-    let mut other = Workshop::open(workshop.context, &Cache { folder: path }, show)?;
-    if is_hidden(&other.installer.worktree.root) {
-        return Ok(false);
-    }
-    other.inputs.clone_from(&workshop.inputs);
-    let mut once = options.clone();
-    (once.run.repeat, once.worktree.old_tests, once.worktree.hunks) = (Some(1), false, false);
-    // The temporary folder may be too small, which must not cost the verdict.
-    let replayed = run(&mut other, aim, &once, &mut litter.clone());
+    // The temporary folder may be missing or too small, which must not cost the verdict.
+    let try_there = || {
+        let folder = tempfile::TempDir::with_prefix_in("regression-proof-", &temporary).ok()?;
+        let cache = Cache { folder: folder.path().to_owned().try_into().ok()? };
+        let other = Workshop::open(workshop.context, &cache, show).ok();
+        let mut other = other.filter(|other| !is_hidden(&other.installer.worktree.root))?;
+        other.inputs.clone_from(&workshop.inputs);
+        let mut once = options.clone();
+        (once.run.repeat, once.worktree.old_tests, once.worktree.hunks) = (Some(1), false, false);
+        green_outcome(&run(&mut other, aim, &once, &mut litter.clone()).ok()?.0)
+    };
+    let outcome = try_there();
     signals::check()?;
-    Ok(replayed.is_ok_and(|(replay, _)| green_outcome(&replay) == Some(Outcome::Passed)))
+    Ok(outcome == Some(Outcome::Passed))
 }
