@@ -113,8 +113,8 @@ pub trait Ecosystem {
         Vec::new()
     }
 
-    /// The command that installs what the manifests at and above `cwd` declare.
-    fn install_command(&self, _cwd: &RepoPath, _files: &dyn Files) -> Option<String> {
+    /// The command, typed in `cwd`, that installs what `manifest` declares.
+    fn install_command(&self, _manifest: &RepoPath, _cwd: &RepoPath, _project: Project) -> Option<String> {
         None
     }
 

@@ -214,7 +214,7 @@ fn about_replay(replay: &Replay, fail_to_pass: &mut Vec<&Test>, findings: &mut V
         }
     }
     let probes = &replay.probes;
-    let is_refuted = findings.iter().any(|finding| finding.reason().verdict() == Verdict::Refuted);
+
     let green_failed = findings.iter().any(|finding| matches!(finding, Finding::GreenFailed));
     let holding = [
         (probes.new_tests_ran == Some(false), Finding::NewTestsNotRun),
@@ -223,7 +223,7 @@ fn about_replay(replay: &Replay, fail_to_pass: &mut Vec<&Test>, findings: &mut V
             green_failed && (!probes.lacking.is_empty() || probes.passes_elsewhere),
             Finding::WorktreeIncomplete,
         ),
-        (is_refuted && !probes.differing_manifests.is_empty(), Finding::DependenciesDiffer),
+        (!probes.differing_manifests.is_empty(), Finding::DependenciesDiffer),
         (replay.fix.is_empty() || replay.subject.split.fix().is_empty(), Finding::NoFix),
     ];
     findings.extend(holding.into_iter().filter_map(|(holds, finding)| holds.then_some(finding)));

@@ -249,7 +249,7 @@ pub struct Probes {
     pub passes_elsewhere: bool,
     /// The project's own command for building its ignored files.
     pub build_command: Option<String>,
-    /// Manifests that declare other dependencies than the borrowed ones.
+    /// Manifests that declare other dependencies than the borrowed ones, where that could explain the result.
     pub differing_manifests: Vec<RepoPath>,
     /// The command that would install a side's own.
     pub install_command: Option<String>,

@@ -16,6 +16,7 @@ pub enum Why {
     TestName,
     TestFolder,
     TestModule,
+    TestHelper,
     TestSettings,
     NamedByCommand,
     OnlyTestsChanged,

@@ -269,6 +269,7 @@ impl PlannedFile {
             Why::TestName => "named like a test",
             Why::TestFolder => "in a test folder",
             Why::TestModule => "a module of tests",
+            Why::TestHelper => "a helper that only tests use",
             Why::TestSettings => "only tests need it",
             Why::NamedByCommand => "the command names it",
             Why::OnlyTestsChanged => "only its tests changed",

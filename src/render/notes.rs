@@ -147,11 +147,7 @@ pub fn overrides(assessment: &Assessment) -> Vec<Phrase> {
                 .policy_from_checkout
                 .then(|| "The base has no policy file, so the checkout's was read.".into()),
         );
-        let differing = replay.probes.differing_manifests.iter().filter(|_| assessment.finding().is_none());
-        notes.extend(about(
-            "Red ran with the checkout's packages, which could be why it failed, for it declares others in",
-            differing,
-        ));
+
         notes.extend(about("Setup changed these allow-listed files", &replay.trial.setup_changes));
     }
     for (why, label) in [

@@ -1,9 +1,10 @@
 //! Divides a change into tests and fix, and says how to build red from it.
 
 pub mod classify;
+mod helpers;
 pub mod hunks;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use self::classify::{Mentions, by_name, is_documentation, is_source};
 use crate::ecosystem::{ECOSYSTEMS, owner_of_manifest};
@@ -67,17 +68,16 @@ pub fn divide(diff: Diff, rules: &Rules) -> Divided {
         .filter(|(path, change)| told(path, change).is_none())
         .map(|(path, _)| path)
         .partition(|path| diff.changes[path].is_deleted());
-    let test_modules: HashSet<_> = ECOSYSTEMS
-        .iter()
-        .flat_map(|ecosystem| {
-            [ecosystem.test_modules(&present, diff.new), ecosystem.test_modules(&deleted, diff.old)]
-        })
-        .flatten()
-        .collect();
+    let mut by_use = HashMap::new();
+    for (paths, files) in [(&present, diff.new), (&deleted, diff.old)] {
+        by_use.extend(helpers::among(paths, files).into_iter().map(|path| (path, Why::TestHelper)));
+        let modules = ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.test_modules(paths, files));
+        by_use.extend(modules.map(|path| (path, Why::TestModule)));
+    }
 
     let mut divided = Divided { split: Split::default(), red: Edits::new() };
     for (path, change) in diff.changes {
-        match told(path, change).or(test_modules.contains(path).then_some(Why::TestModule)) {
+        match told(path, change).or(by_use.get(path).copied()) {
             Some(why) => divided.place_whole(path, change, why),
             None => divided.place_by_content(path, change, diff),
         }
@@ -246,6 +246,27 @@ mod tests {
             whys(&[root], &change),
             [Why::TestModule, Why::TestModule, Why::TestModule, Why::NotATest]
         );
+    }
+
+    #[test]
+    fn a_helper_is_a_test_if_it_is_not_shipped_and_only_tests_use_it() {
+        let test = ("tests/test_a.py", "import calc, helpers, expected_sums\nrequire('../mocks/api-stubs')");
+        let product = ("calc.py", "");
+        for (others, path, why) in [
+            (&[test, product][..], "helpers.py", Why::TestHelper),
+            (&[test, product], "qa/expected_sums.py", Why::TestHelper),
+            (&[test, product], "mocks/api-stubs.js", Why::TestHelper),
+            (&[test, product], "calc.py", Why::NotATest),
+            (&[test, product], "fixtures.py", Why::NotATest),
+            (&[test, product], "src/helpers.py", Why::NotATest),
+            (&[test, product], "helpers.go", Why::NotATest),
+            (&[test], "helpers.py", Why::NotATest),
+            (&[test, ("calc.py", "from helpers import a")], "helpers.py", Why::NotATest),
+            (&[test, ("calc/__init__.py", "")], "calc/helpers.py", Why::NotATest),
+            (&[test, product, ("package.json", r#"{"main": "helpers.js"}"#)], "helpers.js", Why::NotATest),
+        ] {
+            assert_eq!(whys(&[others, &[(path, "a = 1")]].concat(), &[(path, "a = 2")]), [why], "{path}");
+        }
     }
 
     #[test]

@@ -127,6 +127,7 @@ fn a_test_that_minds_the_caches_hidden_folder_is_not_refuted() {
     let doubt = repo.prove(&[&command]).gives("inconclusive", "worktree-incomplete").value();
     repo.sh(&format!("{} --json", doubt["next"].as_str().unwrap())).proves();
     repo.prove(&["false"]).gives("refuted", "green-failed");
+    repo.set("TMPDIR", "/no/such/folder").prove(&["false"]).gives("refuted", "green-failed");
 }
 
 #[test]
@@ -202,16 +203,46 @@ fn a_commit_without_a_test_is_told_how_to_take_in_the_one_before() {
 }
 
 #[test]
-fn a_proof_says_when_red_ran_with_greens_packages() {
-    let repo = Repo::new(&[BASE, &[("package.json", r#"{"dependencies": {"a": "1"}}"#)]].concat());
-    repo.write(
-        &[TEST, FIX, &[("package.json", r#"{"dependencies": {"a": "2"}}"#), ("node_modules/a/index.js", "")]]
-            .concat(),
-    );
-    repo.prove(&[RUN]).proves().says("Red ran with the checkout's packages");
+fn old_code_that_breaks_on_the_changes_new_package_shows_no_bug() {
+    let library = |sum: &str| format!(". ./node_modules/a/a.sh; add() {{ echo $(({sum})); }}");
+    let repo = Repo::new(&[
+        ("package.json", r#"{"dependencies": {"a": "1"}}"#),
+        (".gitignore", "node_modules"),
+        ("lib.sh", &library("$1 + $2 * ONE")),
+    ]);
+    repo.write(TEST).write(&[("lib.sh", &library("$1 + $2 * UNIT")), ("node_modules/a/a.sh", "UNIT=1")]);
+    for bumped_or_removed in [r#"{"dependencies": {"a": "2"}}"#, "{}"] {
+        repo.write(&[("package.json", bumped_or_removed)])
+            .prove(&[RUN])
+            .gives("inconclusive", "dependencies-differ")
+            .says("red failed with the checkout's packages");
+    }
     repo.prove(&["sh nosuch.sh"])
         .gives("inconclusive", "did-not-load")
         .says("--setup-command 'npm install --no-package-lock'");
+}
+
+#[test]
+fn a_proof_stands_if_red_had_the_packages_that_the_change_replaces() {
+    let repo = Repo::new(
+        &[BASE, &[("package.json", r#"{"dependencies": {"a": "1"}}"#), (".gitignore", "node_modules")]]
+            .concat(),
+    );
+    repo.write(TEST).write(FIX).write(&[("node_modules/a/index.js", "")]);
+    repo.write(&[("package.json", r#"{"dependencies": {"a": "1", "added": "1"}}"#)]).prove(&[RUN]).proves();
+    repo.commit(&[("package.json", r#"{"dependencies": {"a": "2"}}"#)]).sh("git switch -q main");
+    repo.prove(&["--green-ref", "fix", RUN]).proves();
+}
+
+#[test]
+fn an_expectation_that_is_edited_in_a_helper_is_no_fix() {
+    let test = ("tests/add.sh", ". ./lib.sh; . ./helpers.sh; [ \"$(add 2 3)\" = \"$SUM\" ]");
+    let repo = Repo::new(&[BASE, &[test, ("helpers.sh", "SUM=5")]].concat());
+    repo.write(&[("helpers.sh", "SUM=-1")]).prove(&[RUN]).gives("inconclusive", "no-fix");
+    repo.write(&[("lib.sh", &format!("# Adds.\n{}", BASE[0].1))])
+        .prove(&[RUN])
+        .gives("refuted", "red-passed")
+        .says("--fix helpers.sh");
 }
 
 #[test]
@@ -267,7 +298,7 @@ fn breaking_the_code_first_proves_nothing() {
 #[test]
 fn a_helper_that_the_merge_base_lacks_does_not_hide_the_breaking() {
     let repo = Repo::new(FIX);
-    repo.commit(&[BASE[0], ("helper.sh", ""), ("tests/add.sh", &format!(". ./helper.sh\n{}", TEST[0].1))])
+    repo.commit(&[BASE[0], ("common.sh", ""), ("tests/add.sh", &format!(". ./common.sh\n{}", TEST[0].1))])
         .sh("git branch red");
     verify(repo.commit(FIX), &[]).gives("refuted", "red-passed");
 }

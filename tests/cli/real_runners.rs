@@ -84,6 +84,32 @@ fn pip_installs_into_the_overlay_and_a_plain_install_is_shadowed() {
 
 #[test]
 #[ignore = "needs tests/run"]
+fn an_upgrade_is_no_bug_fix_once_each_side_has_its_own_packages() {
+    let module =
+        |json: &str| format!("import itsdangerous, json\ndef encode(a):\n    return {json}.dumps(a)\n");
+    for (venv, install) in
+        [("python3 -m venv .venv", ".venv/bin/pip install"), ("uv venv -q", "uv pip install")]
+    {
+        let repo = Repo::new(&[
+            (".gitignore", ".venv/\n__pycache__/\n"),
+            ("requirements.txt", "itsdangerous==1.1.0\n"),
+            ("calc.py", &module("itsdangerous.json")),
+        ]);
+        repo.write(&[
+            ("requirements.txt", "itsdangerous==2.2.0\n"),
+            ("calc.py", &module("json")),
+            ("test_calc.py", "import calc, pytest\ndef test_a():\n    assert calc.encode(1) == '1'\n"),
+        ]);
+        repo.sh(&format!("{venv} && {install} -q \"$PYTEST_PIN\" -r requirements.txt"));
+        let before = repo.contents();
+        let doubt = repo.prove(&["--repeat", "1"]).gives("inconclusive", "dependencies-differ").value();
+        repo.try_sh(&format!("{} --json", doubt["next"].as_str().unwrap())).gives("refuted", "red-passed");
+        repo.is_unchanged_since(&before);
+    }
+}
+
+#[test]
+#[ignore = "needs tests/run"]
 fn pytest_refusals_name_their_cause() {
     let repo = editable();
     let with_test = |test: &str| {

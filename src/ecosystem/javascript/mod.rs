@@ -114,8 +114,8 @@ impl Ecosystem for JavaScript {
         command::commands(targets, project)
     }
 
-    fn install_command(&self, cwd: &RepoPath, files: &dyn Files) -> Option<String> {
-        let (manager, install) = package_manager(cwd, files);
+    fn install_command(&self, _manifest: &RepoPath, cwd: &RepoPath, project: Project) -> Option<String> {
+        let (manager, install) = package_manager(cwd, project.files);
         Some(format!("{manager} {install}"))
     }
 

@@ -12,7 +12,7 @@ use super::{Dependencies, Division, Ecosystem, Project, Target, TestBlock};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::spec::Command;
-use crate::model::text::regex;
+use crate::model::text::{quote, regex};
 
 const PYPROJECT: &str = "pyproject.toml";
 /// Files that mark the top of a project.
@@ -22,9 +22,7 @@ pub struct Python;
 
 impl Ecosystem for Python {
     fn is_manifest(&self, name: &str) -> bool {
-        let is_list = name.contains("requirements")
-            && name.rsplit_once('.').is_some_and(|(_, kind)| ["txt", "in"].contains(&kind));
-        is_list || [PYPROJECT, "Pipfile", "setup.cfg"].contains(&name)
+        is_requirements_list(name) || [PYPROJECT, "Pipfile", "setup.cfg"].contains(&name)
     }
 
     fn lockfiles(&self) -> &'static [&'static str] {
@@ -108,9 +106,19 @@ impl Ecosystem for Python {
         command::commands(targets, project)
     }
 
-    fn install_command(&self, cwd: &RepoPath, files: &dyn Files) -> Option<String> {
-        let is_locked_by_uv = cwd.ancestors().any(|above| files.has(&above.join("uv.lock")));
-        Some(if is_locked_by_uv { "uv sync --frozen" } else { "python3 -m pip install -e ." }.to_owned())
+    fn install_command(&self, manifest: &RepoPath, cwd: &RepoPath, project: Project) -> Option<String> {
+        let is_locked_by_uv = cwd.ancestors().any(|above| project.files.has(&above.join("uv.lock")));
+        let has = |name| cwd.ancestors().any(|above| (project.is_installed)(&above.join(name)));
+        // The environments that uv makes have no pip.
+        let installer = if has(".venv") && !has(".venv/bin/pip") { "uv pip" } else { "python3 -m pip" };
+        let pip =
+            |option, path: &RepoPath| format!("{installer} install {option} {}", quote(&path.seen_from(cwd)));
+        Some(match manifest.name() {
+            name if is_requirements_list(name) => pip("-r", manifest),
+            "Pipfile" => "pipenv sync --dev".to_owned(),
+            _ if is_locked_by_uv => "uv sync --frozen".to_owned(),
+            _ => pip("-e", &manifest.parent()),
+        })
     }
 
     /// Python trusts bytecode whose source has the same size and the same second.
@@ -121,6 +129,11 @@ impl Ecosystem for Python {
     fn borrow(&self, lender: &Lender) -> Plan {
         overlay::plan(lender)
     }
+}
+
+fn is_requirements_list(name: &str) -> bool {
+    name.contains("requirements")
+        && name.rsplit_once('.').is_some_and(|(_, kind)| ["txt", "in"].contains(&kind))
 }
 
 fn add_pyproject(dependencies: &mut Dependencies, manifest: &Value) {

@@ -78,7 +78,9 @@ pub fn plan(lender: &Lender) -> Plan {
     let own = (named("UV_PROJECT_ENVIRONMENT").filter(may_use))
         .or_else(|| in_checkout(lender))
         .or_else(|| named("VIRTUAL_ENV").is_none().then(|| managed(lender))?.filter(may_use));
-    let is_a_project = || own.is_none() && lender.has_file(|name| PROJECT_FILES.contains(&name));
+    let is_a_project = || {
+        own.is_none() && lender.has_file(|name| PROJECT_FILES.contains(&name) || name == "requirements.txt")
+    };
     let active =
         named("VIRTUAL_ENV").or_else(|| is_a_project().then(|| Environment::on_path(host))?).filter(may_use);
 

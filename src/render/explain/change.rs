@@ -67,12 +67,12 @@ impl Case<'_> {
                 &Invocation::by_proving(self.evidence),
             );
         }
-        let doubtful = self.tests_by_a_vague_folder();
+        let doubtful = self.doubtful_tests();
         if !doubtful.is_empty() && self.new_data().is_empty() {
             return say(
                 why,
                 format!(
-                    "These counted as tests by their folder alone: {}. If they are the fix, say {}. If not, make the test reproduce the bug.",
+                    "These counted as test helpers: {}. If they are the fix, say {}. If not, make the test reproduce the bug.",
                     listed(&doubtful),
                     code("--fix")
                 ),
@@ -129,13 +129,13 @@ impl Case<'_> {
             .collect()
     }
 
-    /// Source code under a folder such as `fixtures`, which a product may have too.
-    fn tests_by_a_vague_folder(&self) -> Vec<&RepoPath> {
+    /// Source code in a place such as `fixtures/` or `helpers.py`, which a product may have too.
+    fn doubtful_tests(&self) -> Vec<&RepoPath> {
         let placements = self.evidence.subject().into_iter().flat_map(|subject| &subject.split.0);
         let is_vague =
             |path: &&RepoPath| has_source_extension(path) && !path.as_str().to_lowercase().contains("test");
         placements
-            .filter(|(_, it)| it.why == Why::TestFolder)
+            .filter(|(_, it)| matches!(it.why, Why::TestFolder | Why::TestHelper))
             .map(|(path, _)| path)
             .filter(is_vague)
             .collect()

@@ -164,8 +164,8 @@ impl Case<'_> {
                 next: format!("XDG_CACHE_HOME=~/cache {again}"),
             },
             Finding::WorktreeIncomplete => self.furnish("green failed in the scratch worktree", ""),
-            Finding::DependenciesDiffer => self.install("the claim would be refuted", ""),
-            Finding::NoFix => self.no_fix(),
+            Finding::DependenciesDiffer => self.dependencies_differ(),
+Finding::NoFix => self.no_fix(),
             Finding::NoTest => self.no_test(),
             Finding::NoCommand => say(
                 "no test command can be inferred for this change.",

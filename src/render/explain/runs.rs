@@ -1,7 +1,7 @@
 //! Findings about a run that gave no result, or not the one that was asked for.
 
 use super::{Case, Explanation, PLACEHOLDER, SUGGESTED_FILES, say};
-use crate::judge::Which;
+use crate::judge::{Which, outcome};
 use crate::model::evidence::{Obstacle, Probes, Side};
 use crate::model::run::{Ending, Outcome};
 use crate::model::spec::{MAX_TIMEOUT_MS, PatternKind};
@@ -135,7 +135,17 @@ impl Case<'_> {
         )
     }
 
-    pub(super) fn install(&self, what: &str, advice: &str) -> Explanation {
+    pub(super) fn dependencies_differ(&self) -> Explanation {
+        let passed = |which| self.side(which).is_some_and(|side| outcome(&side.run) == Outcome::Passed);
+        let what = match (passed(Which::Green), passed(Which::Red)) {
+            (false, _) => "green failed",
+            (true, true) => "red passed",
+            (true, false) => "red failed",
+        };
+        self.install(what, "")
+    }
+
+    fn install(&self, what: &str, advice: &str) -> Explanation {
         say(
             format!(
                 "{what} with the checkout's packages, but a side declares others in {}.",

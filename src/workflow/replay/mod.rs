@@ -5,6 +5,7 @@ mod elsewhere;
 mod ends;
 mod hunks;
 mod old_tests;
+mod packages;
 mod probes;
 mod session;
 mod trees;

@@ -1,12 +1,11 @@
 //! The checks before blame. A test is not called vacuous, nor a fix broken, on a bad set-up's word.
 
-use std::collections::BTreeSet;
-
+use super::packages;
 use super::session::Session;
 use crate::ecosystem::{ECOSYSTEMS, is_lockfile, owner_of_manifest};
 use crate::error::Result;
-use crate::judge::{Finding, Verdict, Which, outcome};
-use crate::model::content::{Files, Mode};
+use crate::judge::{Finding, Which, outcome};
+use crate::model::content::Mode;
 use crate::model::evidence::{Probes, Replay};
 use crate::model::path::RepoPath;
 use crate::model::results::{Results, Test};
@@ -15,8 +14,7 @@ use crate::model::spec::Command;
 use crate::runner::symptoms;
 use crate::split::classify::has_source_extension;
 use crate::split::{Edit, Edits};
-use crate::system::disk::CheckoutFiles;
-use crate::system::git::objects::Objects;
+
 use crate::system::signals;
 
 /// Ends a shell script, and is a syntax error in everything else.
@@ -55,14 +53,7 @@ pub fn before_blaming(
     objection: Option<&Finding>,
     replay: &mut Replay,
 ) -> Result<()> {
-    let could_be_the_packages = match objection {
-        Some(Finding::NoResult(_, outcome)) => *outcome == Outcome::DidNotLoad,
-        Some(finding) => finding.reason().verdict() == Verdict::Refuted,
-        None => replay.fix.iter().any(|path| owner_of_manifest(path).is_some()),
-    };
-    if could_be_the_packages && session.orders.setup.is_empty() {
-        compare_dependencies(session, command, &mut replay.probes)?;
-    }
+    packages::compare(session, command, objection, replay)?;
     let (Some(red), Some(green)) = (&replay.trial.red, &replay.trial.green) else { return Ok(()) };
     let probes = &mut replay.probes;
     match objection {
@@ -163,43 +154,4 @@ fn is_loaded(
     )?;
     signals::check()?;
     Ok(Some(run.is_none_or(|run| outcome(&run) != Outcome::Passed)))
-}
-
-/// Finds the manifests near the work in which a side declares other dependencies than the checkout.
-fn compare_dependencies(session: &Session, command: &Command, probes: &mut Probes) -> Result<()> {
-    let near: BTreeSet<_> = session
-        .study
-        .diff
-        .changes
-        .keys()
-        .map(RepoPath::parent)
-        .chain([command.cwd.clone()])
-        .flat_map(|folder| folder.ancestors())
-        .collect();
-    let objects = Objects::open(&session.workshop.installer.worktree.git)?;
-    let checkout = CheckoutFiles::new(session.workshop.context.repo);
-    let mut differing = BTreeSet::new();
-    for ecosystem in &session.furnishing.with_fixed_dependencies {
-        for tree in [&session.trees.red, &session.trees.green] {
-            let side = objects.files_of(tree, std::iter::empty());
-            for path in side
-                .paths()
-                .iter()
-                .filter(|path| ecosystem.is_manifest(path.name()) && near.contains(&path.parent()))
-            {
-                let declared = |files: &dyn Files| {
-                    files
-                        .text(path)
-                        .and_then(|text| ecosystem.dependencies(path.name(), &text))
-                        .unwrap_or_default()
-                };
-                differing.extend((declared(&side) != declared(&checkout)).then(|| path.clone()));
-            }
-        }
-    }
-    let owner = differing.first().and_then(owner_of_manifest);
-    probes.install_command =
-        owner.and_then(|owner| owner.install_command(&command.cwd, session.study.diff.new));
-    probes.differing_manifests = differing.into_iter().collect();
-    Ok(())
 }
