@@ -11,7 +11,8 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 
 use super::environment::Environment;
-use super::{signals, strays};
+use super::signals;
+use super::strays::Strays;
 use crate::error::{Error, Result};
 use crate::model::run::Ending;
 
@@ -33,7 +34,7 @@ pub struct Launch<'a> {
 pub fn run(launch: &Launch, take: &mut dyn FnMut(&[u8])) -> Result<Ending> {
     let failed = |cause: io::Error| Error::could_not_run(format!("cannot run the command with sh: {cause}"));
     let (output, writer) = io::pipe().map_err(failed)?;
-    strays::adopt();
+    let strays = Strays::adopt();
     #[cfg(target_os = "linux")]
     let _ = rustix::pipe::fcntl_setpipe_size(&output, PIPE_BYTES);
     let mut environment = launch.environment.clone();
@@ -55,8 +56,8 @@ pub fn run(launch: &Launch, take: &mut dyn FnMut(&[u8])) -> Result<Ending> {
     thread::scope(|scope| {
         let supervisor = scope.spawn(|| {
             let watchdog = Watchdog::over(group);
-            let ending = supervise(&child, group, launch.timeout);
-            end_stragglers(group);
+            let ending = supervise(&child, group, launch.timeout, &strays);
+            end_stragglers(group, &strays);
             drop(watchdog);
             ending
         });
@@ -76,7 +77,7 @@ fn in_a_new_session(command: &mut std::process::Command) -> io::Result<()> {
     Ok(())
 }
 
-fn supervise(child: &duct::Handle, group: Pid, timeout: Duration) -> io::Result<Ending> {
+fn supervise(child: &duct::Handle, group: Pid, timeout: Duration, strays: &Strays) -> io::Result<Ending> {
     let started = Instant::now();
     let (ending, signal) = loop {
         let exited = child.wait_timeout(TICK.min(timeout))?;
@@ -89,7 +90,7 @@ fn supervise(child: &duct::Handle, group: Pid, timeout: Duration) -> io::Result<
                     .map_or(Ending::Signalled(output.status.signal().unwrap_or(0)), Ending::Exited));
             }
             (None, None) if started.elapsed() >= timeout => break (Ending::TimedOut, Signal::TERM),
-            (None, None) => strays::bury(group),
+            (None, None) => strays.bury(group),
         }
     };
     let _ = kill_process_group(group, signal);
@@ -100,13 +101,13 @@ fn supervise(child: &duct::Handle, group: Pid, timeout: Duration) -> io::Result<
     Ok(ending)
 }
 
-fn end_stragglers(group: Pid) {
+fn end_stragglers(group: Pid, strays: &Strays) {
     for (signal, patience) in
         [(None, STRAGGLER_GRACE), (Some(Signal::TERM), STRAGGLER_GRACE), (Some(Signal::KILL), GRACE)]
     {
         let started = Instant::now();
         while started.elapsed() < patience {
-            let alive = strays::living(group);
+            let alive = strays.living(group);
             if alive.is_empty() && test_kill_process_group(group).is_err() {
                 return;
             }

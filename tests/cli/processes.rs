@@ -29,6 +29,16 @@ fn a_daemon_does_not_survive() {
     assert!(!repo.is_alive(&repo.pid()));
 }
 
+/// A container's entry script may start a database, and then become the tool.
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs setsid")]
+fn a_daemon_from_before_the_run_survives() {
+    let repo = Repo::fixed();
+    repo.sh(&format!("exec > /dev/null 2>&1; {DAEMON}; exec git-regression-proof prove '{RUN}'"));
+    assert!(repo.is_alive(&repo.pid()));
+    repo.sh(&format!("kill {}", repo.pid()));
+}
+
 /// As under `docker exec`, the session and the process group began outside, so their ids read as 0.
 #[test]
 #[ignore = "it needs unshare, and leave to make namespaces"]
