@@ -57,7 +57,8 @@ impl Cache {
         let mut has_waited = false;
         let lock = loop {
             // It holds copies of untracked files, so it is for this user alone.
-            DirBuilder::new().recursive(true).mode(0o700).create(&folder).doing("create", &folder)?;
+            let made = DirBuilder::new().recursive(true).mode(0o700).create(&folder).doing("create", &folder);
+            made.map_err(|error| error.help("set XDG_CACHE_HOME to a folder that is writable and has room"))?;
             if let Some(lock) = try_lock(&folder).doing("lock", &folder)? {
                 break lock;
             }

@@ -69,6 +69,11 @@ fn a_write_that_fails_keeps_the_old_report() {
 }
 
 #[test]
+fn a_cache_that_cannot_be_made_has_its_cure() {
+    Repo::fixed().set("XDG_CACHE_HOME", "/dev/null").rp(&["prove", RUN]).exits(3).says("set XDG_CACHE_HOME");
+}
+
+#[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "it needs /dev/full")]
 fn a_full_disk_is_named() {
     Repo::recorded(RUN).try_sh("git regression-proof body > /dev/full").exits(3).says("free some disk space");
