@@ -233,13 +233,30 @@ fn scaling() {
     compare("10 times the output (500 MB), `green`", &repo, 3, (&green("long"), &green("short")), 10.0);
 }
 
+fn audit() {
+    let repo = large(5000, 0);
+    repo.sh("for n in $(seq 201); do echo \"n=$n\" > lib.sh; echo \". ./lib.sh; [ \\$n = $n ]\" > tests/add.sh; git add -A; git commit -qm $n; done");
+    let arguments = |range| ["audit", range, "--repeat", "1", RUN];
+    let audit = format!("{TOOL} audit HEAD~20.. --repeat 1 '{RUN}'");
+    let one_by_one =
+        format!("for n in $(seq 19 -1 0); do {TOOL} prove --commit HEAD~$n --repeat 1 '{RUN}' || exit; done");
+    assert_eq!(repo.json(&arguments("HEAD~20..")).out.matches(r#""verdict":"proven""#).count(), 20);
+    compare("`audit`, 20 commits", &repo, 3, (&audit, &one_by_one), 1.0);
+    let [many, few] = ["HEAD~200..", "HEAD~20.."].map(|range| peak_memory(&repo, &arguments(range)));
+    println!(
+        "| Memory, `audit` of 10 times the commits (200) | {many:.1} MB | {few:.1} MB | {:.2} | |",
+        many / few
+    );
+}
+
 fn main() {
-    let groups: [(&str, fn()); 5] = [
+    let groups: [(&str, fn()); 6] = [
         ("record", record),
         ("prove", prove),
         ("projects", projects),
         ("output", output),
         ("scaling", scaling),
+        ("audit", audit),
     ];
     let asked: Vec<_> = std::env::args_os().skip(1).filter(|word| word != "--bench").collect();
     println!("| Work | Tool | Baseline | Ratio | At most |\n|---|---:|---:|---:|---:|");
