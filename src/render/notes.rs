@@ -14,6 +14,7 @@ use crate::model::split::Why;
 use crate::model::text::counted;
 use crate::split::classify::is_documentation;
 
+pub const POLICY_EDITED: &str = "This change edits the policy file.";
 const MISSING_NAME_ERRORS: &[&str] = &[
     "AttributeError",
     "ImportError",
@@ -139,7 +140,7 @@ pub fn overrides(assessment: &Assessment) -> Vec<Phrase> {
         } else {
             ""
         };
-        notes.push(format!("This change edits the policy file.{effect}").into());
+        notes.push(format!("{POLICY_EDITED}{effect}").into());
     }
     if let Some(replay) = evidence.replay() {
         notes.extend(
@@ -207,7 +208,7 @@ fn dependency(change: &DependencyChange) -> Phrase {
 /// The reasons for the review level.
 pub fn hint_reasons(hints: &Hints) -> Vec<Phrase> {
     let reason = |concern| match concern {
-        Concern::Policy => vec!["The policy file changed.".into()],
+        Concern::Policy => vec![POLICY_EDITED.into()],
         Concern::VeryLarge | Concern::Large => {
             vec![
                 format!(

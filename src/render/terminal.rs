@@ -64,9 +64,9 @@ impl Status<'_> {
             .review
             .iter()
             .filter(|review| !review.is_stale)
-            .flat_map(|review| review.reasons.iter().take(5));
+            .flat_map(|review| review.reasons_beside_overrides().into_iter().take(5));
         weak.into_iter()
-            .chain(view.overrides.iter().chain(&view.extra_checks).chain(reasons).cloned())
+            .chain(view.overrides.iter().chain(&view.extra_checks).cloned().chain(reasons))
             .collect()
     }
 }

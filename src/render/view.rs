@@ -53,6 +53,14 @@ pub struct ReviewView<'a> {
     pub is_stale: bool,
 }
 
+impl ReviewView<'_> {
+    /// For output that also lists the overrides, which tell of an edited policy.
+    pub fn reasons_beside_overrides(&self) -> Vec<Phrase> {
+        let told = Phrase::from(notes::POLICY_EDITED);
+        self.reasons.iter().filter(|reason| **reason != told).cloned().collect()
+    }
+}
+
 pub fn capitalised(word: &str) -> String {
     let mut characters = word.chars();
     characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
