@@ -19,6 +19,8 @@ pub const BASE: Files =
     &[("lib.sh", "add() { echo $(($1 - $2)); }\n"), ("README.md", "calc\n"), (".gitignore", "out/\n")];
 pub const TEST: Files =
     &[("tests/add.sh", ". ./lib.sh\n[ \"$(add 2 3)\" = 5 ] || { echo 'wrong sum'; exit 1; }\n")];
+/// Passes with or without the fix.
+pub const VACUOUS: Files = &[("tests/add.sh", ". ./lib.sh\n[ \"$(add 2 0)\" = 2 ]\n")];
 pub const FIX: Files = &[("lib.sh", "add() { echo $(($1 + $2)); }\n")];
 pub const RUN: &str = "sh tests/add.sh";
 
@@ -54,6 +56,14 @@ impl Repo {
     pub fn fixed() -> Self {
         let repo = Self::new(BASE);
         repo.write(TEST).write(FIX);
+        repo
+    }
+
+    /// The shell library, with its test committed as the branch `red` and its fix on top.
+    pub fn with_red_commit() -> Self {
+        let repo = Self::new(BASE);
+        repo.commit(TEST).sh("git branch red");
+        repo.commit(FIX);
         repo
     }
 
@@ -160,6 +170,11 @@ impl Repo {
     #[track_caller]
     pub fn prove(&self, arguments: &[&str]) -> Ran {
         self.isolated(&[&["prove"], arguments].concat())
+    }
+
+    #[track_caller]
+    pub fn verify(&self, arguments: &[&str]) -> Ran {
+        self.isolated(&[&["verify-commits", "--red-ref", "red"], arguments, &[RUN]].concat())
     }
 
     pub fn spawn(&self, arguments: &[&str]) -> Child {

@@ -4,7 +4,7 @@
 #![expect(clippy::unwrap_used, reason = "a test may panic")]
 
 mod action;
-mod commit_mode;
+mod borrowing;
 mod discovery;
 mod faults;
 mod harness;
@@ -12,7 +12,10 @@ mod maintainer;
 mod outputs;
 mod policy;
 mod processes;
+mod prove;
 mod real_runners;
 mod record;
 mod repositories;
 mod rust_projects;
+mod verify_commits;
+mod worktree;

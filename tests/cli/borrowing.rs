@@ -1,0 +1,124 @@
+//! What the scratch worktree takes from the checkout, and what it lacks.
+
+use crate::harness::{BASE, FIX, RUN, Repo, TEST, VACUOUS};
+
+#[test]
+fn an_ignored_file_is_named_when_missed_and_copied_when_asked() {
+    let repo = Repo::fixed();
+    let command =
+        "{ read sum < out/sum; } 2>/dev/null && echo 0 > out/sum; . ./lib.sh; [ $(add 2 3) = \"$sum\" ]";
+    repo.write(&[("out/sum", "5\n")])
+        .prove(&[command])
+        .gives("inconclusive", "worktree-incomplete")
+        .says("--borrow out");
+    repo.prove(&["--borrow", "out/**", command]).proves();
+    repo.prove(&[command]).gives("inconclusive", "worktree-incomplete");
+}
+
+#[test]
+fn packages_are_copied_once_and_again_when_they_change() {
+    let repo = Repo::fixed();
+    let command = format!("grep -q \"$WANTED\" node_modules/a/lib/deep && {RUN}");
+    let mut repo = repo;
+    repo.write(&[("node_modules/a/lib/deep", "one")]).sh("ln -s \"$PWD/lib.sh\" node_modules/self");
+    repo.set("WANTED", "one").prove(&[&command]).proves().says("copying node_modules");
+    assert!(!repo.prove(&["grep -q + node_modules/self"]).proves().err.contains("copying"));
+    repo.set("WANTED", "two")
+        .write(&[("node_modules/a/lib/deep", "two")])
+        .prove(&["--setup-command", "echo two >> node_modules/a/lib/deep", &command])
+        .proves();
+    repo.prove(&["--no-borrow", "test -e node_modules"]).gives("inconclusive", "worktree-incomplete");
+}
+
+#[test]
+fn a_refutation_with_other_dependencies_is_inconclusive() {
+    let manifest = |version: &str| format!(r#"{{"dependencies": {{"a": "{version}"}}}}"#);
+    let repo =
+        Repo::new(&[BASE, &[("package.json", &manifest("1")), (".gitignore", "node_modules")]].concat());
+    repo.commit(&[VACUOUS, FIX].concat())
+        .commit(&[("package.json", &manifest("2")), ("node_modules/a/index.js", "")]);
+    repo.prove(&["--commit", "HEAD~", RUN]).gives("inconclusive", "dependencies-differ");
+    repo.prove(&["--commit", "HEAD~", "--setup-command", "true", RUN]).gives("refuted", "red-passed");
+}
+
+#[test]
+fn a_missing_build_is_suspected_before_other_dependencies() {
+    let manifest =
+        |version: &str| format!(r#"{{"scripts": {{"build": ""}}, "dependencies": {{"a": "{version}"}}}}"#);
+    let repo =
+        Repo::new(&[BASE, &[("package.json", &manifest("1")), (".gitignore", "node_modules\nout")]].concat());
+    repo.commit(&[TEST, FIX].concat()).commit(&[
+        ("package.json", &manifest("2")),
+        ("node_modules/a/index.js", ""),
+        ("out/run.sh", ""),
+    ]);
+    repo.prove(&["--commit", "HEAD~", "sh out/run.sh"])
+        .gives("inconclusive", "did-not-load")
+        .says("--setup-command 'npm run build'");
+}
+
+#[test]
+fn old_code_that_breaks_on_the_changes_new_package_shows_no_bug() {
+    let library = |sum: &str| format!(". ./node_modules/a/a.sh; add() {{ echo $(({sum})); }}");
+    let repo = Repo::new(&[
+        ("package.json", r#"{"dependencies": {"a": "1"}}"#),
+        (".gitignore", "node_modules"),
+        ("lib.sh", &library("$1 + $2 * ONE")),
+    ]);
+    repo.write(TEST).write(&[("lib.sh", &library("$1 + $2 * UNIT")), ("node_modules/a/a.sh", "UNIT=1")]);
+    for bumped_or_removed in [r#"{"dependencies": {"a": "2"}}"#, "{}"] {
+        repo.write(&[("package.json", bumped_or_removed)])
+            .prove(&[RUN])
+            .gives("inconclusive", "dependencies-differ")
+            .says("red failed with the checkout's packages");
+    }
+    repo.prove(&["sh nosuch.sh"])
+        .gives("inconclusive", "did-not-load")
+        .says("--setup-command 'npm install --no-package-lock'");
+}
+
+#[test]
+fn a_proof_stands_if_red_had_the_packages_that_the_change_replaces() {
+    let repo = Repo::new(
+        &[BASE, &[("package.json", r#"{"dependencies": {"a": "1"}}"#), (".gitignore", "node_modules")]]
+            .concat(),
+    );
+    repo.write(TEST).write(FIX).write(&[("node_modules/a/index.js", "")]);
+    repo.write(&[("package.json", r#"{"dependencies": {"a": "1", "added": "1"}}"#)]).prove(&[RUN]).proves();
+    repo.commit(&[("package.json", r#"{"dependencies": {"a": "2"}}"#)]).sh("git switch -q main");
+    repo.prove(&["--green-ref", "fix", RUN]).proves();
+}
+
+#[test]
+fn whatever_git_cannot_see_is_named_when_green_fails() {
+    for (make, needed) in [
+        ("mkdir out", "out"),
+        ("touch tests/a.log", "tests/a.log"),
+        ("git init -q lib && touch lib/a", "lib"),
+    ] {
+        let (repo, command) =
+            (Repo::fixed(), format!("test -e {needed} && git rev-parse -q --verify main && {RUN}"));
+        repo.sh(&format!("echo '*.log' >> .git/info/exclude; {make}"));
+        repo.prove(&[&command])
+            .gives("inconclusive", "worktree-incomplete")
+            .says(&format!("--borrow {needed}"));
+        repo.prove(&["--borrow", needed, &command]).proves();
+    }
+}
+
+#[test]
+fn a_configured_build_folder_is_never_borrowed() {
+    let repo = Repo::fixed();
+    repo.write(&[("CMakeLists.txt", ""), ("out/CMakeCache.txt", "")])
+        .prove(&["test -e out"])
+        .says("--setup-command 'cmake -B build");
+    repo.prove(&["--borrow", "out", RUN]).exits(2).says("cannot be borrowed");
+}
+
+#[test]
+fn an_ignored_log_is_missed_only_if_something_names_it() {
+    let repo = Repo::new(&[BASE, &[(".gitignore", "*.log")]].concat());
+    repo.write(&[TEST, FIX, &[("input.log", "")]].concat());
+    repo.prove(&["false"]).gives("refuted", "green-failed");
+    repo.prove(&["test -f input.log"]).gives("inconclusive", "worktree-incomplete");
+}
