@@ -6,6 +6,7 @@ use std::ops::Range;
 use miette::{Diagnostic, LabeledSpan, NamedSource, SourceCode};
 
 use crate::exit::Exit;
+use crate::model::redact::Redactor;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -53,6 +54,13 @@ impl Error {
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self
+    }
+
+    /// Errors quote options, and end up in CI summaries.
+    #[must_use]
+    pub fn without_secrets(self, redactor: &Redactor) -> Self {
+        let help = self.help.map(|help| redactor.without_secrets(&help));
+        Self { message: redactor.without_secrets(&self.message), help, ..self }
     }
 
     /// Says where the error arose, before its message.

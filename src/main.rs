@@ -6,7 +6,7 @@ use clap::Parser;
 use git_regression_proof::commands::{Cli, Format};
 use git_regression_proof::error::Error;
 use git_regression_proof::render::json;
-use git_regression_proof::system::console;
+use git_regression_proof::system::{console, environment};
 
 fn main() -> ExitCode {
     let (format, result) = match Cli::try_parse() {
@@ -15,6 +15,7 @@ fn main() -> ExitCode {
         Err(mistake) => mistake.exit(),
     };
     let exit = result.unwrap_or_else(|error| {
+        let error = error.without_secrets(&environment::redactor());
         console::report(&error);
         if format == Format::Json {
             let _ = console::print_json(json::failure(&error, None));

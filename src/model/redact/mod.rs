@@ -1,13 +1,15 @@
 //! Removes secrets. Text that was not through here cannot be stored.
 
-use std::fmt;
+mod shapes;
+
+use std::fmt::{self, Write};
 use std::ops::{Deref, Range};
 
-use regex::{Captures, Regex};
+use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::text::{digest, head, regex, replace_folder, tail};
+use super::text::{digest, head, replace_folder, tail};
 
 pub const MASK: &str = "[redacted]";
 
@@ -15,26 +17,6 @@ pub const MASK: &str = "[redacted]";
 const SHORTEST_SECRET: usize = 6;
 
 const ELLIPSES: [&str; 2] = ["...", "…"];
-
-/// Shapes of secrets. Where a pattern has a group, only the group is secret.
-const SHAPES: &[&str] = &[
-    r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?s:.*?)(?:-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----|\z)",
-    r"(?:gh[pousr]_|github_pat_|npm_|hf_|dop_v1_|shpat_)[A-Za-z0-9][A-Za-z0-9_]{29,}",
-    r"(?:glpat-|xox[abeprs]-|xapp-|pypi-Ag|AIza|ya29\.|SG\.[A-Za-z0-9_-]{16,}\.)[A-Za-z0-9_-]{16,}",
-    r"(?-u:\b)(?:sk-|[sr]k_(?:live|test)_|whsec_)[A-Za-z0-9_-]{20,}",
-    r"(?-u:\b)(?:(?:AKIA|ASIA)[A-Z0-9]{16}|cio[A-Za-z0-9]{32})(?-u:\b)",
-    r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
-    r"hooks\.slack\.com/services/([A-Za-z0-9/]+)",
-    r#"://[^ \t\n/:@'"]*:([^ \t\n/'"]+)@"#,
-    r#"https?://([A-Za-z0-9_-]{16,}(?::[^ \t\n/'"]*)?)@"#,
-    r#"(?i-u:authorization|cookie|x-api-key|x-auth-token|private-token)["']?: *["']?([^\n"'$]{8,})"#,
-    r#"curl [^\n]*?(?:-u|--user) *['"]?[^ \n:]+:([^ \n'"$]{4,})"#,
-    r#"(?i-u:password|secret_access_key|client_secret)(?:: +| += +)['"]?([^ \t\n'"$]{7,})"#,
-    r"Bearer +([A-Za-z0-9._~+/=-]{12,})",
-    r#"(?:TOKEN|SECRET|PASSWORD|PASSWD|_PASS|_PWD|_KEY|APIKEY)=(?:"([^"\n$]{4,})"|'([^'\n]{4,})'|([^ \t\n"'$;&|)=][^ \t\n"';&|)]{3,}))"#,
-    r#"(?:--[a-z-]*(?:password|token|secret|api-key)[= ]|[?&;](?:[a-z_]*token|api_?key|[a-z_]*secret|[Pp]assword|sig)=|_authToken=)["']?([^ \t\n"'$&;-][^ \t\n"'&;]{5,})"#,
-    r#""(?i-u:password|client_?secret|access_?token|refresh_?token|api_?key)": *"([^"\n]{6,})""#,
-];
 
 /// Text without secrets.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -85,24 +67,29 @@ impl fmt::Display for Redacted {
 #[derive(Debug, Clone, Default)]
 pub struct Redactor {
     values: Vec<String>,
+    escaped: Vec<Regex>,
     home: Option<String>,
     /// The folder that the tests run in. It differs between runs, so it is no part of a name.
     root: Option<String>,
 }
 
-fn shapes() -> &'static Regex {
-    regex!(&SHAPES.join("|"))
-}
-
-fn shaped_spans(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let secret =
-        |found: &Captures| found.iter().flatten().last().map(|part| part.range()).unwrap_or_default();
-    shapes().captures_iter(text).flat_map(move |found| {
-        // What leads up to a secret may hold another, such as a token for a user name.
-        let (start, span) = (found.get_match().start(), secret(&found));
-        let lead = shapes().captures_iter(&text[start..span.start]).map(move |inner| secret(&inner));
-        lead.map(move |inner| start + inner.start..start + inner.end).chain([span])
-    })
+/// Matches `secret` as URLs, JSON, HTML and string literals write it. `None` if they all leave it alone.
+fn escaped_forms(secret: &str) -> Option<Regex> {
+    let form = |character: char| {
+        if character.is_ascii_alphanumeric() {
+            return character.to_string();
+        }
+        let encoded = character.to_string().bytes().fold(String::new(), |mut all, byte| {
+            let _ = write!(all, r"(?:%(?:25)?|\\x){byte:02x}");
+            all
+        });
+        let (plain, space) =
+            (regex::escape(&character.to_string()), if character == ' ' { r"|\+" } else { "" });
+        format!(r"(?:\\*{plain}|(?i-u:{encoded}|\\u[0-9a-f]{{4}}|&#?[0-9a-z]+;){space})")
+    };
+    let can_be_escaped = |character: char| !character.is_ascii_alphanumeric() && !"-_.".contains(character);
+    (secret.len() <= 200 && secret.contains(can_be_escaped))
+        .then(|| Regex::new(&secret.chars().map(form).collect::<String>()).ok())?
 }
 
 /// The start of `secret` before an ellipsis, and its end after one, as runners print a long value.
@@ -126,10 +113,12 @@ fn names_a_secret(variable: &str) -> bool {
     let last_word = name.rsplit('_').next().unwrap_or_default();
     let says_where = ["FILE", "PATH", "DIR", "SOCK", "URL", "HELPER", "TYPE"].contains(&last_word);
     let anywhere = ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "APIKEY", "_KEY_"];
-    let at_the_end = ["KEY", "PASS", "PWD", "AUTH", "PAT", "DSN", "COOKIE", "WEBHOOK"];
-    !says_where
-        && name != "PWD"
-        && (anywhere.iter().any(|word| name.contains(word)) || at_the_end.contains(&last_word))
+    let at_the_end = ["KEY", "PASS", "PWD", "AUTH", "PAT", "DSN", "COOKIE"];
+    // Whoever knows a webhook's address can use it.
+    name.contains("WEBHOOK")
+        || !says_where
+            && name != "PWD"
+            && (anywhere.iter().any(|word| name.contains(word)) || at_the_end.contains(&last_word))
 }
 
 impl Redactor {
@@ -140,6 +129,9 @@ impl Redactor {
                 redactor.home = Some(value.trim_end_matches('/').to_owned());
             } else if names_a_secret(&name) {
                 redactor.learn(&value);
+            } else if value.contains("://") && value.contains('@') {
+                let passwords = shapes::find(&value).into_iter().map(|span| &value[span]);
+                passwords.filter(|it| shapes::looks_random(it)).for_each(|it| redactor.learn(it));
             }
         }
         redactor
@@ -147,14 +139,17 @@ impl Redactor {
 
     fn learn(&mut self, secret: &str) {
         let lines = secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_SECRET);
-        self.values.extend(lines.map(str::to_owned));
+        for line in lines {
+            self.values.push(line.to_owned());
+            self.escaped.extend(escaped_forms(line));
+        }
     }
 
     /// For the output of `command` in `root`: a secret that the command holds may be echoed bare.
     #[must_use]
     pub fn for_output_of(&self, command: &str, root: &str) -> Self {
         let mut redactor = Self { root: Some(root.to_owned()), ..self.clone() };
-        for span in shaped_spans(command) {
+        for span in shapes::find(command) {
             redactor.learn(&command[span]);
         }
         redactor
@@ -167,7 +162,8 @@ impl Redactor {
         let mut spans: Vec<_> = known
             .map(|(at, value)| at..at + value.len())
             .chain(cut_short)
-            .chain(shaped_spans(text))
+            .chain(self.escaped.iter().flat_map(|forms| forms.find_iter(text)).map(|found| found.range()))
+            .chain(shapes::find(text))
             .collect();
         spans.sort_by_key(|span| span.start);
         spans
@@ -184,7 +180,8 @@ impl Redactor {
         head(text, cut).len()
     }
 
-    pub fn redact(&self, text: &str) -> Redacted {
+    /// Keeps the names of folders, for text that is shown but not stored.
+    pub fn without_secrets(&self, text: &str) -> String {
         let mut clean = String::with_capacity(text.len());
         let mut done = 0;
         for span in self.spans(text) {
@@ -194,7 +191,11 @@ impl Redactor {
             }
             done = done.max(span.end);
         }
-        clean.push_str(&text[done..]);
+        clean + &text[done..]
+    }
+
+    pub fn redact(&self, text: &str) -> Redacted {
+        let mut clean = self.without_secrets(text);
         for (folder, sign) in [(&self.root, "."), (&self.home, "~")] {
             if let Some(folder) = folder.as_deref().filter(|folder| clean.contains(folder)) {
                 clean = replace_folder(&clean, folder, sign);
@@ -231,6 +232,18 @@ mod tests {
             ("aws_secret_access_key = abcd/efgh", "aws_secret_access_key = [redacted]"),
             ("run --password hunter22 -v", "run --password [redacted] -v"),
             ("'correct ...t horse' or 'correct…'", "'[redacted]...[redacted]' or '[redacted]…'"),
+            ("Settings(user='a', password='x y z')", "Settings(user='a', password='[redacted]')"),
+            ("{User:app Password:hunter}", "{User:app Password:[redacted]}"),
+            (r#"{\"apiKey\": \"abcd\"}"#, r#"{\"apiKey\": \"[redacted]\"}"#),
+            ("{:token=>\"a1b2c3d4e5\"}", "{:token=>\"[redacted]\"}"),
+            ("  password: letmein", "  password: [redacted]"),
+            (
+                "java -Ddb.password=swordfish --api-key abcd",
+                "java -Ddb.password=[redacted] --api-key [redacted]",
+            ),
+            ("bad token password=hunter2", "bad token password=[redacted]"),
+            ("db://app:a/b@host/x", "db://app:[redacted]@host/x"),
+            ("?q=correct+horse&r=correct%20horse", "?q=[redacted]&r=[redacted]"),
             ("got correct horse in /home/a/x", "got [redacted] in ~/x"),
         ] {
             assert_eq!(&*redactor().redact(text), expected);
@@ -242,6 +255,14 @@ mod tests {
         for text in [
             "TOKEN=$TOKEN make",
             "test_token[a=b]",
+            "unexpected token: RPAREN",
+            "Token(kind='NUMBER', token='IDENT')",
+            "invalid password: too short",
+            "assert password == expected",
+            "password = read_password()",
+            "auth::token::parses_a_header",
+            "tests/test_token.py::test_password[case12-abc]",
+            "http://localhost:3000/@vite/client",
             "/run/agent",
             "correctly ... a horse",
             "task-runner-for-the-long-name",
