@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 
 use super::Format;
-use crate::error::{Doing, Result};
+use crate::error::Result;
 use crate::exit::Exit;
 use crate::render::view::View;
 use crate::render::{json, markdown, terminal};
-use crate::system::console;
 use crate::system::git::Repo;
+use crate::system::{console, output_file};
 use crate::workflow::{Context, status};
 
 /// Print Markdown for the pull request
@@ -22,7 +22,7 @@ pub struct Body {
     #[arg(long = "issue", value_name = "N", value_parser = issue_number)]
     issues: Vec<u64>,
 
-    /// Write to this file instead of stdout
+    /// Put the Markdown in this file, in place of its earlier section or else at the end
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
 
@@ -51,7 +51,7 @@ impl Body {
             markdown::Options { issues: &self.issues, excerpt: self.excerpt, is_summary: false },
         );
         if let Some(file) = &self.output {
-            std::fs::write(repo.cwd.under(&repo.top).join(file), &text).doing("write", file.display())?;
+            output_file::write(&repo, file, &text)?;
             console::progress(&format!("wrote {}", file.display()));
         }
         match format {

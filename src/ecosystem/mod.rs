@@ -84,6 +84,11 @@ pub trait Ecosystem {
         &[]
     }
 
+    /// Names of files that mark their folder as an environment of installed packages.
+    fn environment_marks(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// Whether a file with this name only configures tests.
     fn is_test_setting(&self, _name: &str) -> bool {
         false
@@ -143,6 +148,10 @@ pub fn is_lockfile(path: &RepoPath) -> bool {
         ["Gemfile.lock", "composer.lock", "mix.lock", "flake.lock", "packages.lock.json", "pubspec.lock"];
     let known = ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.lockfiles());
     known.chain(&elsewhere).any(|name| *name == path.name())
+}
+
+pub fn environment_marks() -> impl Iterator<Item = &'static str> {
+    ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.environment_marks()).copied()
 }
 
 pub fn installed() -> impl Iterator<Item = &'static str> {

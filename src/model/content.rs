@@ -135,6 +135,11 @@ pub trait Files {
     /// Every file, sorted.
     fn paths(&self) -> &[RepoPath];
 
+    /// An error if git could not answer, so that files which seemed absent may not be.
+    fn check(&self) -> crate::error::Result<()> {
+        Ok(())
+    }
+
     fn text(&self, path: &RepoPath) -> Option<String> {
         self.read(path).map(|bytes| decode(&bytes))
     }

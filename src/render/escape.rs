@@ -43,7 +43,7 @@ fn acts_even_in_code(text: &str) -> bool {
 
 /// GitHub's parser stops counting a run of backticks at 80, so a longer one fences nothing.
 fn needs_entities(text: &str) -> bool {
-    acts_even_in_code(text) || text.contains(&"`".repeat(32))
+    acts_even_in_code(text) || text.contains("<!-- regression-proof") || text.contains(&"`".repeat(32))
 }
 
 fn entities(text: &str) -> String {

@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 use super::escape::{self, BLOCK_BYTES};
 use super::name_of;
 use super::phrase::{Phrase, code};
+use super::section::{END, START};
 use super::view::{View, capitalised, outcome_words};
 use crate::judge::outcome;
 use crate::model::evidence::Side;
@@ -117,7 +118,10 @@ fn rows(view: &View) -> Vec<(&'static str, Phrase)> {
 pub fn body(view: &View, options: Options) -> String {
     let mut text = String::new();
     for room in [20, 3, 0] {
-        text = format!("{}\n", Body { view, options, rows: rows(view), room }.to_string().trim_end());
+        text = format!(
+            "{START}\n{}\n\n{END}\n",
+            Body { view, options, rows: rows(view), room }.to_string().trim_end()
+        );
         if text.len() < BODY_LIMIT {
             break;
         }

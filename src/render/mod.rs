@@ -8,6 +8,7 @@ pub mod man;
 pub mod markdown;
 mod notes;
 pub mod phrase;
+pub mod section;
 pub mod terminal;
 pub mod view;
 

@@ -1,12 +1,13 @@
 //! Operations on files that several parts need.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, Read};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use super::git::Repo;
+use crate::error::{Error, Result};
 use crate::model::content::{FILE_LIMIT, Files};
 use crate::model::path::RepoPath;
 
@@ -88,11 +89,12 @@ pub fn files_under(path: &Path) -> impl Iterator<Item = walkdir::DirEntry> + use
 pub struct CheckoutFiles<'a> {
     repo: &'a Repo,
     paths: OnceCell<Vec<RepoPath>>,
+    failure: Cell<Option<Error>>,
 }
 
 impl<'a> CheckoutFiles<'a> {
     pub fn new(repo: &'a Repo) -> Self {
-        Self { repo, paths: OnceCell::new() }
+        Self { repo, paths: OnceCell::new(), failure: Cell::default() }
     }
 }
 
@@ -109,7 +111,13 @@ impl Files for CheckoutFiles<'_> {
     }
 
     fn paths(&self) -> &[RepoPath] {
-        self.paths.get_or_init(|| self.repo.paths().unwrap_or_default())
+        self.paths.get_or_init(|| {
+            self.repo.paths().map_err(|error| self.failure.set(Some(error))).unwrap_or_default()
+        })
+    }
+
+    fn check(&self) -> Result<()> {
+        self.failure.take().map_or(Ok(()), Err)
     }
 }
 

@@ -9,6 +9,7 @@ pub mod git;
 pub mod host;
 pub mod junit;
 mod mirror;
+pub mod output_file;
 pub mod process;
 pub mod signals;
 pub mod store;

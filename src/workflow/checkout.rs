@@ -54,6 +54,7 @@ pub fn look_for_a_copy(
     objects: Option<&Utf8Path>,
 ) -> Result<Snapshot> {
     let snapshot = snapshot::of_checkout(repo, anchor, objects)?;
+    snapshot.require_no_conflicts()?;
     litter.retain(|path, _| !snapshot.changes.contains_key(path) || snapshot.untracked.contains(path));
     Ok(without_litter(repo, snapshot, litter))
 }

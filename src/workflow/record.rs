@@ -175,6 +175,7 @@ fn record(
         },
     );
     let (mut before, base, anchor) = found?;
+    before.require_no_conflicts()?;
     context.init_once(Some(&base))?;
     context.store.remove_logs(outdated_logs)?;
     drop_outdated_caches(repo, before.changes.keys());

@@ -50,7 +50,7 @@ fn every_verdict_reads_the_same_in_every_output() {
         assert_valid("report", &repo.read(".regression-proof/report.json"));
         assert!(repo.rp(&["status"]).exits(code).says("Next: git regression-proof ").out.starts_with(&word));
         for markdown in [repo.rp(&["body"]).exits(code), repo.rp(&["action-summary"]).exits(0)] {
-            assert!(markdown.out.starts_with(&format!("## Regression Evidence\n\n**{word}")));
+            assert!(markdown.out.contains(&format!("## Regression Evidence\n\n**{word}")));
             for label in ["Regression test failed before fix", "Regression test passed after fix"] {
                 assert_eq!(markdown.row(label).contains("Yes"), is_proven, "{steps}");
             }

@@ -20,7 +20,7 @@ fn red_then_green_ends_in_a_ready_body() {
         "Diff review hint",
     ];
     assert_eq!(rows.map(|label| body.row(label)), ["Yes", "Yes", "Yes", "2", "No", "Low"]);
-    assert!(body.out.ends_with("\n\nFixes #7\n"));
+    assert!(body.out.contains("\n\nFixes #7\n"));
     assert_eq!(repo.status().value()["strength"], "exit-code");
     assert_eq!(
         repo.sh("git status --porcelain; grep -c regression-proof .git/info/exclude").out,

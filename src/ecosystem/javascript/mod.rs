@@ -67,7 +67,8 @@ impl Ecosystem for JavaScript {
     }
 
     fn installed(&self) -> &'static [&'static str] {
-        &["node_modules/", ".nyc_output/", ".turbo/", ".eslintcache", "*.tsbuildinfo"]
+        // With no slash, a link to shared packages is covered too.
+        &["node_modules", ".nyc_output/", ".turbo/", ".eslintcache", "*.tsbuildinfo"]
     }
 
     fn is_test_setting(&self, name: &str) -> bool {

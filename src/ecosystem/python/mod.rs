@@ -51,7 +51,7 @@ impl Ecosystem for Python {
         &[
             "__pycache__/",
             ".pytest_cache/",
-            ".venv/",
+            ".venv",
             "/venv/",
             "*.egg-info/",
             ".hypothesis/",
@@ -60,6 +60,10 @@ impl Ecosystem for Python {
             ".tox/",
             ".nox/",
         ]
+    }
+
+    fn environment_marks(&self) -> &'static [&'static str] {
+        &["pyvenv.cfg", "conda-meta"]
     }
 
     fn is_test_setting(&self, name: &str) -> bool {

@@ -180,7 +180,7 @@ impl Furnishing {
         checkout: &Utf8Path,
         worktree: &Utf8Path,
     ) -> Result<Vec<RepoPath>> {
-        let unborrowed = if self.may_borrow { &[][..] } else { &["node_modules/", ".venv/"] };
+        let unborrowed = if self.may_borrow { &[][..] } else { &["node_modules", ".venv"] };
         let (installed, clutter) = (
             Globs::new(ecosystem::installed().filter(|glob| !unborrowed.contains(glob)))?,
             Globs::new(CLUTTER)?,

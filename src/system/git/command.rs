@@ -16,6 +16,9 @@ use crate::system::signals;
 
 const SETTINGS: &[&str] = &[
     "core.hooksPath=/dev/null",
+    // From git 2.54, hooks in the config run whatever the path says.
+    "hook.post-index-change.enabled=false",
+    "hook.reference-transaction.enabled=false",
     "core.fsmonitor=false",
     "core.splitIndex=false",
     "core.safecrlf=false",
@@ -39,12 +42,13 @@ const VARIABLES: &[(&str, &str)] = &[
 pub struct Git {
     folder: Utf8PathBuf,
     environment: Environment,
+    settings: Vec<String>,
 }
 
 impl Git {
     pub fn new(folder: &Utf8Path, mut environment: Environment) -> Self {
         environment.extend(VARIABLES.iter().map(|&(name, value)| (name.into(), value.into())));
-        Self { folder: folder.to_owned(), environment }
+        Self { folder: folder.to_owned(), environment, settings: Vec::new() }
     }
 
     #[must_use]
@@ -53,12 +57,23 @@ impl Git {
         self
     }
 
+    /// As `git -c`, which reaches filters too.
+    #[must_use]
+    pub fn setting(mut self, setting: String) -> Self {
+        self.settings.push(setting);
+        self
+    }
+
     pub fn folder(&self) -> &Utf8Path {
         &self.folder
     }
 
     fn expression(&self, arguments: &[&str]) -> duct::Expression {
-        let settings = SETTINGS.iter().flat_map(|setting| ["-c", setting]);
+        let settings = SETTINGS
+            .iter()
+            .copied()
+            .chain(self.settings.iter().map(String::as_str))
+            .flat_map(|setting| ["-c", setting]);
         duct::cmd("git", settings.chain(arguments.iter().copied()))
             .dir(&self.folder)
             .full_env(&self.environment)

@@ -19,12 +19,7 @@ fn is_installed(repo: &Repo) -> bool {
 /// LFS stores each file that git hashes. This git has it do so beside `objects`, or in a temporary folder.
 pub fn storing_elsewhere(repo: &Repo, objects: Option<&Utf8Path>) -> Result<(Git, Option<TempDir>)> {
     let git = repo.git.clone();
-    let storing_in = |folder: &Path| {
-        git.clone()
-            .with("GIT_CONFIG_COUNT", "1")
-            .with("GIT_CONFIG_KEY_0", "lfs.storage")
-            .with("GIT_CONFIG_VALUE_0", folder)
-    };
+    let storing_in = |folder: &Path| git.clone().setting(format!("lfs.storage={}", folder.display()));
     Ok(match objects {
         _ if !is_installed(repo) => (git, None),
         Some(objects) => (storing_in(objects.with_file_name("lfs").as_ref()), None),

@@ -15,6 +15,7 @@ pub struct Objects {
     git: Git,
     conversation: RefCell<(PipeWriter, BufReader<PipeReader>)>,
     process: duct::Handle,
+    failure: RefCell<Option<Error>>,
 }
 
 impl Objects {
@@ -24,6 +25,7 @@ impl Objects {
             git: git.clone(),
             conversation: RefCell::new((requests, BufReader::new(answers))),
             process,
+            failure: RefCell::default(),
         })
     }
 
@@ -52,6 +54,9 @@ impl Objects {
 
     /// Whether git still answers. If it died, files that were reported missing may not be.
     pub fn check(&self) -> Result<()> {
+        if let Some(error) = self.failure.take() {
+            return Err(error);
+        }
         match self.process.try_wait() {
             Ok(None) => Ok(()),
             _ => Err(Error::repository("git cat-file stopped, so an object is missing or damaged")
@@ -109,6 +114,10 @@ impl Files for CommitFiles<'_> {
         self.objects.blob(&self.name(path)?)
     }
 
+    fn check(&self) -> Result<()> {
+        self.objects.check()
+    }
+
     fn has(&self, path: &RepoPath) -> bool {
         self.name(path).is_some_and(|name| self.objects.ask("info", &name).is_some())
     }
@@ -119,6 +128,7 @@ impl Files for CommitFiles<'_> {
                 .objects
                 .git
                 .output(&["ls-tree", "-r", "-z", "--name-only", self.commit.as_str()])
+                .map_err(|error| self.objects.failure.replace(Some(error)))
                 .unwrap_or_default();
             let mut paths: Vec<_> = fields(&listed).map(RepoPath::from_bytes).collect();
             paths.sort();

@@ -1,5 +1,7 @@
 //! The user's repository: where it is, and what it holds.
 
+use std::collections::HashMap;
+
 use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -141,10 +143,58 @@ impl Repo {
         self.git.output(&arguments)
     }
 
+    /// Whether the repository that holds `file`, which need not be this one, tracks it.
+    pub fn is_tracked_anywhere(&self, file: &std::path::Path) -> Result<bool> {
+        let Some(file) = Utf8Path::from_path(file) else { return Ok(false) };
+        let git = if file.starts_with(&self.top) && self.git_dir != self.top.join(".git") {
+            self.git.clone()
+        } else {
+            Git::new(file.parent().unwrap_or(file), environment::without(&self.git_variables))
+        };
+        Ok(!git.attempt(&["ls-files", "--", &format!(":(literal){file}")])?.stdout.is_empty())
+    }
+
+    /// The top levels of all the repository's worktrees, this one first.
+    pub fn worktrees(&self) -> Vec<Utf8PathBuf> {
+        let linked =
+            self.common_dir.join("worktrees").read_dir_utf8().into_iter().flatten().flatten().filter_map(
+                |entry| {
+                    let git_file = std::fs::read_to_string(entry.path().join("gitdir")).ok()?;
+                    entry.path().join(git_file.trim_end()).parent()?.canonicalize_utf8().ok()
+                },
+            );
+        let main =
+            self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git")).map(Utf8Path::to_owned);
+        [self.top.clone()]
+            .into_iter()
+            .chain(main.into_iter().chain(linked).filter(|top| *top != self.top))
+            .collect()
+    }
+
+    /// The environment that holds the untracked `path`. Like ignored files, it is no part of a change.
+    pub fn environment_around(
+        &self,
+        path: &RepoPath,
+        known: &mut HashMap<RepoPath, bool>,
+    ) -> Option<RepoPath> {
+        let is_one = |folder: &RepoPath| {
+            ecosystem::environment_marks().any(|mark| folder.join(mark).under(&self.top).exists())
+        };
+        let is_a_link = path.under(&self.top).is_symlink();
+        path.ancestors()
+            .skip(usize::from(!is_a_link))
+            .filter(|folder| !folder.is_top())
+            .find(|folder| *known.entry(folder.clone()).or_insert_with(|| is_one(folder)))
+    }
+
     /// The tracked and untracked files.
     pub fn paths(&self) -> Result<Vec<RepoPath>> {
-        let mut paths: Vec<_> =
-            fields(&self.list(&["--cached", "--others"])?).map(RepoPath::from_bytes).collect();
+        let (listed, mut known) = (self.list(&["-t", "--cached", "--others"])?, HashMap::new());
+        let path = |line: &[u8]| {
+            let path = RepoPath::from_bytes(line.get(2..)?);
+            (line[0] != b'?' || self.environment_around(&path, &mut known).is_none()).then_some(path)
+        };
+        let mut paths: Vec<_> = fields(&listed).filter_map(path).collect();
         paths.sort();
         paths.dedup();
         Ok(paths)

@@ -1,6 +1,6 @@
 //! How a commit or the checkout differs from an anchor. The user's index and objects are only read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 
@@ -19,6 +19,22 @@ const RAW: [&str; 5] = ["--raw", "-z", "--no-renames", "--no-abbrev", "--ignore-
 pub struct Snapshot {
     pub changes: Changes,
     pub untracked: BTreeSet<RepoPath>,
+    /// Files whose edits the user has told git to overlook.
+    pub local: BTreeSet<RepoPath>,
+    /// Files with unresolved conflicts.
+    pub conflicted: BTreeSet<RepoPath>,
+}
+
+impl Snapshot {
+    /// Conflict markers would fail a test on either side.
+    pub fn require_no_conflicts(&self) -> Result<()> {
+        if self.conflicted.is_empty() {
+            return Ok(());
+        }
+        let files: Vec<_> = self.conflicted.iter().take(20).map(ToString::to_string).collect();
+        Err(Error::repository(format!("these files have unresolved conflicts: {}", files.join(", ")))
+            .help("resolve them and `git add` them, then run the same command again"))
+    }
 }
 
 fn entry(mode: &str, id: &str) -> Option<Entry> {
@@ -63,10 +79,12 @@ pub fn of_checkout(repo: &Repo, anchor: &Id, objects: Option<&Utf8Path>) -> Resu
     let mut snapshot = Snapshot { changes: parse_raw(&diff?), ..Snapshot::default() };
     // Each file that must be looked at on disk, with its mode if the index has one.
     let mut unread: BTreeMap<RepoPath, Option<Mode>> = BTreeMap::new();
-    let mut flagged = BTreeSet::new();
+    let (mut flagged, mut environments) = (BTreeSet::new(), HashMap::new());
     for line in fields(&listed?).filter(|line| !line.starts_with(b"H") && !line.ends_with(b"/")) {
         let path = RepoPath::from_bytes(line.get(2..).unwrap_or_default());
         match line[0] {
+            b'?' if repo.environment_around(&path, &mut environments).is_some() => continue,
+            b'M' => drop(snapshot.conflicted.insert(path.clone())),
             b'?' => drop(snapshot.untracked.insert(path.clone())),
             // Outside a sparse checkout, a missing file is not a deleted one.
             b'S' | b's' if path.under(&repo.top).symlink_metadata().is_err() => continue,
@@ -75,7 +93,8 @@ pub fn of_checkout(repo: &Repo, anchor: &Id, objects: Option<&Utf8Path>) -> Resu
         }
         unread.insert(path, None);
     }
-    for (path, indexed) in index_entries(repo, &flagged)? {
+    let overlooked: BTreeMap<_, _> = index_entries(repo, &flagged)?.into_iter().collect();
+    for (path, indexed) in overlooked.clone() {
         unread.insert(path.clone(), Some(indexed.mode));
         snapshot.changes.entry(path).or_insert(Change { old: Some(indexed.clone()), new: Some(indexed) });
     }
@@ -89,6 +108,9 @@ pub fn of_checkout(repo: &Repo, anchor: &Id, objects: Option<&Utf8Path>) -> Resu
     let (submodules, files): (Vec<_>, Vec<_>) =
         unread.into_iter().partition(|(_, mode)| *mode == Some(Mode::Submodule));
     for (path, new) in hash(repo, &git, files, objects)? {
+        if overlooked.get(&path).is_some_and(|indexed| new.as_ref() != Some(indexed)) {
+            snapshot.local.insert(path.clone());
+        }
         snapshot.changes.entry(path).or_insert(Change { old: None, new: None }).new = new;
     }
     for (path, _) in submodules {

@@ -130,7 +130,7 @@ fn study<T>(
     let is_installed = |path: &RepoPath| path.under(&repo.top).exists();
     let project = Project { files: diff.new, is_installed: &is_installed };
     let ladder = orders.command.clone().map_or_else(|| tests.ladder(project), |command| vec![command]);
-    objects.check()?;
+    objects.check().and_then(|()| green.check())?;
     then(&Study { diff, divided, tests, project, ladder }, &objects)
 }
 
