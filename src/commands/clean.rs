@@ -35,9 +35,9 @@ impl Clean {
         }
         if let Ok(cache) = Cache::of_user() {
             if cache.slot_folder(&repo.top).exists() {
-                cache.claim(&repo.top)?.remove()?;
+                cache.claim(&repo.worktrees())?.remove()?;
             }
-            cache.drop_unused();
+            cache.trim(u64::MAX);
         }
         store.remove()?;
         format.done("Removed the evidence and the scratch worktree.")

@@ -62,6 +62,14 @@ impl Ecosystem for Go {
         Some(directives(text).into_iter().filter_map(dependency).collect())
     }
 
+    fn may_name_paths(&self, name: &str) -> bool {
+        ["go.mod", "go.work"].contains(&name)
+    }
+
+    fn path_dependency(&self, name: &str) -> Option<&'static regex::Regex> {
+        self.may_name_paths(name).then(|| regex!(r#"(?m)(?:=>|^use|^)[ \t]+"?((?:\.\.)?/[^/\s"][^\s"]*)"#))
+    }
+
     fn divides(&self, path: &RepoPath) -> bool {
         ["go.mod", "go.sum"].contains(&path.name())
     }

@@ -1,9 +1,10 @@
-//! Plans for furnishing the scratch worktree. `system::borrow` carries them out.
+//! What the scratch copy borrows. `system::scratch` carries these plans out.
 
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
+use crate::model::routes::Routes;
 
 /// Read access to the machine, outside any tree.
 pub trait Host {
@@ -28,6 +29,7 @@ pub struct Lender<'a> {
     pub worktree: &'a Utf8Path,
     /// A private folder beside the worktree.
     pub scratch: &'a Utf8Path,
+    pub routes: &'a Routes,
     /// False under `--no-borrow`.
     pub may_borrow: bool,
     /// The checkout's ignored files and folders that may be borrowed.
@@ -43,11 +45,18 @@ impl Lender<'_> {
         self.files.paths().iter().any(|path| wanted(path.name()))
     }
 
+    /// A loan of the checkout's ignored `path`, which may be a link to where the packages really are.
+    pub fn packages(&self, path: &RepoPath, overrides: Vec<(String, Made)>) -> Loan {
+        let from = self.host.real_path(&self.checkout.join(path.as_str()));
+        Loan::Packages { from, to: self.worktree.join(path.as_str()), overrides }
+    }
+
     pub fn ignored_named(&self, names: &'static [&str]) -> impl Iterator<Item = RepoPath> {
         self.ignored.iter().filter(|path| names.contains(&path.name())).cloned()
     }
 }
 
+#[derive(Hash)]
 pub enum Made {
     File(String),
     Script(String),
@@ -57,21 +66,39 @@ pub enum Made {
 /// Takes a file's text, its old folder and its new one.
 pub type Relocate = fn(&str, &Utf8Path, &Utf8Path) -> String;
 
+/// The folder of a build tool that can tell what changed. Each side keeps its own.
+pub struct BuildFolder {
+    pub path: RepoPath,
+    /// The user's build, if it can give this one a start.
+    pub seed: Option<Utf8PathBuf>,
+    /// Takes a path below the folder.
+    pub is_worth_copying: fn(&std::path::Path) -> bool,
+    /// Whether the tool leaves behind what it made from a file that is gone.
+    pub keeps_removed_files: bool,
+}
+
 pub enum Loan {
     /// A copy of an ignored file or folder, made equal to the checkout's before each side.
     Copy(RepoPath),
-    /// The same for installed packages. They are many, so only the top of the folder is compared.
-    Packages(RepoPath),
+    /// A copy of installed packages, with `overrides` in place of some files. It is compared with its source for each side.
+    Packages {
+        from: Option<Utf8PathBuf>,
+        to: Utf8PathBuf,
+        overrides: Vec<(String, Made)>,
+    },
     /// A copy of an ignored text file that depends on its folder.
-    Relocated { path: RepoPath, relocate: Relocate },
-    /// A build folder that starts as a copy of `from` and then goes its own way.
-    Seed { from: Option<Utf8PathBuf>, to: RepoPath, wanted: fn(&Utf8Path) -> bool },
+    Relocated {
+        path: RepoPath,
+        relocate: Relocate,
+    },
+    Build(BuildFolder),
     /// A file that a tool makes in the worktree, and that may stay between sides.
     Keep(RepoPath),
-    /// A stand-in for the environment at `of`, written anew before each side.
-    Overlay { of: Utf8PathBuf, at: Utf8PathBuf, files: Vec<(String, Made)> },
     /// A folder that mirrors the worktree with compiled forms of its `extension` files.
-    Compiled { folder: Utf8PathBuf, extension: &'static str },
+    Compiled {
+        folder: Utf8PathBuf,
+        extension: &'static str,
+    },
 }
 
 #[derive(Default)]
@@ -81,8 +108,6 @@ pub struct Plan {
     pub variables: Vec<(&'static str, Option<String>)>,
     /// Folders to put first on `PATH`.
     pub path: Vec<Utf8PathBuf>,
-    /// Whether the tests get the checkout's packages, whatever their side declares.
-    pub fixes_dependencies: bool,
 }
 
 impl Plan {

@@ -9,6 +9,7 @@ mod javascript;
 pub mod loan;
 mod make;
 mod manifest;
+pub mod outside;
 mod python;
 mod rust;
 mod syntax;
@@ -76,6 +77,16 @@ pub trait Ecosystem {
 
     /// `None` if the manifest cannot be parsed.
     fn dependencies(&self, _name: &str, _text: &str) -> Option<Dependencies> {
+        None
+    }
+
+    /// Whether [`Self::path_dependency`] has a pattern for a file with this name.
+    fn may_name_paths(&self, name: &str) -> bool {
+        self.is_manifest(name)
+    }
+
+    /// A pattern whose group is a folder that a file with this name depends on.
+    fn path_dependency(&self, _name: &str) -> Option<&'static regex::Regex> {
         None
     }
 
@@ -148,6 +159,26 @@ pub fn is_lockfile(path: &RepoPath) -> bool {
         ["Gemfile.lock", "composer.lock", "mix.lock", "flake.lock", "packages.lock.json", "pubspec.lock"];
     let known = ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.lockfiles());
     known.chain(&elsewhere).any(|name| *name == path.name())
+}
+
+/// Folders in which each package finds the others.
+pub fn package_folders() -> impl Iterator<Item = &'static str> {
+    ["node_modules"].into_iter()
+}
+
+/// Build caches at the top of a folder of packages. They could carry one side's code into the other.
+pub fn package_caches() -> impl Iterator<Item = &'static str> {
+    [".cache", ".vite", ".vite-temp", ".vitest"].into_iter()
+}
+
+/// Python's bytecode goes to a folder of its own in the scratch copy.
+pub fn is_never_read(path: &std::path::Path) -> bool {
+    path.ends_with("__pycache__")
+}
+
+/// A build folder with such a file holds the path of its sources.
+pub fn marks_a_configured_build(name: &str) -> bool {
+    ["CMakeCache.txt", "build.ninja", "config.status"].contains(&name)
 }
 
 pub fn environment_marks() -> impl Iterator<Item = &'static str> {

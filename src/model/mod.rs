@@ -7,6 +7,7 @@ pub mod hints;
 pub mod path;
 pub mod redact;
 pub mod results;
+pub mod routes;
 pub mod run;
 pub mod settings;
 pub mod spec;

@@ -41,6 +41,10 @@ impl RepoPath {
         Self(text)
     }
 
+    pub fn from_path(relative: impl AsRef<std::path::Path>) -> Self {
+        Self::from_bytes(relative.as_ref().as_os_str().as_encoded_bytes())
+    }
+
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(self.0.len());
         for character in self.0.chars() {

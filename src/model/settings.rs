@@ -46,9 +46,16 @@ pub struct Config {
     pub timeout_ms: Option<u64>,
     #[serde(default)]
     pub output_capture: OutputCapture,
+    /// The size that the cache stays under, in megabytes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cache_limit_mb: Option<u64>,
 }
 
 impl Config {
+    pub fn cache_limit_mb(&self) -> u64 {
+        self.cache_limit_mb.unwrap_or(10_000)
+    }
+
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let source = Source::new(CONFIG_FILE, bytes)?;
         let config: Self = source.parse()?;

@@ -69,15 +69,23 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
 
 /// Replaces the folder `from` wherever it stands whole, so `/a/b` spares `/a/bc` and `/x/a/b`.
 pub fn replace_folder(text: &str, from: &str, to: &str) -> String {
+    replace_folders(text, &[(from, to)])
+}
+
+/// The same for several, in one pass. The first that fits wins.
+pub fn replace_folders(text: &str, pairs: &[(&str, &str)]) -> String {
     let in_name = |c: char| c.is_alphanumeric() || "_-.".contains(c);
     let mut replaced = String::with_capacity(text.len());
     let mut done = 0;
-    for (start, _) in text.match_indices(from) {
-        let end = start + from.len();
-        if !text[..start].ends_with(in_name) && !text[end..].starts_with(in_name) {
-            replaced.push_str(&text[done..start]);
-            replaced.push_str(to);
-            done = end;
+    for (start, _) in text.match_indices('/') {
+        let fits = |(from, _): &&(&str, &str)| {
+            text[start..].strip_prefix(from).is_some_and(|rest| !rest.starts_with(in_name))
+        };
+        if let Some((from, to)) =
+            pairs.iter().find(fits).filter(|_| start >= done && !text[..start].ends_with(in_name))
+        {
+            replaced.extend([&text[done..start], to]);
+            done = start + from.len();
         }
     }
     replaced + &text[done..]

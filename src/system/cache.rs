@@ -1,18 +1,24 @@
-//! The cache folder: one locked slot for each checkout.
+//! The cache folder: one locked slot for each checkout, and a limit on their size.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::time::Duration;
+use std::collections::HashSet;
+use std::fs::{File, TryLockError};
+use std::os::unix::fs::MetadataExt;
+use std::time::{Duration, SystemTime};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::environment::variable;
+use super::sandbox::Sandbox;
 use super::{console, disk, signals};
 use crate::error::{Doing, Error, Result};
 use crate::model::text::{digest, regex};
 
 const UNUSED_LIMIT: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+/// Measuring a slot takes a walk over all its files, so a figure is trusted for this long unless packages were copied.
+const SIZE_LIFETIME: Duration = Duration::from_secs(60);
+/// It holds the checkout's path, and its time is that of the last use.
 const LOCK: &str = "lock";
+const SIZE: &str = "size";
 
 #[derive(Debug, Clone)]
 pub struct Cache {
@@ -21,7 +27,7 @@ pub struct Cache {
 
 /// A checkout's part of the cache. No other process uses it while this lives.
 pub struct Slot {
-    pub folder: Utf8PathBuf,
+    pub files: Sandbox,
     pub lock: File,
 }
 
@@ -30,37 +36,36 @@ impl Cache {
         let absolute = |name| variable(name).map(Utf8PathBuf::from).filter(|path| path.is_absolute());
         let home = absolute("XDG_CACHE_HOME").or(absolute("HOME").map(|home| home.join(".cache")));
         let home = home.ok_or_else(|| {
-            Error::usage("there is no cache folder for the scratch worktree")
-                .help("set HOME or XDG_CACHE_HOME")
+            Error::usage("there is no cache folder for the scratch copy").help("set HOME or XDG_CACHE_HOME")
         })?;
         Ok(Self { folder: home.join("git-regression-proof") })
     }
 
     /// The folder with links resolved, as tests will see it, whether or not it exists yet.
     pub fn slot_folder(&self, checkout: &Utf8Path) -> Utf8PathBuf {
-        let resolved = self.folder.ancestors().find_map(|above| {
-            Some(above.canonicalize_utf8().ok()?.join(self.folder.strip_prefix(above).ok()?))
-        });
-        resolved.unwrap_or(self.folder.clone()).join(&digest(checkout.as_str())[..16])
+        let resolved = disk::resolved(self.folder.as_ref()).try_into().unwrap_or(self.folder.clone());
+        resolved.join(&digest(checkout.as_str())[..16])
     }
 
-    /// Waits while another run has the slot.
-    pub fn claim(&self, checkout: &Utf8Path) -> Result<Slot> {
-        let folder = self.slot_folder(checkout);
-        if folder.starts_with(checkout) {
-            return Err(Error::usage(format!(
+    /// Waits while another run has the slot. The checkout is the first of `worktrees`.
+    pub fn claim(&self, worktrees: &[Utf8PathBuf]) -> Result<Slot> {
+        let folder = self.slot_folder(&worktrees[0]);
+        if worktrees.iter().any(|top| folder.starts_with(top)) {
+            let message = format!(
                 "the cache folder {} is inside the checkout, where tests would find the fixed code",
                 self.folder
-            ))
-            .help("set XDG_CACHE_HOME to a folder outside it"));
+            );
+            return Err(Error::usage(message).help("set XDG_CACHE_HOME to a folder outside it"));
         }
         let mut has_waited = false;
-        let lock = loop {
+        let slot = loop {
             // It holds copies of untracked files, so it is for this user alone.
-            let made = DirBuilder::new().recursive(true).mode(0o700).create(&folder).doing("create", &folder);
-            made.map_err(|error| error.help("set XDG_CACHE_HOME to a folder that is writable and has room"))?;
-            if let Some(lock) = try_lock(&folder).doing("lock", &folder)? {
-                break lock;
+            let files = Sandbox::create(&folder, 0o700).doing("create", &folder);
+            let files = files.map_err(|error| {
+                error.help("set XDG_CACHE_HOME to a folder that is writable and has room")
+            })?;
+            if let Some(slot) = Slot::try_lock(files).doing("lock", &folder)? {
+                break slot;
             }
             if !std::mem::replace(&mut has_waited, true) {
                 console::progress("waiting for another run in this checkout");
@@ -68,62 +73,109 @@ impl Cache {
             signals::check()?;
             std::thread::sleep(Duration::from_millis(50));
         };
-        lock.set_modified(std::time::SystemTime::now()).doing("mark as used", &folder)?;
-        Ok(Slot { folder, lock })
+        let note_use = || {
+            slot.lock.set_len(0)?;
+            std::io::Write::write_all(&mut &slot.lock, worktrees[0].as_str().as_bytes())
+        };
+        note_use().doing("mark as used", &folder)?;
+        Ok(slot)
     }
 
-    pub fn drop_unused(&self) {
+    /// Drops the slots of checkouts that are gone or long unused, then the least recently used to fit `limit_mb`.
+    pub fn trim(&self, limit_mb: u64) {
+        let mut slots = Vec::new();
         for entry in self.folder.read_dir_utf8().into_iter().flatten().flatten() {
-            let used =
-                entry.path().join(LOCK).metadata().or(entry.metadata()).and_then(|found| found.modified());
-            let is_unused = used.is_ok_and(|used| used.elapsed().is_ok_and(|age| age > UNUSED_LIMIT));
-            if is_unused
-                && regex!("^[0-9a-f]{16}$").is_match(entry.file_name())
-                && let Ok(Some(lock)) = try_lock(entry.path())
-            {
-                let _ = Slot { folder: entry.into_path(), lock }.remove();
+            if !regex!("^[0-9a-f]{16}$").is_match(entry.file_name()) || entry.path().is_symlink() {
+                continue;
+            }
+            let lock = entry.path().join(LOCK);
+            let used = lock.metadata().or(entry.metadata()).and_then(|found| found.modified());
+            let used = used.unwrap_or(SystemTime::UNIX_EPOCH);
+            let checkout = std::fs::read_to_string(lock).unwrap_or_default();
+            let is_gone = !checkout.is_empty() && !Utf8Path::new(&checkout).exists();
+            let is_wanted = !is_gone && !used.elapsed().is_ok_and(|age| age > UNUSED_LIMIT);
+            if is_wanted || !drop_slot(entry.path()) {
+                slots.push((used, size_of(entry.path(), used), entry.into_path()));
+            }
+        }
+        slots.sort();
+        let mut total: u64 = slots.iter().map(|(_, size, _)| size).sum();
+        for (index, (_, size, folder)) in slots.iter().enumerate() {
+            if total > limit_mb.saturating_mul(1_000_000) && drop_slot(folder) {
+                total -= size;
+                if index + 1 == slots.len() {
+                    console::progress("removed the scratch copy, since it alone is larger than cacheLimitMb");
+                }
             }
         }
     }
 }
 
-fn try_lock(folder: &Utf8Path) -> std::io::Result<Option<File>> {
-    let path = folder.join(LOCK);
-    let Some(file) = disk::if_present(File::options().read(true).append(true).create(true).open(&path))?
-    else {
-        return Ok(None);
-    };
-    match file.try_lock() {
-        Err(TryLockError::WouldBlock) => Ok(None),
-        Err(TryLockError::Error(cause)) => Err(cause),
-        // `clean` may have removed the file while we waited for it.
-        Ok(()) => {
-            Ok((path.metadata().map(|found| found.ino()).ok() == Some(file.metadata()?.ino()))
-                .then_some(file))
-        }
-    }
+/// False if it is in use.
+fn drop_slot(folder: &Utf8Path) -> bool {
+    Sandbox::open(folder).and_then(Slot::try_lock).ok().flatten().is_some_and(|slot| slot.remove().is_ok())
+}
+
+/// The disk space that `folder` takes. Hard links count once.
+pub fn disk_usage(folder: &Utf8Path) -> u64 {
+    let mut seen = HashSet::new();
+    let found = walkdir::WalkDir::new(folder)
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| entry.path().symlink_metadata().ok());
+    found
+        .filter(|it| it.is_dir() || it.nlink() == 1 || seen.insert(it.ino()))
+        .map(|it| it.blocks() * 512)
+        .sum()
+}
+
+fn size_of(slot: &Utf8Path, used: SystemTime) -> u64 {
+    let note = slot.join(SIZE);
+    let is_current =
+        note.metadata().and_then(|found| found.modified()).is_ok_and(|at| at + SIZE_LIFETIME > used);
+    let known = is_current.then(|| std::fs::read_to_string(&note).ok()?.parse().ok()).flatten();
+    known.unwrap_or_else(|| {
+        let size = disk_usage(slot);
+        let _ = Sandbox::open(slot).and_then(|files| files.write(note, size.to_string()));
+        size
+    })
 }
 
 impl Slot {
-    /// Removes everything but the lock.
-    pub fn empty(&self) -> Result<()> {
-        for entry in self
-            .folder
-            .read_dir_utf8()
-            .doing("read", &self.folder)?
-            .flatten()
-            .filter(|entry| entry.file_name() != LOCK)
-        {
-            disk::remove(entry.path().as_ref()).doing("remove", entry.path())?;
+    fn try_lock(files: Sandbox) -> std::io::Result<Option<Self>> {
+        let path = files.folder.join(LOCK);
+        let Some(lock) = disk::if_present(files.append_to(&path))? else { return Ok(None) };
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => Err(cause),
+            // `clean` may have removed the file while we waited for it.
+            Ok(()) => {
+                let is_current =
+                    path.metadata().map(|found| found.ino()).ok() == Some(lock.metadata()?.ino());
+                Ok(is_current.then_some(Self { files, lock }))
+            }
         }
-        Ok(())
     }
 
+    /// Has the slot measured again when the cache is next trimmed.
+    pub fn note_growth(&self) -> std::io::Result<()> {
+        self.files.remove(self.files.folder.join(SIZE))
+    }
+
+    /// Removes everything but the lock.
+    pub fn empty(&self) -> Result<()> {
+        self.files.prune(&self.files.folder, |path| path.ends_with(LOCK)).doing("empty", &self.files.folder)
+    }
+
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "a handle cannot remove its own folder, and this one is empty"
+    )]
     pub fn remove(self) -> Result<()> {
         self.empty()?;
-        fs::remove_file(self.folder.join(LOCK)).doing("remove", &self.folder)?;
+        self.files.remove(self.files.folder.join(LOCK)).doing("remove", &self.files.folder)?;
         // Another run may already have moved in.
-        let _ = fs::remove_dir(&self.folder);
+        let _ = std::fs::remove_dir(&self.files.folder);
         Ok(())
     }
 }

@@ -1,15 +1,18 @@
-//! Operations on files that several parts need.
+//! Reads files. All writing goes through `sandbox`.
 
 use std::cell::{Cell, OnceCell};
-use std::fs::{self, File, Metadata, Permissions};
+use std::fs::{File, Metadata};
 use std::io::{self, Read};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::Path;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use camino::Utf8Path;
 
 use super::git::Repo;
 use crate::error::{Error, Result};
 use crate::model::content::{FILE_LIMIT, Files};
 use crate::model::path::RepoPath;
+use crate::model::routes::normalised;
 
 /// Changes whenever a file is written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -53,27 +56,16 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// Removes whatever is at `path`, read-only folders too. Links are never followed.
-pub fn remove(path: &Path) -> io::Result<()> {
-    match if_present(path.symlink_metadata())? {
-        Some(metadata) if metadata.is_dir() => fs::remove_dir_all(path).or_else(|_| {
-            make_writable(path)?;
-            fs::remove_dir_all(path)
-        }),
-        Some(_) => fs::remove_file(path),
-        None => Ok(()),
-    }
+/// With links followed as far as the path exists.
+pub fn resolved(path: &Path) -> PathBuf {
+    let real = |above: &Path| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?));
+    normalised(&path.ancestors().find_map(real).unwrap_or(path.to_owned()))
 }
 
-fn make_writable(folder: &Path) -> io::Result<()> {
-    fs::set_permissions(folder, Permissions::from_mode(0o700))?;
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        if entry.file_type()?.is_dir() {
-            make_writable(&entry.path())?;
-        }
-    }
-    Ok(())
+/// Every file and link at or below `path`, in the tree at `root`.
+pub fn paths_under<'a>(path: &RepoPath, root: &'a Utf8Path) -> impl Iterator<Item = RepoPath> + use<'a> {
+    files_under(&path.under(root))
+        .filter_map(move |entry| entry.path().strip_prefix(root).ok().map(RepoPath::from_path))
 }
 
 /// Every file and link at or below `path`.

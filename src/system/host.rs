@@ -10,6 +10,8 @@ const TEXT_LIMIT: usize = 256 << 10;
 
 pub struct Machine<'a> {
     pub checkout: &'a Utf8Path,
+    /// False under `--dry-run`.
+    pub may_run: bool,
 }
 
 impl Host for Machine<'_> {
@@ -39,6 +41,6 @@ impl Host for Machine<'_> {
     }
 
     fn ask(&self, folder: &RepoPath, program: &str, arguments: &[&str]) -> Option<String> {
-        process::ask(program, arguments, &folder.under(self.checkout))
+        self.may_run.then(|| process::ask(program, arguments, &folder.under(self.checkout)))?
     }
 }

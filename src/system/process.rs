@@ -1,7 +1,7 @@
 //! Runs a command in a session of its own, and sees to it that nothing outlives the run.
 #![expect(clippy::disallowed_methods, reason = "this is one of the two places that start programs")]
 
-use std::io::{self, PipeReader, Read};
+use std::io::{self, PipeReader, Read, Seek};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::thread;
@@ -21,6 +21,7 @@ const TICK: Duration = Duration::from_millis(25);
 const GRACE: Duration = Duration::from_secs(2);
 /// How long its background children get, first to finish by themselves and then to clean up.
 const STRAGGLER_GRACE: Duration = Duration::from_millis(100);
+const ANSWER_TIME: Duration = Duration::from_secs(20);
 const PIPE_BYTES: usize = 1 << 20;
 
 pub struct Launch<'a> {
@@ -39,6 +40,9 @@ pub fn run(launch: &Launch, take: &mut dyn FnMut(&[u8])) -> Result<Ending> {
     let _ = rustix::pipe::fcntl_setpipe_size(&output, PIPE_BYTES);
     let mut environment = launch.environment.clone();
     environment.insert("PWD".into(), launch.folder.into());
+    let temporary = temporary_folder()
+        .map_err(|cause| Error::repository(format!("cannot create a temporary folder: {cause}")))?;
+    environment.extend(["TMPDIR", "TMP", "TEMP"].map(|name| (name.into(), temporary.path().into())));
     // The expression holds the pipe's writing end, so it must not outlive this statement.
     let child = duct::cmd("sh", ["-c", "--", launch.line])
         .dir(launch.folder)
@@ -55,7 +59,7 @@ pub fn run(launch: &Launch, take: &mut dyn FnMut(&[u8])) -> Result<Ending> {
 
     thread::scope(|scope| {
         let supervisor = scope.spawn(|| {
-            let watchdog = Watchdog::over(group);
+            let watchdog = Watchdog::over(group, temporary.path());
             let ending = supervise(&child, group, launch.timeout, &strays);
             end_stragglers(group, &strays);
             drop(watchdog);
@@ -65,6 +69,15 @@ pub fn run(launch: &Launch, take: &mut dyn FnMut(&[u8])) -> Result<Ending> {
         supervisor.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
     .map_err(failed)
+}
+
+/// What one run leaves here never reaches another. The path is short, since that of a socket must be.
+fn temporary_folder() -> io::Result<tempfile::TempDir> {
+    let usual = Some(std::env::temp_dir()).filter(|folder| folder.as_os_str().len() <= 24);
+    let create = |folder: &Path| tempfile::TempDir::with_prefix_in("rp-", folder.canonicalize()?);
+    usual
+        .and_then(|folder| create(&folder).ok())
+        .map_or_else(|| create("/tmp".as_ref()).or_else(|_| create(&std::env::temp_dir())), Ok)
 }
 
 /// Without a terminal, a password prompt fails at once instead of hanging.
@@ -148,18 +161,21 @@ fn drain(mut output: PipeReader, take: &mut dyn FnMut(&[u8]), is_over: impl Fn()
     }
 }
 
-/// Ends the command's group if the tool itself is killed, which closes the pipe that it reads.
+/// Ends the command's group and removes its temporary folder if the tool itself is killed, which closes the pipe that it reads.
 struct Watchdog {
     shell: duct::Handle,
     _lifeline: io::PipeWriter,
 }
 
 impl Watchdog {
-    fn over(group: Pid) -> Option<Self> {
+    fn over(group: Pid, temporary: &Path) -> Option<Self> {
         let (reader, lifeline) = io::pipe().ok()?;
-        let script = format!("read -r _; kill -s KILL -- -{}", group.as_raw_nonzero());
-        let shell =
-            duct::cmd("sh", ["-c", &script]).stdin_file(reader).stdout_null().stderr_null().unchecked();
+        let script = format!("read -r _; kill -s KILL -- -{}; rm -rf -- \"$0\"", group.as_raw_nonzero());
+        let shell = duct::cmd("sh", ["-c".as_ref(), script.as_ref(), temporary.as_os_str()])
+            .stdin_file(reader)
+            .stdout_null()
+            .stderr_null()
+            .unchecked();
         let apart = shell.before_spawn(|command| {
             command.process_group(0);
             Ok(())
@@ -174,7 +190,18 @@ impl Drop for Watchdog {
     }
 }
 
-/// What a program prints, for a quick question. `None` if it fails.
+/// What a program prints, for a quick question. `None` if it fails or takes too long.
 pub fn ask(program: &str, arguments: &[&str], folder: &Path) -> Option<String> {
-    duct::cmd(program, arguments).dir(folder).stdin_null().stderr_null().read().ok()
+    let mut answer = tempfile::tempfile().ok()?;
+    let asked = duct::cmd(program, arguments)
+        .dir(folder)
+        .stdin_null()
+        .stderr_null()
+        .stdout_file(answer.try_clone().ok()?);
+    let asked = asked.start().ok()?;
+    if asked.wait_timeout(ANSWER_TIME).ok()?.is_none() {
+        return asked.kill().ok().and(None);
+    }
+    answer.rewind().ok()?;
+    Some(io::read_to_string(answer).ok()?.trim_end().to_owned())
 }

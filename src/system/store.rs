@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::disk::{self, if_present};
 use super::git::Repo;
+use super::sandbox::Sandbox;
 use crate::error::{Doing, Error, Result};
 use crate::model::evidence::{FORMAT_VERSION, Report};
 use crate::model::settings::{Config, EVIDENCE_FOLDER, SETTINGS_LIMIT};
@@ -74,7 +75,8 @@ impl<'a> Store<'a> {
             let names =
                 (1..u32::MAX).map(|number| self.folder.join(format!("report.unreadable-{number}.json")));
             if let Some(kept) = names.into_iter().find(|name| !name.exists()) {
-                fs::copy(self.folder.join("report.json"), &kept)
+                self.files()?
+                    .copy(kept.as_ref(), self.folder.join("report.json").as_ref())
                     .doing("keep the unreadable report as", &kept)?;
             }
         }
@@ -93,9 +95,14 @@ impl<'a> Store<'a> {
         if !self.is_excluded() {
             self.exclude().doing("add a line to", &self.repo.exclude)?;
         }
-        fs::create_dir_all(&self.folder).doing("create", &self.folder)
+        self.files().map(drop)
     }
 
+    fn files(&self) -> Result<Sandbox> {
+        Sandbox::create(&self.folder, 0o777).doing("create", &self.folder)
+    }
+
+    #[expect(clippy::disallowed_methods, reason = "this line is all that the tool adds to the repository")]
     fn exclude(&self) -> io::Result<()> {
         self.repo.exclude.parent().map(fs::create_dir_all).transpose()?;
         let mut file = OpenOptions::new().read(true).append(true).create(true).open(&self.repo.exclude)?;
@@ -120,30 +127,35 @@ impl<'a> Store<'a> {
         fill: impl FnOnce(&mut BufWriter<File>) -> serde_json::Result<()>,
     ) -> Result<()> {
         let (path, draft) = (self.folder.join(name), self.folder.join("draft"));
+        let files = self.files()?;
         let write = || {
-            disk::remove(draft.as_ref())?;
-            let mut file = BufWriter::new(File::create_new(&draft)?);
+            let mut file = BufWriter::new(files.create_file(&draft)?);
             fill(&mut file)?;
             file.write_all(b"\n")?;
             file.into_inner()?.sync_data()?;
-            fs::rename(&draft, &path)
+            files.rename(&draft, &path)
         };
-        write().inspect_err(|_| drop(fs::remove_file(&draft))).doing("write", &path)
+        write().inspect_err(|_| drop(files.remove(&draft))).doing("write", &path)
     }
 
     pub fn log_path(&self, side: &str) -> Utf8PathBuf {
         self.folder.join(format!("logs/{side}.log"))
     }
 
+    pub fn open_log(&self, side: &str) -> Result<File> {
+        self.files()?.append_to(self.log_path(side)).doing("write", self.log_path(side))
+    }
+
     pub fn remove_logs(&self, sides: &[&str]) -> Result<()> {
+        let files = self.files()?;
         sides
             .iter()
             .map(|side| self.log_path(side))
-            .try_for_each(|log| disk::remove(log.as_ref()).doing("remove", &log))
+            .try_for_each(|log| files.remove(&log).doing("remove", &log))
     }
 
     pub fn remove(&self) -> Result<()> {
-        disk::remove(self.folder.as_ref()).doing("remove", &self.folder)
+        Sandbox::open(&self.repo.top).and_then(|top| top.remove(&self.folder)).doing("remove", &self.folder)
     }
 }
 

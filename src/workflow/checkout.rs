@@ -72,7 +72,10 @@ fn without_litter(repo: &Repo, mut snapshot: Snapshot, litter: &mut Litter) -> S
                 false
             }
             Some(left) => left.is_some_and(|left| *left != new.id),
-            None => !is_own_markdown(repo, path, snapshot.untracked.contains(path)),
+            None => {
+                !is_own_markdown(repo, path, snapshot.untracked.contains(path))
+                    || !snapshot.bodies.insert(path.clone())
+            }
         }
     });
     snapshot

@@ -1,6 +1,5 @@
 //! The one operation: run a spec in a folder, and say what was observed.
 
-use std::fs::{self, File};
 use std::io::Write;
 use std::time::{Duration, Instant};
 
@@ -76,7 +75,11 @@ impl Place<'_> {
             .log
             .filter(|_| mode == OutputCapture::Full)
             .map(|side| self.context.store.log_path(side));
-        let mut log_file = log_path.as_deref().map(|path| open_log(path).doing("write", path)).transpose()?;
+        let mut log_file = occasion
+            .log
+            .filter(|_| log_path.is_some())
+            .map(|side| self.context.store.open_log(side))
+            .transpose()?;
         let (is_logged, mut logged) = (log_file.is_some(), Ok(()));
         let mut log = |text: &Redacted| {
             if let (Some(file), Ok(())) = (&mut log_file, &logged) {
@@ -123,11 +126,6 @@ impl Place<'_> {
         let end = std::mem::take(&mut captured.end);
         Ok((captured.into_run(ending, duration_ms), end))
     }
-}
-
-fn open_log(path: &Utf8Path) -> std::io::Result<File> {
-    path.parent().map(fs::create_dir_all).transpose()?;
-    File::options().create(true).append(true).open(path)
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -55,8 +55,14 @@ fn changes_now(
 ) -> Result<Option<Changes>> {
     let repo = context.repo;
     let now = match binding {
-        Binding::Checkout => checkout::look(repo, &then.anchor, &mut report.litter.clone(), None)
-            .map(|snapshot| snapshot.changes),
+        Binding::Checkout => {
+            checkout::look(repo, &then.anchor, &mut report.litter.clone(), None).map(|mut snapshot| {
+                // The author's description may have been there before the body was added to it.
+                let described = then.changes.iter().filter(|(path, _)| snapshot.bodies.contains(path));
+                snapshot.changes.extend(described.map(|(path, change)| (path.clone(), change.clone())));
+                snapshot.changes
+            })
+        }
         Binding::Branch(name) => match repo.find_commit(name)? {
             Some(tip) => snapshot::between(&repo.git, &then.anchor, &tip),
             None => Ok(then.changes.clone()),

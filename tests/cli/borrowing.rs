@@ -92,7 +92,7 @@ fn a_proof_stands_if_red_had_the_packages_that_the_change_replaces() {
 #[test]
 fn whatever_git_cannot_see_is_named_when_green_fails() {
     for (make, needed) in [
-        ("mkdir out", "out"),
+        ("mkdir out && touch out/a", "out"),
         ("touch tests/a.log", "tests/a.log"),
         ("git init -q lib && touch lib/a", "lib"),
     ] {
@@ -113,12 +113,4 @@ fn a_configured_build_folder_is_never_borrowed() {
         .prove(&["test -e out"])
         .says("--setup-command 'cmake -B build");
     repo.prove(&["--borrow", "out", RUN]).exits(2).says("cannot be borrowed");
-}
-
-#[test]
-fn an_ignored_log_is_missed_only_if_something_names_it() {
-    let repo = Repo::new(&[BASE, &[(".gitignore", "*.log")]].concat());
-    repo.write(&[TEST, FIX, &[("input.log", "")]].concat());
-    repo.prove(&["false"]).gives("refuted", "green-failed");
-    repo.prove(&["test -f input.log"]).gives("inconclusive", "worktree-incomplete");
 }

@@ -183,9 +183,19 @@ impl Repo {
 
     /// Every file, `.git` and ignored ones too, but the two places that the tool may write.
     pub fn contents(&self) -> BTreeMap<PathBuf, Vec<u8>> {
-        let walk = walkdir::WalkDir::new(&self.path)
-            .into_iter()
-            .filter_entry(|entry| entry.file_name() != ".regression-proof");
+        Self::contents_of(&self.path)
+    }
+
+    /// The same for everything around the repository too, but the cache.
+    pub fn all_contents(&self) -> BTreeMap<PathBuf, Vec<u8>> {
+        Self::contents_of(&self.outside)
+    }
+
+    fn contents_of(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+        let is_the_tools =
+            |name: &std::ffi::OsStr| name == ".regression-proof" || name == "git-regression-proof";
+        let walk =
+            walkdir::WalkDir::new(folder).into_iter().filter_entry(|entry| !is_the_tools(entry.file_name()));
         let files = walk
             .flatten()
             .filter(|entry| !entry.file_type().is_dir() && !entry.path().ends_with("info/exclude"));

@@ -17,5 +17,6 @@ mod real_runners;
 mod record;
 mod repositories;
 mod rust_projects;
+mod safety;
 mod verify_commits;
 mod worktree;

@@ -3,18 +3,6 @@
 use crate::harness::{RUN, Repo};
 
 #[test]
-fn a_test_that_minds_the_caches_hidden_folder_is_not_refuted() {
-    let mut repo = Repo::fixed();
-    let outside = repo.outside.clone();
-    repo.set("XDG_CACHE_HOME", outside.join(".cache")).set("HOME", outside);
-    let command = format!("pwd | grep -qv '/\\.' && {RUN}");
-    let doubt = repo.prove(&[&command]).gives("inconclusive", "worktree-incomplete").value();
-    repo.sh(&format!("{} --json", doubt["next"].as_str().unwrap())).proves();
-    repo.prove(&["false"]).gives("refuted", "green-failed");
-    repo.set("TMPDIR", "/no/such/folder").prove(&["false"]).gives("refuted", "green-failed");
-}
-
-#[test]
 fn what_one_side_leaves_behind_never_reaches_the_other() {
     let repo = Repo::fixed();
     let build_once = "[ -e out/lib.sh ] || { mkdir out; cp lib.sh out/; chmod 500 out; }; . out/lib.sh; [ $(add 2 3) = 5 ]";

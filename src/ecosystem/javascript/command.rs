@@ -214,7 +214,7 @@ fn line(tool: Tool, cwd: &RepoPath, step: &[String], targets: &[&Target], projec
         }
         (_, Some(program)) => vec![program.seen_from(cwd)],
         (_, None) if is_plug_and_play => vec!["yarn".into(), tool.word().into()],
-        (_, None) => vec!["npx".into(), "--no".into(), "--".into(), tool.word().into()],
+        (_, None) => vec![tool.word().into()],
     };
     let (variables, options) = carried_over(tool, step);
     words.extend((tool == Tool::Vitest).then(|| "run".to_owned()).into_iter().chain(options));

@@ -6,7 +6,7 @@ mod plug_and_play;
 
 use serde_json::Value;
 
-use super::loan::{Lender, Loan, Plan};
+use super::loan::{Lender, Loan, Made, Plan};
 use super::manifest::{self, add_table, added_keys, entries, keys};
 use super::{Dependencies, Division, Ecosystem, Project, Target, TestBlock};
 use crate::model::content::Files;
@@ -40,6 +40,21 @@ fn package_manager(folder: &RepoPath, files: &dyn Files) -> (&'static str, &'sta
         .map_or(("npm", "install --no-package-lock"), |(_, manager)| manager)
 }
 
+/// pnpm can inject copies of workspace packages, which hold the fix. Each becomes a link to the side's own.
+fn injected_packages(modules: &RepoPath, lender: &Lender) -> Vec<(String, Made)> {
+    let store = modules.join(".pnpm");
+    let injected = |entry: String| {
+        let found = regex!(r"^(@?[^@]+)@file\+([^_]+)").captures(&entry)?;
+        let package = modules.parent().resolve(&found[2].replace('+', "/"))?;
+        let copy = format!(".pnpm/{entry}/node_modules/{}", found[1].replace('+', "/"));
+        lender
+            .files
+            .has(&package.join(MANIFEST))
+            .then(|| (copy, Made::Link(lender.worktree.join(package.as_str()))))
+    };
+    lender.host.list(&lender.checkout.join(store.as_str())).into_iter().filter_map(injected).collect()
+}
+
 impl Ecosystem for JavaScript {
     fn is_manifest(&self, name: &str) -> bool {
         name == MANIFEST
@@ -64,6 +79,10 @@ impl Ecosystem for JavaScript {
         }
         add_table(&mut dependencies, &manifest["pnpm"]["overrides"], "override");
         Some(dependencies)
+    }
+
+    fn path_dependency(&self, name: &str) -> Option<&'static regex::Regex> {
+        (name == MANIFEST).then(|| regex!(r#""(?:file|link|portal):([^"]+)""#))
     }
 
     fn installed(&self) -> &'static [&'static str] {
@@ -134,8 +153,12 @@ impl Ecosystem for JavaScript {
         let mut plan = Plan::default();
         let is_for_a_package =
             |path: &RepoPath| path.parent().is_top() || lender.files.has(&path.parent().join(MANIFEST));
-        plan.loans
-            .extend(lender.ignored_named(&["node_modules"]).filter(is_for_a_package).map(Loan::Packages));
+        plan.loans.extend(
+            lender
+                .ignored_named(&["node_modules"])
+                .filter(is_for_a_package)
+                .map(|path| lender.packages(&path, injected_packages(&path, lender))),
+        );
         let is_yarns = |path: &&RepoPath| {
             path.name().starts_with(".pnp.") || path.name() == ".yarn" || path.parent().name() == ".yarn"
         };
@@ -146,7 +169,7 @@ impl Ecosystem for JavaScript {
                 Loan::Copy(path)
             }
         }));
-        plan.fixes_dependencies = !plan.loans.is_empty();
+
         // pnpm would reinstall before a script, and task runners would replay the other side's result.
         plan.set("pnpm_config_verify_deps_before_run", "false");
         plan.set("TURBO_FORCE", "true");

@@ -2,7 +2,7 @@
 
 mod command;
 mod doctest;
-mod overlay;
+mod environment;
 
 use serde_json::Value;
 
@@ -45,6 +45,12 @@ impl Ecosystem for Python {
             _ => add_requirements(&mut dependencies, text.lines(), ""),
         }
         Some(dependencies)
+    }
+
+    fn path_dependency(&self, name: &str) -> Option<&'static regex::Regex> {
+        let pattern =
+            || regex!(r#"(?m)\bpath\s*=\s*["']([^"']+)|^(?:-e +)?((?:\.\.)?/[^\s\[]+)|file://(/[^\s"'\[]+)"#);
+        self.is_manifest(name).then(pattern)
     }
 
     fn installed(&self) -> &'static [&'static str] {
@@ -131,7 +137,7 @@ impl Ecosystem for Python {
     }
 
     fn borrow(&self, lender: &Lender) -> Plan {
-        overlay::plan(lender)
+        environment::plan(lender)
     }
 }
 

@@ -10,12 +10,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
 use self::modules::Modules;
-use super::loan::{Lender, Loan, Plan};
+use super::loan::{BuildFolder, Lender, Loan, Plan};
 use super::manifest::{self, add_table, added_keys, entries, keys};
 use super::{Dependencies, Division, Ecosystem, Project, Target, TestBlock};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::spec::Command;
+use crate::model::text::regex;
 
 const MANIFEST: &str = "Cargo.toml";
 
@@ -47,6 +48,10 @@ impl Ecosystem for Rust {
             add_table(&mut dependencies, patches, "patch");
         }
         Some(dependencies)
+    }
+
+    fn path_dependency(&self, name: &str) -> Option<&'static regex::Regex> {
+        (name == MANIFEST).then(|| regex!(r#"\b(?:path|workspace)\s*=\s*["']([^"']+)"#))
     }
 
     fn installed(&self) -> &'static [&'static str] {
@@ -97,7 +102,13 @@ impl Ecosystem for Rust {
             plan.set(name, lender.worktree.join(target.as_str()));
         }
         let from = lender.host.real_path(&users).filter(|_| lender.may_borrow);
-        plan.loans.push(Loan::Seed { from, to: target, wanted: speeds_up_a_build });
+        let build = BuildFolder {
+            path: target,
+            seed: from,
+            is_worth_copying: speeds_up_a_build,
+            keeps_removed_files: false,
+        };
+        plan.loans.push(Loan::Build(build));
         plan.loans.extend(lender.ignored_named(&["Cargo.lock"]).map(Loan::Copy));
         plan.loans.push(Loan::Keep(lockfile));
         plan
@@ -122,7 +133,8 @@ fn workspace(lender: &Lender) -> Option<RepoPath> {
 }
 
 /// Compiled dependencies. The project's own binaries are large, and are rebuilt in any case.
-fn speeds_up_a_build(path: &Utf8Path) -> bool {
+fn speeds_up_a_build(path: &std::path::Path) -> bool {
+    let Some(path) = Utf8Path::from_path(path) else { return false };
     match path.iter().collect::<Vec<_>>()[..] {
         [".rustc_info.json" | "debug"] | ["debug", "deps"] | ["debug", ".fingerprint" | "build", ..] => true,
         ["debug", "deps", _] => path.extension().is_some_and(|extension| extension != "o"),

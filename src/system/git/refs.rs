@@ -65,6 +65,17 @@ impl Repo {
         Ok(Some(output.stdout.to_str_lossy().trim().to_owned()).filter(|full| full.starts_with("refs/")))
     }
 
+    /// The full name. `None` while `HEAD` is detached.
+    pub fn current_branch(&self) -> Result<Option<String>> {
+        // Only the reftable format keeps `HEAD` elsewhere, and reading the file spares a call of git.
+        let head = std::fs::read_to_string(self.git_dir.join("HEAD")).unwrap_or_default();
+        if head.is_empty() || head.contains("/.invalid") {
+            let output = self.git.attempt(&["symbolic-ref", "--quiet", "HEAD"])?;
+            return Ok(output.status.success().then(|| output.stdout.to_str_lossy().trim().to_owned()));
+        }
+        Ok(head.strip_prefix("ref: ").map(|name| name.trim().to_owned()))
+    }
+
     pub fn first_parent(&self, commit: &Id) -> Result<Id> {
         self.find_commit(&format!("{commit}^"))?.ok_or_else(|| {
             let error =

@@ -129,7 +129,7 @@ impl Repo {
     }
 
     /// `ls-files -z`, with what is installed taken as ignored even where no `.gitignore` says so.
-    pub(super) fn list(&self, options: &[&str]) -> Result<Vec<u8>> {
+    pub fn list(&self, options: &[&str]) -> Result<Vec<u8>> {
         let own = format!("/{EVIDENCE_FOLDER}/");
         let excludes = ecosystem::installed()
             .map(|glob| glob as &str)
@@ -198,14 +198,6 @@ impl Repo {
         paths.sort();
         paths.dedup();
         Ok(paths)
-    }
-
-    /// Untracked folders that are repositories of their own. Git sees nothing inside them.
-    pub fn nested_repositories(&self) -> Result<Vec<RepoPath>> {
-        Ok(fields(&self.list(&["--others"])?)
-            .filter_map(|path| path.strip_suffix(b"/"))
-            .map(RepoPath::from_bytes)
-            .collect())
     }
 
     /// The ignored files and folders, outermost only, without the evidence.

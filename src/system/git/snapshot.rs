@@ -21,6 +21,8 @@ pub struct Snapshot {
     pub untracked: BTreeSet<RepoPath>,
     /// Files whose edits the user has told git to overlook.
     pub local: BTreeSet<RepoPath>,
+    /// New files that hold the tool's Markdown, and so are left out of `changes`.
+    pub bodies: BTreeSet<RepoPath>,
     /// Files with unresolved conflicts.
     pub conflicted: BTreeSet<RepoPath>,
 }
@@ -67,6 +69,11 @@ pub fn between(git: &Git, old: &Id, new: &Id) -> Result<Changes> {
     Ok(parse_raw(
         &git.output(&[&["diff-tree", "-r"], &RAW[..], &[old.as_str(), new.as_str(), "--"]].concat())?,
     ))
+}
+
+/// From `tree` to the index.
+pub fn of_index(git: &Git, tree: &Id) -> Result<Changes> {
+    Ok(parse_raw(&git.output(&[&["diff-index", "--cached"], &RAW[..], &[tree.as_str(), "--"]].concat())?))
 }
 
 /// With `objects`, the files that git does not have yet are written to that private folder.

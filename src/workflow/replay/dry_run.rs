@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::options::CommitOptions;
 use crate::render::json::{DryRun, PlannedCommand, PlannedFile};
 use crate::system::cache::Cache;
-use crate::system::worktree::root_in;
+use crate::system::scratch::root_in;
 use crate::workflow::Context;
 
 pub fn dry_run(context: &Context, aim: &Aim, options: &CommitOptions) -> Result<DryRun> {

@@ -27,11 +27,8 @@ pub fn check(
     budget_ms: Option<u64>,
 ) -> Result<Vec<Hunk>> {
     let deadline = Instant::now() + Duration::from_millis(budget_ms.unwrap_or(DEFAULT_BUDGET_MS));
-    let (git, red, green) = (
-        session.workshop.installer.worktree.git.clone(),
-        session.trees.red.clone(),
-        session.trees.green.clone(),
-    );
+    let (git, red, green) =
+        (session.workshop.scratch.git.clone(), session.trees.red.clone(), session.trees.green.clone());
     let changes = snapshot::between(&git, &red, &green)?;
     let objects = Objects::open(&git)?;
     let (old, new) = (objects.before(&red, &changes), objects.after(&green, &changes));
@@ -73,11 +70,8 @@ fn try_edit(
     if left_ms == 0 || signals::received().is_some() {
         return Ok(HunkResult::NotTried);
     }
-    let tree = session
-        .workshop
-        .installer
-        .worktree
-        .compose(&session.trees.green, &Edits::from([(path.clone(), undo())]))?;
+    let tree =
+        session.workshop.scratch.compose(&session.trees.green, &Edits::from([(path.clone(), undo())]))?;
     let limited = RunSpec { timeout_ms: spec.timeout_ms.min(left_ms), ..spec.for_green() };
     Ok(
         match session

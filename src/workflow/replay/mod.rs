@@ -1,7 +1,7 @@
 //! Commit mode: builds red and green, and runs both in the scratch worktree.
 
 mod dry_run;
-mod elsewhere;
+
 mod ends;
 mod hunks;
 mod old_tests;
@@ -23,7 +23,7 @@ use super::{Context, checkout};
 use crate::ecosystem::Project;
 use crate::ecosystem::infer::ChangedTests;
 use crate::error::Result;
-use crate::judge::{Finding, Now, hints, objection, outcome};
+use crate::judge::{Now, hints, objection, outcome};
 use crate::model::content::{Changes, Content, Diff, Files};
 use crate::model::evidence::{Binding, Evidence, Litter, Obstacle, Probes, Replay, Review, Subject, Trial};
 use crate::model::path::RepoPath;
@@ -32,20 +32,19 @@ use crate::model::spec::Command;
 use crate::options::CommitOptions;
 use crate::split::classify::is_snapshot;
 use crate::split::{Divided, divide};
-use crate::system::borrow::Installer;
+
 use crate::system::cache::Cache;
 use crate::system::disk::CheckoutFiles;
-use crate::system::git::both;
+
 use crate::system::git::objects::{Objects, require_whole};
+use crate::system::scratch::Scratch;
 use crate::system::store::Stored;
-use crate::system::worktree::Worktree;
 use crate::system::{environment, signals};
 
 /// What stays the same from one change to the next.
 pub struct Workshop<'a> {
     context: &'a Context<'a>,
-    installer: Installer<'a>,
-    ignored: Vec<RepoPath>,
+    scratch: Scratch<'a>,
     /// Untracked files that tests read and rewrite. They are no part of the change, but are needed.
     inputs: Vec<RepoPath>,
     show: Show,
@@ -55,15 +54,7 @@ pub struct Workshop<'a> {
 impl<'a> Workshop<'a> {
     pub fn open(context: &'a Context<'a>, cache: &Cache, show: Show) -> Result<Self> {
         let (since, repo) = (Instant::now(), context.repo);
-        let (ignored, worktree) = both(|| repo.ignored(), || Worktree::open(repo, cache));
-        Ok(Self {
-            context,
-            installer: Installer::new(repo, worktree?),
-            ignored: ignored?,
-            inputs: Vec::new(),
-            show,
-            since,
-        })
+        Ok(Self { context, scratch: Scratch::open(repo, cache)?, inputs: Vec::new(), show, since })
     }
 }
 
@@ -88,6 +79,8 @@ pub fn record(context: &Context, cache: &Cache, aim: &Aim, options: &CommitOptio
     let report = context.store.update(|report| {
         (report.evidence, report.review, report.litter) = (Evidence::Replayed(replay), Some(review), litter);
     })?;
+    workshop.scratch.close()?;
+    cache.trim(context.config.cache_limit_mb());
     let stored = Stored { report, damage: None };
     match now {
         Some(now) => Ok(Standing { stored, now: Now { green: Some(now.clone()), review: Some(now) } }),
@@ -142,7 +135,10 @@ pub(super) fn run(
 ) -> Result<(Box<Replay>, Review)> {
     let context = workshop.context;
     let ends = Ends::resolve(context, aim, options)?;
-    let changes = ends.changes(context, litter, Some(&workshop.installer.worktree.objects()))?;
+    let changes = ends.changes(context, litter, Some(&workshop.scratch.objects()))?;
+    workshop.scratch.remove_next_time(
+        changes.iter().filter(|(_, it)| it.is_added() && ends.green.is_none()).map(|(path, _)| path),
+    )?;
     let binding = ends.binding(context, aim, &changes, litter)?;
     study(context, &ends, &changes, |study, objects| {
         let content = Content { anchor: ends.merge_base.clone(), changes: changes.clone() };
@@ -171,7 +167,7 @@ pub(super) fn run(
             old_tests: None,
             hunks: None,
         });
-        let trees = trees::build(&workshop.installer.worktree, &ends, study, objects, &mut replay)?;
+        let trees = trees::build(&workshop.scratch, &ends, study, objects, &mut replay)?;
         if study.ladder.is_empty() {
             replay.trial.obstacle =
                 Some(if study.tests.is_empty() { Obstacle::NoTest } else { Obstacle::NoCommand });
@@ -179,10 +175,6 @@ pub(super) fn run(
             let mut session = Session::new(workshop, &ends.orders, study, trees)?;
             replay = trial::climb(&mut session, replay)?;
             extra_checks(&mut session, &ends, options, &mut replay)?;
-        }
-        let green_failed = green_outcome(&replay) == Some(Outcome::Failed);
-        if green_failed && objection(&Evidence::Replayed(replay.clone())) == Some(Finding::GreenFailed) {
-            replay.probes.passes_elsewhere = elsewhere::green_passes(workshop, aim, options, litter)?;
         }
         Ok((replay, review))
     })

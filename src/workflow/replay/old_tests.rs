@@ -27,7 +27,7 @@ pub fn check(session: &mut Session, merge_base: &Id) -> Result<OldTests> {
     let divided = divide(reverse, &session.orders.rules());
     let inferred = ChangedTests::find(reverse, &divided.split, &RepoPath::default())
         .whole_files(Project { files: reverse.new, ..study.project });
-    let worktree = &session.workshop.installer.worktree;
+    let worktree = &session.workshop.scratch;
     let (fixed, base) =
         (worktree.compose(&session.trees.green, &divided.red)?, worktree.compose(merge_base, &Edits::new())?);
 

@@ -65,12 +65,15 @@ fn nearby_manifests(
 ) -> Result<BTreeSet<RepoPath>> {
     let folders = session.study.diff.changes.keys().map(RepoPath::parent).chain([command.cwd.clone()]);
     let near: BTreeSet<_> = folders.flat_map(|folder| folder.ancestors()).collect();
-    let objects = Objects::open(&session.workshop.installer.worktree.git)?;
+    let objects = Objects::open(&session.workshop.scratch.git)?;
     let [red, green] =
         [&session.trees.red, &session.trees.green].map(|tree| objects.files_of(tree, std::iter::empty()));
     let checkout = CheckoutFiles::new(session.workshop.context.repo);
     let mut suspects = BTreeSet::new();
-    for ecosystem in &session.furnishing.with_fixed_dependencies {
+    for ecosystem in crate::ecosystem::ECOSYSTEMS
+        .iter()
+        .filter(|it| it.is_manifest("package.json") || it.is_manifest("Pipfile"))
+    {
         let manifests = red.paths().iter().chain(green.paths());
         for path in
             manifests.filter(|path| ecosystem.is_manifest(path.name()) && near.contains(&path.parent()))

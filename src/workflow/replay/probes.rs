@@ -11,7 +11,7 @@ use crate::model::path::RepoPath;
 use crate::model::results::{Results, Test};
 use crate::model::run::{Outcome, Run};
 use crate::model::spec::Command;
-use crate::runner::symptoms;
+
 use crate::split::classify::has_source_extension;
 use crate::split::{Edit, Edits};
 
@@ -30,18 +30,14 @@ fn build_command(session: &Session, command: &Command) -> Option<String> {
 pub fn after_a_bad_green(
     session: &Session,
     command: &Command,
-    green: &Run,
+    _green: &Run,
     probes: &mut Probes,
 ) -> Result<()> {
     let workshop = &*session.workshop;
-    let unseen = [workshop.ignored.clone(), workshop.context.repo.nested_repositories()?].concat();
-    let complaints = symptoms::complaints_of_absence(green.excerpt.as_deref().unwrap_or_default());
-    let clues = complaints.chain([command.line.as_str()]).collect::<Vec<_>>().join("\n");
-    probes.lacking = session.furnishing.lacking(
-        &unseen,
-        &clues,
+    probes.lacking = session.furnishing.left_behind(
+        &workshop.scratch.survey.ignored,
         &workshop.context.repo.top,
-        &workshop.installer.worktree.root,
+        &workshop.scratch.root,
     )?;
     probes.build_command = build_command(session, command);
     Ok(())
@@ -146,7 +142,7 @@ fn is_loaded(
     }
     let (start, what) =
         if side == Which::Red { (&session.trees.red, "test") } else { (&session.trees.green, "fixed") };
-    let tree = session.workshop.installer.worktree.compose(start, &edits)?;
+    let tree = session.workshop.scratch.compose(start, &edits)?;
     let run = session.probe(
         &format!("checking that the {what} files are used"),
         &tree,

@@ -1,7 +1,5 @@
 //! Runs commands on trees in the scratch worktree: stage, set up, run, look for damage.
 
-use std::collections::BTreeSet;
-
 use camino::Utf8Path;
 
 use super::trees::Trees;
@@ -13,12 +11,12 @@ use crate::judge::absence;
 use crate::model::content::Id;
 use crate::model::evidence::Obstacle;
 use crate::model::path::RepoPath;
+use crate::model::routes::Routes;
 use crate::model::run::{Ending, Run};
 use crate::model::spec::{ArtifactPolicy, Command, RunSpec};
-use crate::system::borrow::Furnishing;
 use crate::system::git::{Repo, lfs};
 use crate::system::host::Machine;
-use crate::system::worktree::{Dirt, changed_between};
+use crate::system::scratch::{BorrowPlan, LayerKind, Staging, changed_between};
 use crate::workflow::execute::{Occasion, Place, Repeats, Show};
 use crate::workflow::orders::Orders;
 
@@ -40,7 +38,7 @@ pub struct Session<'s, 'a> {
     pub orders: &'s Orders,
     pub study: &'s Study<'s>,
     pub trees: Trees,
-    pub furnishing: Furnishing,
+    pub furnishing: BorrowPlan,
     /// The command whose evidence is kept.
     pub command: Option<Command>,
     /// Allow-listed files that setup changed.
@@ -54,7 +52,7 @@ pub fn furnishing(
     ignored: &[RepoPath],
     orders: &Orders,
     study: &Study,
-) -> Result<Furnishing> {
+) -> Result<BorrowPlan> {
     let mut folders: Vec<_> = study
         .ladder
         .iter()
@@ -64,7 +62,8 @@ pub fn furnishing(
     folders.dedup();
     let may_borrow = !orders.choices.no_borrow;
     let lender = Lender {
-        host: &Machine { checkout: &repo.top },
+        host: &Machine { checkout: &repo.top, may_run: scratch.exists() },
+        routes: &Routes::new(&repo.worktrees(), worktree, scratch.join("outside")),
         checkout: &repo.top,
         worktree,
         scratch,
@@ -73,7 +72,7 @@ pub fn furnishing(
         files: study.diff.new,
         folders: &folders,
     };
-    Furnishing::plan(repo, &lender, ignored, &orders.borrow)
+    BorrowPlan::new(repo, &lender, ignored, &orders.borrow)
 }
 
 impl<'s, 'a> Session<'s, 'a> {
@@ -83,13 +82,18 @@ impl<'s, 'a> Session<'s, 'a> {
         study: &'s Study<'s>,
         trees: Trees,
     ) -> Result<Self> {
-        let (context, worktree) = (workshop.context, &workshop.installer.worktree);
+        let (context, worktree) = (workshop.context, &workshop.scratch);
         if workshop.show == Show::Output {
             context.store.prepare()?;
             context.store.remove_logs(&["red", "green"])?;
         }
-        let mut furnishing =
-            furnishing(context.repo, (worktree.scratch(), &worktree.root), &workshop.ignored, orders, study)?;
+        let mut furnishing = furnishing(
+            context.repo,
+            (&worktree.files().folder, &worktree.root),
+            &worktree.survey.ignored,
+            orders,
+            study,
+        )?;
         furnishing.loans.extend(
             workshop
                 .inputs
@@ -105,7 +109,7 @@ impl<'s, 'a> Session<'s, 'a> {
         let workshop = &*self.workshop;
         Place {
             context: workshop.context,
-            root: &workshop.installer.worktree.root,
+            root: &workshop.scratch.root,
             environment: &self.furnishing.environment,
             since: workshop.since,
         }
@@ -115,26 +119,15 @@ impl<'s, 'a> Session<'s, 'a> {
     pub fn side(&mut self, side: &str, tree: &Id, spec: &RunSpec, repeats: Repeats) -> Result<Run, Halt> {
         let show = self.workshop.show;
         let log = (show == Show::Output).then_some(if side.starts_with("green") { "green" } else { "red" });
-        let mut after_setup = None;
         repeats.run(side, spec, |label| {
             let occasion = Occasion { label, show, log };
-            // Each run starts from a clean tree. Setup is slow, so what it made stays for the side's next run.
-            let (before, made) = match after_setup.take() {
-                Some((dirt, made)) => {
-                    self.workshop.installer.worktree.remove_untracked(&made)?;
-                    (dirt, Some(made))
-                }
-                None => {
-                    (self.prepare(tree, spec, Occasion { label: side, ..occasion })?, self.made_by_setup()?)
-                }
-            };
+            self.prepare(tree, spec, occasion)?;
             let (mut run, end) = self.place().execute(spec, occasion)?;
-            let after = self.workshop.installer.worktree.changed_tracked_files(tree)?;
             let is_red = *tree != self.trees.green;
-            run.rewrote = changed_between(&before, &after);
+            run.rewrote = self.workshop.scratch.take_changes()?;
             run.rewrote.retain(|path| !(is_red && self.trees.may_rewrite_lockfiles && is_lockfile(path)));
             run.missed = absence::missed_file(&run, &end, self.absent_on_red()).filter(|_| is_red);
-            after_setup = made.map(|made| (after, made));
+
             Ok(run)
         })
     }
@@ -143,20 +136,12 @@ impl<'s, 'a> Session<'s, 'a> {
     pub fn probe(&mut self, label: &str, tree: &Id, spec: &RunSpec) -> Result<Option<Run>> {
         let occasion = Occasion { label, show: self.workshop.show.without_output(), log: None };
         match self.prepare(tree, spec, occasion) {
-            Ok(_) if spec.command.cwd.under(&self.workshop.installer.worktree.root).is_dir() => {
+            Ok(_) if spec.command.cwd.under(&self.workshop.scratch.root).is_dir() => {
                 Ok(Some(self.place().execute(spec, occasion)?.0))
             }
             Ok(_) | Err(Halt::Obstacle(_)) => Ok(None),
             Err(Halt::Error(error)) => Err(error),
         }
-    }
-
-    /// The untracked paths, loans included. `None` where there is no setup.
-    fn made_by_setup(&self) -> Result<Option<BTreeSet<RepoPath>>> {
-        let worktree = &self.workshop.installer.worktree;
-        let loans = self.furnishing.paths(&worktree.root);
-        let made = || Ok(worktree.untracked()?.into_iter().chain(loans).collect());
-        (!self.orders.setup.is_empty()).then(made).transpose()
     }
 
     /// The files that the fix adds.
@@ -166,20 +151,20 @@ impl<'s, 'a> Session<'s, 'a> {
     }
 
     /// Returns the tracked files that setup was allowed to change.
-    fn prepare(&mut self, tree: &Id, spec: &RunSpec, occasion: Occasion) -> Result<Dirt, Halt> {
-        self.workshop.installer.stage(tree, &self.furnishing)?;
-        let root = &self.workshop.installer.worktree.root;
+    fn prepare(&mut self, tree: &Id, spec: &RunSpec, occasion: Occasion) -> Result<(), Halt> {
+        let side = if *tree == self.trees.green { "green" } else { "red" }.to_owned();
+        let staging =
+            Staging { tree: tree.clone(), side, layers: vec!["setup".to_owned()], ignored: Vec::new() };
+        self.workshop.scratch.stage(&staging, &self.furnishing)?;
+        let root = &self.workshop.scratch.root;
         lfs::require_content(self.workshop.context.repo, root, self.study.diff.changes.keys())?;
-        if self.orders.setup.is_empty() {
-            return Ok(Dirt::new());
+        if self.orders.setup.is_empty() || self.workshop.scratch.has_layer("setup") {
+            return Ok(());
         }
-        self.workshop.installer.distrust_packages()?;
-        let worktree = &self.workshop.installer.worktree;
+        let worktree = &self.workshop.scratch;
         let protected = || match self.orders.choices.artifact_policy {
             ArtifactPolicy::NoChanges => Ok(worktree.all_files()),
-            ArtifactPolicy::IgnoredOnly | ArtifactPolicy::AllowListed => {
-                worktree.changed_unignored_files(tree)
-            }
+            ArtifactPolicy::IgnoredOnly | ArtifactPolicy::AllowListed => worktree.changed_unignored_files(),
         };
         let before = protected()?;
         for line in &self.orders.setup {
@@ -206,6 +191,6 @@ impl<'s, 'a> Session<'s, 'a> {
         self.setup_changes.extend(allowed);
         self.setup_changes.sort();
         self.setup_changes.dedup();
-        Ok(worktree.changed_tracked_files(tree)?)
+        Ok(self.workshop.scratch.keep_layer("setup", LayerKind::Passing, &[], &self.furnishing)?)
     }
 }

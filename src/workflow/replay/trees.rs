@@ -12,7 +12,7 @@ use crate::split::classify::is_documentation;
 use crate::split::{Divided, Edits, Rules, all_of, divide};
 use crate::system::git::objects::Objects;
 use crate::system::git::snapshot;
-use crate::system::worktree::Worktree;
+use crate::system::scratch::Scratch;
 
 /// Commits in the private repository.
 pub struct Trees {
@@ -27,7 +27,7 @@ pub struct Trees {
 
 /// Also notes in `replay` how a given red commit differs from the others.
 pub fn build(
-    worktree: &Worktree,
+    worktree: &Scratch,
     ends: &Ends,
     study: &Study,
     objects: &Objects,
@@ -73,7 +73,7 @@ pub fn build(
 
 /// A file that the whole change puts on red stays there, even if red's commit already had a version of it.
 fn red_to_green(
-    worktree: &Worktree,
+    worktree: &Scratch,
     (red, green): (&Id, &Id),
     mut rules: Rules,
     study: &Study,

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use bstr::ByteSlice;
 
-use super::{Worktree, private};
+use super::{Scratch, private};
 use crate::error::{Error, Result};
 use crate::model::content::{Id, Mode};
 use crate::model::path::RepoPath;
@@ -22,7 +22,7 @@ fn instruction(words: &str, path: &RepoPath) -> Vec<u8> {
     [words.as_bytes(), b" ", &quoted(path), b"\n"].concat()
 }
 
-impl Worktree<'_> {
+impl Scratch<'_> {
     /// `start` with `edits` made, and its submodules filled in.
     pub fn compose(&self, start: &Id, edits: &Edits) -> Result<Id> {
         let mut script = Vec::new();
@@ -92,7 +92,7 @@ impl Worktree<'_> {
         if !objects.exists() {
             return Ok(None);
         }
-        private::borrow_objects(&self.git_dir, &objects)?;
+        private::borrow_objects(self.files(), &self.git_dir, &objects)?;
         let found = self.git.attempt(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")])?;
         Id::parse(found.stdout.to_str_lossy().trim()).map(Some).ok_or_else(|| {
             Error::repository(format!("the submodule {path} lacks commit {}", commit.short()))

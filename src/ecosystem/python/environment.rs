@@ -1,7 +1,7 @@
-//! Stand-ins for the user's Python environments.
+//! Stand-ins for the user's Python environments. Their editable installs point at the scratch copy.
 //!
-//! An overlay is an empty virtual environment that sees the user's packages through a `.pth` file.
-//! Its editable installs point at the worktree, and installers write into it, not into the user's.
+//! A virtual environment is copied. A Python of the machine gets an overlay: an empty virtual environment that sees
+//! its packages through a `.pth` file, so that installers write into the overlay.
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
@@ -10,7 +10,8 @@ use super::{PROJECT_FILES, PYPROJECT};
 use crate::ecosystem::loan::{Host, Lender, Loan, Made, Plan};
 use crate::ecosystem::manifest;
 use crate::model::path::RepoPath;
-use crate::model::text::{quote, regex, replace_folder};
+use crate::model::routes::Routes;
+use crate::model::text::{quote, regex, shell_line};
 
 /// The current folder is taken off the import path first, so that no file of the project runs.
 const DESCRIBE: &str = r"
@@ -36,18 +37,32 @@ struct Environment {
     library: String,
     sites: Vec<Utf8PathBuf>,
     scripts: Vec<Utf8PathBuf>,
+    #[serde(skip)]
+    is_copied: bool,
+    /// The real folder, where `prefix` is a link.
+    #[serde(skip)]
+    real_prefix: Utf8PathBuf,
 }
 
 impl Environment {
     fn virtual_at(folder: &Utf8Path, host: &dyn Host) -> Option<Self> {
-        host.real_path(&folder.join("pyvenv.cfg"))?;
-        let library = host.list(&folder.join("lib")).into_iter().find(|name| name.starts_with("py"))?;
+        ["pyvenv.cfg", "conda-meta"].iter().find_map(|mark| host.real_path(&folder.join(mark)))?;
+        let is_library = |name: &String| {
+            let site = folder.join("lib").join(name).join("site-packages");
+            name.starts_with("py")
+                && host
+                    .real_path(&site)
+                    .is_some_and(|real| real.parent().is_some_and(|it| it.ends_with(name)))
+        };
+        let library = host.list(&folder.join("lib")).into_iter().find(is_library)?;
         Some(Self {
             prefix: folder.to_owned(),
             interpreter: host.real_path(&folder.join("bin/python"))?,
             sites: vec![folder.join("lib").join(&library).join("site-packages")],
             scripts: vec![folder.join("bin")],
             library,
+            is_copied: true,
+            real_prefix: host.real_path(folder)?,
         })
     }
 
@@ -55,7 +70,10 @@ impl Environment {
         let found: Self =
             serde_json::from_str(&host.ask(&RepoPath::default(), "python3", &["-B", "-c", DESCRIBE])?)
                 .ok()?;
-        Some(Self::virtual_at(&found.prefix, host).unwrap_or(found))
+        // A conda installation holds all its other environments too.
+        let is_virtual = host.real_path(&found.prefix.join("pyvenv.cfg")).is_some();
+        let copied = is_virtual.then(|| Self::virtual_at(&found.prefix, host)).flatten();
+        Some(copied.unwrap_or(Self { real_prefix: found.prefix.clone(), ..found }))
     }
 }
 
@@ -68,7 +86,12 @@ pub fn plan(lender: &Lender) -> Plan {
         folder: bytecode.join(lender.worktree.as_str().trim_start_matches('/')),
         extension: "py",
     });
-    plan.variables.extend([("VIRTUAL_ENV", None), ("UV_PROJECT_ENVIRONMENT", None)]);
+    // With its own folder for bytecode, Python would else compile even its standard library for every run.
+    plan.variables.extend([
+        ("PYTHONDONTWRITEBYTECODE", None),
+        ("VIRTUAL_ENV", None),
+        ("UV_PROJECT_ENVIRONMENT", None),
+    ]);
 
     let named = |variable| {
         Environment::virtual_at(&host.real_path(&lender.checkout.join(host.variable(variable)?))?, host)
@@ -96,12 +119,11 @@ pub fn plan(lender: &Lender) -> Plan {
     {
         plan.set("VIRTUAL_ENV", &overlay);
         plan.path.push(overlay.join("bin"));
-        plan.fixes_dependencies = true;
     }
 
     let is_generated = |path: &&RepoPath| {
-        path.extension() == "egg-info"
-            || path.extension() == "py" && lender.files.has(&path.parent().join("__init__.py"))
+        // Other generated modules may hold the fix, so they are borrowed only once green turns out to need them.
+        path.extension() == "egg-info" || path.extension() == "py" && path.stem().contains("version")
     };
     plan.loans.extend(lender.ignored.iter().filter(is_generated).cloned().map(Loan::Copy));
     plan
@@ -132,12 +154,23 @@ fn in_checkout(lender: &Lender) -> Option<Environment> {
     let environment = |path: &RepoPath| {
         Some((distance(path), Environment::virtual_at(&lender.checkout.join(path.as_str()), lender.host)?))
     };
-    lender
-        .ignored
-        .iter()
-        .filter_map(environment)
-        .min_by_key(|(distance, _)| *distance)
-        .map(|(_, environment)| environment)
+    // pixi keeps its environments two folders down.
+    let on_path = lender.host.variable("PATH").unwrap_or_default();
+    let on_path = on_path
+        .split(':')
+        .filter_map(|folder| Utf8Path::new(folder).parent()?.strip_prefix(lender.checkout).ok());
+    let deeper = on_path.map(RepoPath::from_path).chain([".pixi/envs/default".into()]);
+    let candidates =
+        lender.ignored.iter().cloned().chain(deeper.filter(|path| lender.may_borrow && !path.is_top()));
+    let nearest = candidates.filter_map(|path| environment(&path)).min_by_key(|(distance, _)| *distance);
+    nearest.map(|(_, environment)| environment).or_else(|| {
+        // A worktree inside the main checkout shares that one's.
+        let mut above =
+            lender.checkout.ancestors().skip(1).take_while(|it| lender.routes.copy_of(it.as_ref()).is_some());
+        above
+            .find_map(|folder| Environment::virtual_at(&folder.join(".venv"), lender.host))
+            .filter(|_| lender.may_borrow)
+    })
 }
 
 fn add_overlay(environment: &Environment, label: &str, lender: &Lender, plan: &mut Plan) -> Utf8PathBuf {
@@ -145,30 +178,43 @@ fn add_overlay(environment: &Environment, label: &str, lender: &Lender, plan: &m
         Ok(relative) if !relative.as_str().is_empty() => lender.worktree.join(relative),
         _ => lender.scratch.join(format!("python-{label}")),
     };
-    let home = environment.interpreter.parent().unwrap_or(&environment.prefix);
-    let settings = lender.host.text(&environment.prefix.join("pyvenv.cfg"));
-    let mut files = vec![
-        (
-            "pyvenv.cfg".to_owned(),
-            Made::File(settings.unwrap_or(format!("home = {home}\ninclude-system-site-packages = false\n"))),
-        ),
-        ("lib64".to_owned(), Made::Link("lib".into())),
-    ];
-    for name in ["python", "python3", &environment.library] {
-        files.push((format!("bin/{name}"), Made::Link(environment.interpreter.clone())));
+    let mut routes = lender.routes.clone();
+    for prefix in [&environment.prefix, &environment.real_prefix] {
+        routes.add(prefix, if environment.is_copied { &at } else { prefix });
     }
-    files.extend(scripts(environment, &at, lender.host));
+    let mut files = vec![
+        ("lib64".to_owned(), Made::Link("lib".into())),
+        (".gitignore".to_owned(), Made::File("*\n".into())),
+    ];
+    if !environment.is_copied {
+        let home = environment.interpreter.parent().unwrap_or(&environment.prefix);
+        files.push((
+            "pyvenv.cfg".to_owned(),
+            Made::File(format!("home = {home}\ninclude-system-site-packages = false\n")),
+        ));
+    }
+    // An environment with an interpreter of its own needs the copy of that.
+    if !environment.is_copied || !environment.interpreter.starts_with(&environment.real_prefix) {
+        for name in ["python", "python3", &environment.library] {
+            files.push((format!("bin/{name}"), Made::Link(environment.interpreter.clone())));
+        }
+    }
+    files.extend(scripts(environment, &at, &routes, lender.host));
     let site = format!("lib/{}/site-packages", environment.library);
-    files.extend(
-        site_files(environment, lender).into_iter().map(|(name, made)| (format!("{site}/{name}"), made)),
-    );
-    plan.loans.push(Loan::Overlay { of: environment.prefix.clone(), at: at.clone(), files });
+    let in_site = site_files(environment, routes, lender, plan);
+    files.extend(in_site.into_iter().map(|(name, made)| (format!("{site}/{name}"), made)));
+    let from = environment.is_copied.then(|| environment.real_prefix.clone());
+    plan.loans.push(Loan::Packages { from, to: at.clone(), overrides: files });
     at
 }
 
 /// Console scripts name their interpreter, so each is written again for the overlay's.
-fn scripts(environment: &Environment, at: &Utf8Path, host: &dyn Host) -> Vec<(String, Made)> {
-    let is_virtual = host.real_path(&environment.prefix.join("pyvenv.cfg")).is_some();
+fn scripts(
+    environment: &Environment,
+    at: &Utf8Path,
+    routes: &Routes,
+    host: &dyn Host,
+) -> Vec<(String, Made)> {
     let header = regex!(r"\A#!(?:.*/python[0-9.]*(?: .*)?|/bin/sh\n'''exec' .*python.*\n' ''')\n");
     // A shebang line cannot hold a space, so `sh` starts Python, to which these lines are a string.
     let launcher =
@@ -191,15 +237,13 @@ fn scripts(environment: &Environment, at: &Utf8Path, host: &dyn Host) -> Vec<(St
                 Some(old) if !text.contains("from __future__") => {
                     Made::Script(format!("{launcher}{}", &text[old.end()..]))
                 }
-                Some(_) => Made::Script(format!(
-                    "#!/bin/sh\nexec {} {} \"$@\"\n",
-                    quote(at.join("bin/python").as_str()),
-                    quote(path.as_str())
-                )),
-                None if !is_virtual => continue,
-                // Only programs are linked. Tools overwrite scripts in place, which would reach the user's.
-                None if text.is_empty() => Made::Link(path),
-                None => Made::Script(replace_folder(&text, environment.prefix.as_str(), at.as_str())),
+                Some(old) => {
+                    scripts.push((format!("bin/.{name}.py"), Made::File(text[old.end()..].to_owned())));
+                    let words = [at.join("bin/python"), at.join(format!("bin/.{name}.py"))];
+                    Made::Script(format!("#!/bin/sh\nexec {} \"$@\"\n", shell_line(&words)))
+                }
+                None if !environment.is_copied || text.is_empty() => continue,
+                None => Made::Script(routes.rewrite(&text)),
             };
             scripts.push((format!("bin/{name}"), made));
         }
@@ -207,53 +251,81 @@ fn scripts(environment: &Environment, at: &Utf8Path, host: &dyn Host) -> Vec<(St
     scripts
 }
 
-fn site_files(environment: &Environment, lender: &Lender) -> Vec<(String, Made)> {
+/// Points each absolute path in `text` at its copy. An editable install of another project is copied too.
+fn relocated(text: &str, is_editable: bool, routes: &mut Routes, lender: &Lender, plan: &mut Plan) -> String {
+    let paths = regex!(r#"(?m)^(/.+)$|["'](/[^"'\n]+)["']"#).captures_iter(text);
+    for named in paths.filter(|_| is_editable).map(|found| Utf8PathBuf::from(found.extract::<1>().1[0])) {
+        let Some(real) = lender.host.real_path(&named).filter(|_| routes.copy_of(named.as_ref()).is_none())
+        else {
+            continue;
+        };
+        let copy = routes.copy_of(real.as_ref()).and_then(|copy| copy.try_into().ok()).unwrap_or_else(|| {
+            let to = routes.place_for(&real);
+            plan.loans.push(Loan::Packages { from: Some(real), to: to.clone(), overrides: Vec::new() });
+            to
+        });
+        routes.add(&named, &copy);
+    }
+    routes.rewrite(text)
+}
+
+fn site_files(
+    environment: &Environment,
+    mut routes: Routes,
+    lender: &Lender,
+    plan: &mut Plan,
+) -> Vec<(String, Made)> {
     let host = lender.host;
-    // The environment may lie in the checkout, and paths into it must stay.
-    let relocate = |text: &str| {
-        let shielded = replace_folder(text, environment.prefix.as_str(), "\0");
-        replace_folder(&shielded, lender.checkout.as_str(), lender.worktree.as_str())
-            .replace('\0', environment.prefix.as_str())
-    };
     let (mut files, mut import_roots) = (Vec::new(), Vec::new());
     for site in &environment.sites {
         for name in host.list(site) {
             let path = site.join(&name);
             match path.extension() {
-                Some("pth") => {
-                    let text = host.text(&path).unwrap_or_default();
+                Some("pth" | "start") => {
                     let absolute = |line: &str| {
                         let is_path =
                             !(line.trim().is_empty() || line.starts_with("import") || line.starts_with('#'));
-                        if is_path {
-                            host.real_path(&site.join(line)).map_or(line.to_owned(), String::from)
-                        } else {
-                            line.to_owned()
-                        }
+                        is_path
+                            .then(|| host.real_path(&site.join(line)))
+                            .flatten()
+                            .map_or(line.to_owned(), String::from)
+                            + "\n"
                     };
+                    let text: String = host.text(&path).unwrap_or_default().lines().map(absolute).collect();
+                    let names_a_project =
+                        environment.is_copied && !text.contains("site-packages") && !text.contains("/usr/");
                     files.push((
                         name,
-                        Made::File(text.lines().map(|line| relocate(&absolute(line)) + "\n").collect()),
+                        Made::File(relocated(&text, names_a_project, &mut routes, lender, plan)),
                     ));
                 }
                 Some("py") if name.contains("editable") => {
-                    files.push((name, Made::File(relocate(&host.text(&path).unwrap_or_default()))));
+                    let text = host.text(&path).unwrap_or_default();
+                    files.push((
+                        name,
+                        Made::File(relocated(&text, !text.contains("ninja"), &mut routes, lender, plan)),
+                    ));
                 }
                 Some("dist-info") => import_roots.extend(copied_from_checkout(&path, lender)),
+                _ if environment.is_copied => {}
                 _ => {
-                    let target = host.real_path(&path).filter(|target| {
-                        !target.starts_with(&environment.prefix) && target.starts_with(lender.checkout)
-                    });
-                    files.extend(target.map(|target| (name, Made::Link(relocate(target.as_str()).into()))));
+                    let copy =
+                        host.real_path(&path).and_then(|target| lender.routes.copy_of(target.as_ref()));
+                    files.extend(copy.and_then(|copy| Some((name, Made::Link(copy.try_into().ok()?)))));
                 }
             }
         }
     }
-    // `.pth` files are read in the order of their names, and the others may import from these folders.
-    let folders = import_roots.iter().chain(&environment.sites).flat_map(|folder| [folder.as_str(), "\n"]);
     // `python -I` and a cleared environment ignore the variable that says the same.
     let bytecode = serde_json::Value::from(lender.scratch.join(BYTECODE).as_str());
-    let text = format!("import sys; sys.pycache_prefix = {bytecode}\n{}", folders.collect::<String>());
+    let first = serde_json::Value::from_iter(import_roots.iter().map(|root| root.as_str()));
+    let borrowed =
+        environment.sites.iter().filter(|_| !environment.is_copied).flat_map(|site| [site.as_str(), "\n"]);
+    // `.pth` files are read in the order of their names, and the others may import from these folders.
+    let text = format!(
+        "import sys; sys.pycache_prefix = {bytecode}; sys.path[:0] = {first}\n{}",
+        borrowed.collect::<String>()
+    );
     files.push(("0-borrowed.pth".to_owned(), Made::File(text)));
     files
 }
@@ -263,7 +335,8 @@ fn copied_from_checkout(metadata: &Utf8Path, lender: &Lender) -> Option<Utf8Path
     let origin = manifest::json(&lender.host.text(&metadata.join("direct_url.json"))?)?;
     let folder = origin["url"].as_str()?.strip_prefix("file://")?;
     let folder = percent_encoding::percent_decode_str(folder).decode_utf8().ok()?;
-    let project = Utf8Path::new(&folder).strip_prefix(lender.checkout).ok()?;
+    let copy = Utf8PathBuf::try_from(lender.routes.copy_of(Utf8Path::new(&folder).as_ref())?).ok()?;
+    let project = copy.strip_prefix(lender.worktree).ok()?;
     let source = RepoPath::from(project.as_str()).join("src");
     let has_source_folder =
         lender.files.paths().iter().any(|path| path.extension() == "py" && path.is_within(&source));
