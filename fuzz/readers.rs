@@ -1,21 +1,24 @@
-//! Any output can be read, and a non-zero exit is never a pass.
+//! Any output can be read, and one in which a test fails is never a pass, even at exit code 0.
 #![no_main]
 
 use git_regression_proof::capture::Capture;
 use git_regression_proof::judge::{outcome, transitions};
 use git_regression_proof::model::redact::Redactor;
 use git_regression_proof::model::run::{Ending, Outcome};
-use git_regression_proof::runner::junit::Junit;
+use git_regression_proof::model::step::Format;
+use git_regression_proof::runner::channel::Collector;
 
 libfuzzer_sys::fuzz_target!(|output: &[u8]| {
-    let (redactor, ending) = (Redactor::default(), Ending::Exited(1));
+    let (redactor, ending) = (Redactor::default(), Ending::Exited(0));
     let mut capture = Capture::new(&[], &redactor, None);
     capture.feed(output);
     let run = capture.finish(ending, None).into_run(ending, 0);
-    assert_ne!(outcome(&run), Outcome::Passed);
+    assert!(run.results.failures.is_empty() || outcome(&run) != Outcome::Passed);
     assert!(transitions::between(&run.results, &run.results).passed.is_empty());
 
-    let mut junit = Junit::default();
-    junit.read("fuzz.xml", output);
-    junit.finish(&redactor);
+    for format in [Format::Junit, Format::JestJson, Format::RspecJson, Format::Events] {
+        let mut collector = Collector::new(&format);
+        collector.file("fuzz", "", output);
+        collector.finish(true, &redactor);
+    }
 });

@@ -18,7 +18,7 @@ fn main() -> ExitCode {
         let error = error.without_secrets(&environment::redactor());
         console::report(&error);
         if format == Format::Json {
-            let _ = console::print_json(json::failure(&error, None));
+            let _ = console::print_json(json::failure(&error, None, None));
         }
         error.exit
     });

@@ -23,13 +23,17 @@ pub struct RunOptions {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=MAX_TIMEOUT_MS))]
     pub timeout_ms: Option<u64>,
 
-    /// Run each side N times; all runs must agree [default: 1 for red and green, else up to 3]
+    /// Run each side N times; all runs must agree [default: 1 for red and green, else 3]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000))]
     pub repeat: Option<u32>,
 
-    /// Read results from the JUnit XML files that the run writes, given from the command's folder
+    /// Read results from the JUnit XML or TRX files that the run writes, given from the command's folder
     #[arg(long, value_name = "GLOB", value_parser = NonEmptyStringValueParser::new())]
     pub junit: Option<String>,
+
+    /// Show no test output and no progress, only the answer
+    #[arg(long, short)]
+    pub quiet: bool,
 
     #[command(flatten)]
     pub split: SplitOptions,
@@ -60,19 +64,20 @@ pub struct RedOptions {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub red_contains: Vec<String>,
 
-    /// Declare that the bug is that red does not build, crashes or hangs
+    /// Declare that the bug is a build error, a crash, a hang, a missing name, or shows only sometimes
     #[arg(long, value_name = "KIND")]
     pub expect: Option<Expect>,
 }
 
 #[derive(Debug, Clone, Default, Args)]
 pub struct BaseOption {
-    /// The branch that the change is for [default: the stored base, else the default branch]
+    /// The branch that the change is for [default: the stored base, else the nearest of the tracked and default branches]
     #[arg(long, value_name = "REF")]
     pub base: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Args)]
+#[expect(clippy::struct_excessive_bools, reason = "they are the command line's switches")]
 pub struct WorktreeOptions {
     /// Run this on each side before the test, in the test's folder (repeatable)
     #[arg(long, value_name = "CMD")]
@@ -93,6 +98,10 @@ pub struct WorktreeOptions {
     /// Use nothing that is installed in the checkout
     #[arg(long)]
     pub no_borrow: bool,
+
+    /// Let each side download and install its own dependencies
+    #[arg(long)]
+    pub install: bool,
 
     /// Also run the base's tests on the fixed code, to show rewritten expectations
     #[arg(long)]
@@ -118,4 +127,11 @@ pub struct CommitOptions {
     pub red: RedOptions,
     #[command(flatten)]
     pub worktree: WorktreeOptions,
+}
+
+#[derive(Debug, Clone, Default, Args)]
+pub struct RefOption {
+    /// Use the evidence about this branch or commit [default: the latest made on the current branch]
+    #[arg(long = "ref", value_name = "REF")]
+    pub name: Option<String>,
 }

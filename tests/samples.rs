@@ -168,7 +168,8 @@ fn the_excerpt_is_the_assertion_and_the_way_of_failing_is_known() {
 
 #[test]
 fn every_runner_has_samples_of_every_kind() {
-    let runs: Vec<_> = samples().into_iter().map(|sample| (sample.run().results.runner, sample)).collect();
+    let runs: Vec<_> =
+        samples().into_iter().map(|sample| (sample.run().results.runner.clone(), sample)).collect();
     let family =
         |sample: &Sample| sample.file.trim_start_matches("npm-").split(['-', '/']).next().unwrap().to_owned();
     for runner in RUNNERS {
@@ -249,16 +250,42 @@ fn a_missing_java_class_did_not_load() {
 }
 
 #[test]
-fn shuffled_lines_of_all_runners_never_panic() {
+fn whatever_lines_surround_it_a_failing_run_is_no_pass_even_at_exit_0() {
     let all = samples();
     let lines: Vec<_> =
         all.iter().flat_map(|sample| sample.output.split_inclusive(|&byte| byte == b'\n')).collect();
     let mut random = fastrand::Rng::with_seed(7);
+    let failing = sample("pytest/assertion.txt").output;
     for _ in 0..300 {
-        let runs = (0..20)
+        let noise = (0..20)
             .flat_map(|_| lines[random.usize(..lines.len())..].iter().take(random.usize(1..8)).copied());
-        let run = read(&runs.collect::<Vec<_>>().concat(), 1);
-        assert_ne!(outcome(&run), Outcome::Passed);
+        let noise = noise.collect::<Vec<_>>().concat();
+        read(&noise, 0);
+        // Only pytest's own summary could take the place of the one that came before.
+        let noise: Vec<_> = noise
+            .split_inclusive(|&byte| byte == b'\n')
+            .filter(|line| !line.ends_with(b"s\n") && !line.contains(&b'='))
+            .collect();
+        assert_ne!(outcome(&read(&[&failing[..], &noise.concat()].concat(), 0)), Outcome::Passed);
+    }
+}
+
+#[test]
+fn a_task_runners_labels_change_no_result() {
+    for sample in samples()
+        .iter()
+        .filter(|sample| sample.run().results.runner.is_some() && !sample.file.contains("colour"))
+    {
+        let lines = sample.output.split_inclusive(|&byte| byte == b'\n');
+        let labelled: Vec<u8> =
+            lines.flat_map(|line| [b"calc:test: ", line, b"\nother:lint: ok\n"].concat()).collect();
+        let (plain, found) = (sample.run().results, read(&labelled, sample.exit_code).results);
+        assert_eq!(
+            (&found.summaries, &found.failures),
+            (&plain.summaries, &plain.failures),
+            "{}",
+            sample.file
+        );
     }
 }
 

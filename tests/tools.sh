@@ -40,3 +40,4 @@ once python install_python_tools "${python_pins[@]}"
 once node npm install --silent --no-audit --no-fund --prefix "$PROOF_TOOLS/node" "${node_pins[@]}"
 ln -sf "$PROOF_TOOLS"/python/bin/{uv,poetry} "$PROOF_TOOLS"/node/node_modules/.bin/{pnpm,yarn} "$PROOF_TOOLS/bin"
 export PATH="$PROOF_TOOLS/bin:$PATH" UV_CACHE_DIR="$PROOF_TOOLS/uv-cache" UV_LINK_MODE=copy
+export GOCACHE="$PROOF_TOOLS/go-cache" GOTELEMETRY=off npm_config_cache="$PROOF_TOOLS/npm-cache"

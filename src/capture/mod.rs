@@ -3,16 +3,18 @@
 mod keys;
 mod lines;
 mod patterns;
+mod unwrap;
 
 use self::keys::KeyMask;
 use self::lines::Batcher;
 use self::patterns::Watch;
+pub use self::unwrap::Unwrapper;
 use crate::model::redact::{Redacted, Redactor};
 use crate::model::results::{Results, Trouble};
-use crate::model::run::{Ending, Run, Sighting};
+use crate::model::run::{Ending, Missing, Run, Sighting};
 use crate::model::spec::Pattern;
 use crate::model::text::{head, tail};
-use crate::runner::{Readers, Reading, symptoms};
+use crate::runner::{Readers, Reading, missing, symptoms};
 
 /// How much of each end of the output is searched for a compiler's or shell's error.
 const END_BYTES: usize = 64 << 10;
@@ -47,22 +49,13 @@ pub struct Captured {
     pub excerpt: Option<Redacted>,
     /// The last part of the output.
     pub end: Redacted,
+    pub missing: Missing,
 }
 
 impl Captured {
     pub fn into_run(self, ending: Ending, duration_ms: u64) -> Run {
-        let Self { results, sightings, excerpt, .. } = self;
-        Run {
-            ending,
-            results,
-            sightings,
-            excerpt,
-            rewrote: Vec::new(),
-            missed: None,
-            duration_ms,
-            runs: 1,
-            dissent: None,
-        }
+        let Self { results, sightings, excerpt, missing, .. } = self;
+        Run { ending, results: results.into(), sightings, excerpt, rewrote: Vec::new(), missing, duration_ms }
     }
 }
 
@@ -87,8 +80,8 @@ impl<'a> Capture<'a> {
         self.batcher.feed(bytes, |text| self.digest.take(text, false));
     }
 
-    /// `junit` replaces what the output says about single tests.
-    pub fn finish(mut self, ending: Ending, junit: Option<Reading>) -> Captured {
+    /// What was `reported` through the runner's own channel replaces what the output says about single tests.
+    pub fn finish(mut self, ending: Ending, reported: Option<Reading>) -> Captured {
         self.batcher.finish(|text| self.digest.take(text, true));
         let Digest { redactor, watch, readers, start, end, bytes, .. } = self.digest;
         let mut reading = readers.finish(redactor);
@@ -100,11 +93,13 @@ impl<'a> Capture<'a> {
             symptom = symptoms::build_error(&ends);
         }
         reading.results.trouble = reading.results.trouble.or(symptom.map(|(trouble, _)| trouble));
-        if let Some(junit) = junit {
+        if let Some(reported) = reported {
+            let is_xml = reported.results.runner.as_deref() == Some(crate::runner::junit::NAME);
             // Some runners write a load error into the XML as a failing test.
-            let is_load_error = reading.results.runner.is_some() || junit.results.total().ran() == 0;
+            let is_load_error = is_xml && reading.results.runner.is_some()
+                || reported.results.total().ran() == 0 && reported.results.trouble.is_none();
             if !(is_load_error && reading.results.trouble.is_some() && reading.results.total().failed == 0) {
-                (reading, symptom) = (junit, None);
+                (reading, symptom) = (reported, None);
             }
         }
 
@@ -119,7 +114,13 @@ impl<'a> Capture<'a> {
             }
             (None, _) => end.last_lines(EXCERPT_BYTES),
         };
+        let is_quiet_pass = ending == Ending::Exited(0) && reading.results.total().failed == 0;
         Captured {
+            missing: if is_quiet_pass {
+                Missing::default()
+            } else {
+                missing::all(&format!("{excerpt}\n{end}"), redactor)
+            },
             results: reading.results,
             sightings: watch.finish(redactor),
             excerpt: Some(excerpt).filter(|excerpt| !excerpt.is_empty()),

@@ -4,28 +4,35 @@ use regex::RegexBuilder;
 use super::Format;
 use crate::error::{Error, Result};
 use crate::exit::Exit;
+use crate::model::text::name_of;
 use crate::options::CommitOptions;
+use crate::render::json;
 use crate::render::terminal::{self, Totals};
-use crate::render::view::View;
-use crate::render::{json, name_of};
 use crate::system::console;
 use crate::system::git::Repo;
 use crate::workflow::Context;
 use crate::workflow::audit::{self, Selection, Shard};
 
-/// Prove each commit in a range, to see what the check would have said
+/// Prove each commit in a range, or each branch, to see what the check would have said
 ///
 /// Does what prove --commit does for each commit, oldest first, and ends with the totals. Test
 /// output is not shown. It exits 0 whatever the verdicts, goes on after a commit that cannot be
 /// judged, and leaves the checkout's evidence alone. With --json it prints one document a line.
+///
+/// With --branches it does what prove --green-ref does for each matching branch, local or remote.
 #[derive(Debug, clap::Args)]
 #[command(after_long_help = "Examples:
   git regression-proof audit --grep '(?i)^fix' main~100..main
+    git regression-proof audit --branches 'origin/pr/*'
   git regression-proof audit --json --shard 2/4 v1.0..main > shard-2.jsonl")]
 pub struct Audit {
     /// The commits, as git rev-list takes them
-    #[arg(value_name = "RANGE")]
-    range: String,
+    #[arg(value_name = "RANGE", required_unless_present = "branches")]
+    range: Option<String>,
+
+    /// Judge each branch whose name matches, against the base, instead of a range
+    #[arg(long, value_name = "GLOB")]
+    branches: Option<String>,
 
     /// Only commits whose message matches this regular expression
     #[arg(long, value_name = "RE", allow_hyphen_values = true)]
@@ -57,19 +64,41 @@ impl Audit {
             .transpose();
         let grep = grep.map_err(|cause| Error::usage(format!("invalid pattern for --grep: {cause}")))?;
         let repo = Repo::discover()?;
-        let context = Context::open(&repo)?;
-        let selection =
-            Selection::new(&context, &self.range, grep, self.shard.unwrap_or(Shard { index: 1, count: 1 }))?;
-        let total = selection.commits()?.count() as u64;
+        let context = Context { keeps_logs: false, ..Context::open(&repo)? };
+        let (shard, mut options) = (self.shard.unwrap_or(Shard { index: 1, count: 1 }), self.options.clone());
+        let selection = if let Some(glob) = &self.branches {
+            options.run.command.splice(..0, self.range.clone());
+            Selection::of_branches(&context, glob, grep, shard)?
+        } else {
+            // A range may have several parts, as in `^main a b`. What names no commit begins the command.
+            let names_commits = |word: &&String| {
+                repo.git
+                    .output(&["rev-parse", "--quiet", "--no-flags", "--end-of-options", word, "--"])
+                    .is_ok()
+            };
+            let has_only_limits = self.range.as_ref().is_some_and(|range| range.starts_with('^'));
+            let is_a_part = |word: &&String| {
+                (has_only_limits || word.starts_with('^') || word.contains("..")) && names_commits(word)
+            };
+            let parts = options.run.command.iter().take_while(is_a_part).count();
+            let ranges: Vec<_> =
+                self.range.clone().into_iter().chain(options.run.command.drain(..parts)).collect();
+            Selection::new(&context, &ranges, grep, shard)?
+        };
+        let total = selection.entries()?.count() as u64;
         let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} commits, {elapsed}")
             .unwrap_or(ProgressStyle::default_bar());
         let bar = ProgressBar::new(total).with_style(style);
         bar.enable_steady_tick(std::time::Duration::from_secs(1));
 
         let mut totals = Totals::new();
-        let audited = audit::run(&context, &selection, &self.options, |commit, subject, standing| {
-            let assessment = standing.as_ref().map(|standing| standing.assess());
-            let mut view = assessment.as_ref().map(View::new);
+        let audited = audit::run(&context, &selection, &options, |entry, loaded| {
+            let (commit, subject) = (
+                &entry.commit,
+                entry.branch.iter().chain([&entry.subject]).cloned().collect::<Vec<_>>().join(": "),
+            );
+            let assessment = loaded.as_ref().map(|loaded| (loaded, loaded.assess()));
+            let mut view = assessment.as_ref().map(|(loaded, assessment)| loaded.view(assessment));
             // Nothing is stored, so there is no body to print yet.
             if let Some(proven) = view.as_mut().ok().filter(|view| view.is_proven()) {
                 proven.next = proven.rerun.clone().unwrap_or_default();
@@ -77,7 +106,7 @@ impl Audit {
             let verdict = view.as_ref().ok().map(|view| view.verdict);
             let reason = view.as_ref().ok().and_then(|view| view.reason.clone()).unwrap_or_default();
             let remark =
-                view.as_ref().map_or_else(|error| format!("{subject} ({error})"), |_| subject.to_owned());
+                view.as_ref().map_or_else(|error| format!("{subject} ({error})"), |_| subject.clone());
             let row = terminal::audit_row(commit, verdict, &reason, &context.redactor.redact(&remark));
             *totals.entry((verdict.map_or("error".to_owned(), name_of), reason)).or_default() += 1;
             bar.inc(1);
@@ -87,7 +116,7 @@ impl Audit {
                 (Format::Json, view) => {
                     console::tell(&format!("{done}/{total}  {row}"));
                     let document = view.as_ref().map_or_else(
-                        |error| json::failure(error, Some(commit.clone())),
+                        |error| json::failure(error, Some(commit.clone()), entry.branch.clone()),
                         |view| json::judgement(view, None),
                     );
                     console::print_json(document)

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use super::Format;
 use crate::error::Result;
 use crate::exit::Exit;
-use crate::render::view::View;
+use crate::options::RefOption;
 use crate::render::{json, markdown, terminal};
 use crate::system::git::Repo;
 use crate::system::{console, output_file};
@@ -29,6 +29,9 @@ pub struct Body {
     /// Include the failing assertion, with secrets removed
     #[arg(long)]
     excerpt: bool,
+
+    #[command(flatten)]
+    about: RefOption,
 }
 
 fn issue_number(text: &str) -> Result<u64, &'static str> {
@@ -43,9 +46,11 @@ fn issue_number(text: &str) -> Result<u64, &'static str> {
 impl Body {
     pub fn run(&self, format: Format) -> Result<Exit> {
         let repo = Repo::discover()?;
-        let standing = status::of_store(&Context::open(&repo)?)?;
-        let assessment = standing.assess();
-        let view = View::new(&assessment);
+        let context = Context::open(&repo)?;
+        let mut loaded = status::of_store(&context, self.about.name.as_deref())?;
+        loaded.find_commit(&context)?;
+        let assessment = loaded.assess();
+        let view = loaded.view(&assessment);
         let text = markdown::body(
             &view,
             markdown::Options { issues: &self.issues, excerpt: self.excerpt, is_summary: false },

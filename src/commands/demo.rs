@@ -4,14 +4,14 @@ use super::Format;
 use crate::error::{Doing, Error, Result};
 use crate::exit::Exit;
 use crate::options::{CommitOptions, RunOptions};
-use crate::render::view::View;
+
 use crate::render::{json, markdown, terminal};
 use crate::system::cache::Cache;
 use crate::system::console;
 use crate::system::environment::Environment;
 use crate::system::git::{Git, Repo};
 use crate::workflow::Context;
-use crate::workflow::replay::{self, Aim};
+use crate::workflow::prove::{self, Aim, Switches};
 
 const LIBRARY: &str = include_str!("../../templates/demo/plural.sh");
 const TEST: &str = include_str!("../../templates/demo/test-plural.sh");
@@ -27,6 +27,7 @@ const BUG: (&str, &str) = ("-le 1", "-eq 1");
   git regression-proof demo")]
 pub struct Demo {}
 
+#[expect(clippy::disallowed_methods, reason = "the folder is new, and holds no link")]
 fn make_repository(folder: &Utf8Path) -> Result<Repo> {
     let write =
         |name: &str, text: &str| std::fs::write(folder.join(name), text).doing("write", folder.join(name));
@@ -56,14 +57,15 @@ pub fn run(format: Format) -> Result<Exit> {
         ..CommitOptions::default()
     };
     options.base.base = Some("main".to_owned());
-    let standing = replay::record(
+    let loaded = prove::record(
         &Context::open(&repo)?,
         &Cache { folder: folder.join("cache") },
         &Aim::Checkout,
         &options,
+        Switches::default(),
     )?;
-    let assessment = standing.assess();
-    let view = View::new(&assessment);
+    let assessment = loaded.assess();
+    let view = loaded.view(&assessment);
     let body = markdown::body(&view, markdown::Options::default());
     console::blank_line();
     format.print(

@@ -2,7 +2,7 @@ use super::Format;
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::options::{BaseOption, SplitOptions};
-use crate::render::view::View;
+
 use crate::render::{json, terminal};
 use crate::system::git::Repo;
 use crate::workflow::{Context, record};
@@ -25,10 +25,10 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(&self, format: Format) -> Result<Exit> {
-        let standing =
+        let loaded =
             record::diff(&Context::open(&Repo::discover()?)?, self.base.base.as_deref(), &self.split)?;
-        let assessment = standing.assess();
-        let view = View::new(&assessment);
+        let assessment = loaded.assess();
+        let view = loaded.view(&assessment);
         format.print(|| terminal::hints(&view), || json::judgement(&view, None))?;
         Ok(Exit::Done)
     }

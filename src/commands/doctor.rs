@@ -111,6 +111,7 @@ fn in_repository(repo: &Repo, checks: &mut Checks) {
         config: config.as_ref().ok().cloned().flatten().unwrap_or_default(),
         store,
         redactor: environment::redactor(),
+        keeps_logs: false,
     };
     let presence = |exists| Found::Fine(if exists { "valid" } else { "none, and none is needed" }.to_owned());
     checks.add("config", config.map(|config| presence(config.is_some())));

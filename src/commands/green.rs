@@ -1,7 +1,7 @@
 use super::Format;
 use crate::error::Result;
 use crate::exit::Exit;
-use crate::judge::Which;
+use crate::model::job::Role;
 use crate::options::RunOptions;
 use crate::system::git::Repo;
 use crate::workflow::{Context, record};
@@ -22,9 +22,7 @@ pub struct Green {
 
 impl Green {
     pub fn run(&self, format: Format) -> Result<Exit> {
-        let standing = record::green(&Context::open(&Repo::discover()?)?, &self.run)?;
-        let assessment = standing.assess();
-        format.verdict_after_running(&assessment)?;
-        Ok(assessment.exit_of_step(Which::Green))
+        let loaded = record::green(&Context::open(&Repo::discover()?)?, &self.run)?;
+        format.verdict_after_running(&loaded, self.run.quiet, |it| it.exit_of_step(Role::Green))
     }
 }

@@ -23,6 +23,7 @@ pub struct InstallManPages {
 }
 
 impl InstallManPages {
+    #[expect(clippy::disallowed_methods, reason = "the user chose this folder")]
     pub fn run(&self, format: Format) -> Result<Exit> {
         let beside_binary = || {
             std::env::current_exe()

@@ -2,6 +2,7 @@
 
 mod action_summary;
 mod audit;
+mod bisect;
 mod body;
 mod clean;
 mod completions;
@@ -22,9 +23,10 @@ use crate::error::Result;
 use crate::exit::Exit;
 use crate::judge::Assessment;
 use crate::render::json::{self, Document};
-use crate::render::view::View;
+
 use crate::render::{PROGRAM, escape, terminal};
 use crate::system::console;
+use crate::workflow::status::LoadedReport;
 
 /// Show that a test fails without a change and passes with it
 #[derive(Debug, Parser)]
@@ -54,6 +56,7 @@ enum Command {
     Diff(diff::Diff),
     VerifyCommits(verify_commits::VerifyCommits),
     Audit(audit::Audit),
+    Bisect(bisect::Bisect),
     ActionSummary(action_summary::ActionSummary),
     Init(init::Init),
     Doctor(doctor::Doctor),
@@ -74,7 +77,8 @@ impl Cli {
             Command::Prove(command) => command.run(format),
             Command::Red(command) => command.run(format),
             Command::Green(command) => command.run(format),
-            Command::Status(_) => status::run(format),
+            Command::Status(command) => command.run(format),
+            Command::Bisect(command) => command.run(format),
             Command::Body(command) => command.run(format),
             Command::Diff(command) => command.run(format),
             Command::VerifyCommits(command) => command.run(format),
@@ -104,15 +108,28 @@ impl Format {
         }
     }
 
-    fn verdict(self, assessment: &Assessment) -> Result<()> {
-        let view = View::new(assessment);
-        self.print(|| terminal::status(&view), || json::judgement(&view, None))
+    fn verdict<'a>(
+        self,
+        loaded: &'a LoadedReport,
+        exit: impl FnOnce(&Assessment<'a>) -> Exit,
+    ) -> Result<Exit> {
+        let assessment = loaded.assess();
+        let view = loaded.view(&assessment);
+        self.print(|| terminal::status(&view), || json::judgement(&view, None))?;
+        Ok(exit(&assessment))
     }
 
     /// The verdict after commands have run, set apart from their output.
-    fn verdict_after_running(self, assessment: &Assessment) -> Result<()> {
-        console::blank_line();
-        self.verdict(assessment)
+    fn verdict_after_running(
+        self,
+        loaded: &LoadedReport,
+        is_quiet: bool,
+        exit: impl FnOnce(&Assessment) -> Exit,
+    ) -> Result<Exit> {
+        if !is_quiet && !loaded.stored.report.evidence.runs.is_empty() {
+            console::blank_line();
+        }
+        self.verdict(loaded, exit)
     }
 
     fn done(self, what: &str) -> Result<Exit> {

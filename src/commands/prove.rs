@@ -1,6 +1,7 @@
 use super::Format;
 use crate::error::Result;
 use crate::exit::Exit;
+use crate::judge::gate::Gate;
 use crate::options::CommitOptions;
 use crate::render::json::Document;
 use crate::render::terminal;
@@ -8,24 +9,26 @@ use crate::system::cache::Cache;
 use crate::system::console;
 use crate::system::git::Repo;
 use crate::workflow::Context;
-use crate::workflow::replay::{self, Aim};
+use crate::workflow::prove::{self, Aim, Switches};
 
 /// Prove a fix that is already written
 ///
-/// Splits the change into tests and fix, and runs the tests twice in a scratch worktree: with the
-/// fix (green), and on the merge base without it (red). The change is everything since the merge
-/// base, uncommitted and untracked files included.
+/// Splits the change into tests and fix, and runs the tests in a scratch copy: with the fix (green),
+/// and on the merge base without it (red). The change is everything since the merge base,
+/// uncommitted and untracked files included.
 ///
-/// With no COMMAND, one is inferred for pytest, unittest, jest, vitest, mocha, node:test, ava, tsd,
-/// tape, cargo or go. It runs the changed tests, and is widened if those prove nothing.
+/// With no COMMAND, one is inferred from the project's own scripts and build files. It runs the
+/// changed tests, and is widened if those prove nothing.
 ///
-/// The worktree borrows the checkout's virtual environment, node_modules, compiled Rust
-/// dependencies and submodules, and still runs its own code. Your repository is left as it was.
+/// The scratch copy uses the packages that are installed in your checkout where they fit, and builds
+/// what the tests need on each side. Your repository is left as it was.
 #[derive(Debug, clap::Args)]
 #[command(after_long_help = "Examples:
   git regression-proof prove
   git regression-proof prove --dry-run
   git regression-proof prove --commit HEAD~2
+    git regression-proof prove --gate --install --base origin/main
+  git regression-proof prove --if-stale --quiet
   git regression-proof prove --setup-command 'npm run build' 'node --test test/parser.test.js'")]
 pub struct Prove {
     /// Prove this commit against its first parent
@@ -40,6 +43,14 @@ pub struct Prove {
     #[arg(long)]
     dry_run: bool,
 
+    /// Exit 1 only if the change claims to be a fix and the answer is one that the policy's gate refuses
+    #[arg(long, conflicts_with = "dry_run")]
+    gate: bool,
+
+    /// If there is fresh evidence for these arguments, answer with it and run nothing
+    #[arg(long, conflicts_with = "dry_run")]
+    if_stale: bool,
+
     #[command(flatten)]
     options: CommitOptions,
 }
@@ -53,9 +64,14 @@ impl Prove {
             .or(self.green_ref.clone().map(Aim::Ref))
             .unwrap_or(Aim::Checkout);
         if !self.dry_run {
-            return record(&aim, &self.options, format);
+            return record(
+                &aim,
+                &self.options,
+                Switches { gate: self.gate, if_stale: self.if_stale },
+                format,
+            );
         }
-        let plan = replay::dry_run(&Context::open(&Repo::discover()?)?, &aim, &self.options)?;
+        let plan = prove::dry_run(&Context::open(&Repo::discover()?)?, &aim, &self.options)?;
         match format {
             Format::Text => console::print(&terminal::dry_run(&plan))?,
             Format::Json => console::print_json(Document::DryRun(plan))?,
@@ -64,9 +80,12 @@ impl Prove {
     }
 }
 
-pub fn record(aim: &Aim, options: &CommitOptions, format: Format) -> Result<Exit> {
-    let standing = replay::record(&Context::open(&Repo::discover()?)?, &Cache::of_user()?, aim, options)?;
-    let assessment = standing.assess();
-    format.verdict_after_running(&assessment)?;
-    Ok(assessment.exit_after_running())
+pub fn record(aim: &Aim, options: &CommitOptions, switches: Switches, format: Format) -> Result<Exit> {
+    let loaded =
+        prove::record(&Context::open(&Repo::discover()?)?, &Cache::of_user()?, aim, options, switches)?;
+    format.verdict_after_running(&loaded, options.run.quiet, |assessment| match assessment.gate() {
+        None => assessment.exit_after_running(),
+        Some(Gate::Failed) => Exit::NotProven,
+        Some(Gate::Passed | Gate::Waived | Gate::NotApplicable) => Exit::Done,
+    })
 }

@@ -1,7 +1,7 @@
 use super::Format;
 use crate::error::Result;
 use crate::exit::Exit;
-use crate::judge::Which;
+use crate::model::job::Role;
 use crate::options::{RedOptions, RunOptions};
 use crate::system::git::Repo;
 use crate::workflow::{Context, record};
@@ -25,9 +25,7 @@ pub struct Red {
 
 impl Red {
     pub fn run(&self, format: Format) -> Result<Exit> {
-        let standing = record::red(&Context::open(&Repo::discover()?)?, &self.run, &self.red)?;
-        let assessment = standing.assess();
-        format.verdict_after_running(&assessment)?;
-        Ok(assessment.exit_of_step(Which::Red))
+        let loaded = record::red(&Context::open(&Repo::discover()?)?, &self.run, &self.red)?;
+        format.verdict_after_running(&loaded, self.run.quiet, |it| it.exit_of_step(Role::Red))
     }
 }

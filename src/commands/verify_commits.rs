@@ -2,11 +2,11 @@ use super::{Format, prove};
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::options::CommitOptions;
-use crate::workflow::replay::Aim;
+use crate::workflow::prove::{Aim, Switches};
 
 /// Run a red commit and a green commit, and record both
 ///
-/// Both run in the scratch worktree, green first. Only local refs are used. If the tests differ
+/// Both run in the scratch copy. Only local refs are used. If the tests differ
 /// between the two, red runs with green's tests, so a test that was weakened is refuted.
 ///
 /// If red holds more than tests, or green holds newer commits of the base, the merge base runs with
@@ -35,6 +35,7 @@ impl VerifyCommits {
         prove::record(
             &Aim::Pair { red: self.red_ref.clone(), green: self.green_ref.clone() },
             &self.options,
+            Switches::default(),
             format,
         )
     }

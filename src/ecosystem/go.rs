@@ -1,15 +1,18 @@
 //! Go modules.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
+use super::infer::{self, selectors};
 use super::loan::{Lender, Loan, Plan};
 use super::manifest::grouped;
-use super::syntax::{children, field, parse, text};
-use super::{Dependencies, Division, Ecosystem, Project, Target, TestBlock};
+use super::syntax::{children, field, lines, parse, text};
+use super::{Build, Dependencies, Division, Ecosystem, Project, Target, TestBlock, Work, tasks};
 use crate::model::content::Files;
+use crate::model::job::Phase;
 use crate::model::path::RepoPath;
-use crate::model::spec::Command;
-use crate::model::text::{digest, regex, shell_line};
+use crate::model::plan::Style;
+use crate::model::step::{Channel, Format, Part, Step};
+use crate::model::text::{digest, regex};
 
 pub struct Go;
 
@@ -41,6 +44,48 @@ fn build_tags(source: &str) -> Vec<String> {
         .flat_map(|all| all.split("&&"));
     let tags = required.map(|tag| tag.trim_matches([' ', '(', ')']));
     tags.filter(|tag| !tag.starts_with('!') && !built_in.is_match(tag)).map(str::to_owned).collect()
+}
+
+fn offline(step: Step, project: Project) -> Step {
+    if project.may_download { step } else { step.hidden_variable("GOPROXY", "off") }
+}
+
+fn part(cwd: &RepoPath, targets: &[&Target], project: Project) -> Part {
+    let is_a_test = |words: &[String]| {
+        words.windows(2).any(|pair| pair[0].ends_with("go") && pair[1] == "test")
+            && !words.iter().any(|it| it.contains("bench"))
+    };
+    let call = (project.style == Style::Project)
+        .then(|| tasks::calls(cwd, project.files, is_a_test).into_iter().next())
+        .flatten()
+        .unwrap_or_default();
+    let sources = targets.iter().filter_map(|target| project.files.text(&target.path));
+    let mut tags: BTreeSet<_> = sources.flat_map(|source| build_tags(&source)).collect();
+    let listed = call.options(&[], &["-tags"]).join(",");
+    tags.extend(
+        listed.split([',', ' ', '=']).filter(|tag| !tag.is_empty() && *tag != "-tags").map(str::to_owned),
+    );
+    let tags = (!tags.is_empty()).then(|| format!("-tags={}", Vec::from_iter(tags).join(",")));
+    let folders = targets.iter().map(|target| target.path.parent().seen_from(cwd));
+    let packages: BTreeSet<_> =
+        folders.map(|folder| if folder.starts_with('.') { folder } else { format!("./{folder}") }).collect();
+    let go = |phase, words: &[&str]| {
+        let variables =
+            call.variables.iter().filter(|(name, _)| !["GOOS", "GOARCH"].contains(&name.as_str())).cloned();
+        offline(
+            Step::new(phase, cwd, words).variables(variables).args(&tags).args(call.options(&["-race"], &[])),
+            project,
+        )
+    };
+    let picked = selectors(targets).map(|names| ["-run".to_owned(), format!("^({})$", names.join("|"))]);
+    let test = go(Phase::Test, &["go", "test", "-count=1"])
+        .hidden(["-json"])
+        .args(picked.into_iter().flatten())
+        .args(&packages);
+    // This compiles each package into Go's cache. An error is left for the test to report, so other packages still run.
+    let build =
+        go(Phase::Build, &["go", "list", "-e", "-test", "-export"]).hidden(["-f", "{{`` }}"]).args(&packages);
+    Part { builds: vec![build], test: test.reporting(Channel::Stream(Format::GoJson)), is_incremental: true }
 }
 
 impl Ecosystem for Go {
@@ -111,47 +156,37 @@ impl Ecosystem for Go {
                     name: name.to_owned(),
                     selector: selector.to_owned(),
                     source: text(node, &source).to_owned(),
-                    checks_types: false,
+                    lines: lines(node),
+                    ..TestBlock::default()
                 })
             })
             .collect();
         Some(tests).filter(|tests| !tests.is_empty())
     }
 
-    fn commands(&self, targets: &[Target], project: Project) -> Vec<Command> {
-        let mut modules = BTreeMap::<_, Vec<_>>::new();
-        for target in targets {
-            modules
-                .entry(project.files.nearest_folder_with(&target.path, &["go.mod"]).unwrap_or_default())
-                .or_default()
-                .push(target);
-        }
-        let command = |(cwd, targets): (RepoPath, Vec<&Target>)| {
-            let joined =
-                |items: BTreeSet<String>, separator| items.into_iter().collect::<Vec<_>>().join(separator);
-            let mut words = ["go", "test", "-v", "-count=1"].map(str::to_owned).to_vec();
-            let tags: BTreeSet<_> = targets
-                .iter()
-                .filter_map(|it| project.files.text(&it.path))
-                .flat_map(|source| build_tags(&source))
-                .collect();
-            if !tags.is_empty() {
-                words.extend(["-tags".to_owned(), joined(tags, ",")]);
-            }
-            if targets.iter().all(|target| target.is_narrow) {
-                let names = targets.iter().flat_map(|target| target.selectors.clone()).collect();
-                words.extend(["-run".to_owned(), format!("^({})$", joined(names, "|"))]);
-            }
-            let packages: BTreeSet<_> =
-                targets.iter().map(|target| target.path.parent().seen_from(&cwd)).collect();
-            words.extend(
-                packages
-                    .into_iter()
-                    .map(|folder| if folder.starts_with('.') { folder } else { format!("./{folder}") }),
-            );
-            Command { line: shell_line(&words), cwd, calls_a_runner: true }
+    fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
+        let module = |target: &Target| {
+            Some(project.files.nearest_folder_with(&target.path, &["go.mod"]).unwrap_or_default())
         };
-        modules.into_iter().map(command).collect()
+        infer::grouped(targets, module)
+            .into_iter()
+            .map(|(cwd, targets)| part(&cwd, &targets, project))
+            .collect()
+    }
+
+    fn grammar(&self, path: &RepoPath) -> Option<tree_sitter::Language> {
+        (path.extension() == "go").then(|| tree_sitter_go::LANGUAGE.into())
+    }
+
+    fn build(&self, work: &Work, project: Project) -> Option<Build> {
+        let generated = project.ignored.iter().find(|path| path.extension() == "go")?;
+        let module = project
+            .files
+            .nearest_folder_with(generated, &["go.mod"])
+            .filter(|it| work.folders.iter().any(|folder| folder.is_within(it)))?;
+        let step = offline(Step::new(Phase::Build, &module, ["go", "generate", "./..."]), project);
+        (!project.files.holding(&["//go:generate"]).is_empty())
+            .then(|| Build { steps: vec![step], is_needed: false })
     }
 
     fn borrow(&self, lender: &Lender) -> Plan {

@@ -1,208 +1,266 @@
-//! Finds the commands that run a change's tests, from the narrowest to the widest.
+//! Finds a change's own tests, and the commands that run them, from the narrowest to the widest.
 
 use std::collections::HashSet;
 
-use super::{ECOSYSTEMS, Project, Target, TestBlock, is_lockfile, owner_of_manifest};
+use super::readers::{self, is_data};
+use super::{ECOSYSTEMS, Project, Selection, Target, TestBlock, is_lockfile, owner_of_manifest};
 use crate::model::content::{Change, Diff, Files};
 use crate::model::path::RepoPath;
-use crate::model::spec::Command;
+use crate::model::plan::{ChangedTest, CommandKind, Scope, Style, TestKind};
 use crate::model::split::{Split, Why};
-use crate::model::text::quote;
+use crate::model::step::{Part, shown};
+use crate::model::text::{has_word, regex};
 
 /// With more tests than this, naming each would make the command unreadable.
 const NARROW_LIMIT: usize = 40;
 /// How many files are tried one by one, each at the cost of a whole proof.
 const SEPARATE_LIMIT: usize = 6;
-/// How many of a folder's files are opened to find the tests that use a helper.
-const SEARCH_LIMIT: usize = 2000;
 
-struct TestFile {
+#[derive(Clone)]
+pub struct TestFile {
     ecosystem: usize,
-    path: RepoPath,
-    tests: Vec<TestBlock>,
-    changed: Vec<TestBlock>,
+    pub path: RepoPath,
+    pub tests: Vec<TestBlock>,
+    /// Those that the change adds or edits, or whose table or data it edits.
+    pub changed: Vec<TestBlock>,
+    /// Those that read changed data among other data.
+    pub readers: Vec<TestBlock>,
+    /// What tests that are made from the changed data may be called.
+    pub cases: Vec<String>,
+    /// Whether something changed that any of its tests could depend on.
+    pub is_affected_whole: bool,
+}
+
+pub struct Command {
+    pub kind: CommandKind,
+    pub parts: Vec<Part>,
 }
 
 impl TestFile {
-    fn read(path: &RepoPath, files: &dyn Files) -> Option<Self> {
-        let (ecosystem, tests) = ECOSYSTEMS
-            .iter()
-            .enumerate()
-            .find_map(|(index, ecosystem)| Some((index, ecosystem.tests_in(path, files)?)))?;
-        Some(Self { ecosystem, path: path.clone(), tests, changed: Vec::new() })
+    pub fn read(path: &RepoPath, files: &dyn Files) -> Option<Self> {
+        let (ecosystem, tests) =
+            ECOSYSTEMS.iter().enumerate().find_map(|(index, it)| Some((index, it.tests_in(path, files)?)))?;
+        let (changed, readers, cases) = Default::default();
+        Some(Self { ecosystem, path: path.clone(), tests, changed, readers, cases, is_affected_whole: false })
     }
 
-    fn target<'a>(&self, tests: impl IntoIterator<Item = &'a TestBlock>, narrow: bool) -> (usize, Target) {
-        let mut selectors: Vec<_> = tests.into_iter().map(|test| test.selector.clone()).collect();
+    fn compare(&mut self, diff: Diff, holds_code_too: bool) {
+        let old_tests = ECOSYSTEMS[self.ecosystem].tests_in(&self.path, diff.old).unwrap_or_default();
+        let known: HashSet<_> =
+            old_tests.iter().map(|test| (&test.name, &test.group, &test.source)).collect();
+        let (old, new) =
+            (diff.old.text(&self.path).unwrap_or_default(), diff.new.text(&self.path).unwrap_or_default());
+        let (old_rest, new_rest) = (outside(&old, &old_tests), outside(&new, &self.tests));
+        let mut owners = HashSet::new();
+        for (lines, others) in
+            [(&new_rest, &old_rest), (&old_rest, &new_rest)].into_iter().filter(|_| !holds_code_too)
+        {
+            let same: HashSet<_> = others.iter().map(|line| line.trim().trim_end_matches(',')).collect();
+            let is_inert = regex!(
+                r"^\s*(?:$|#[ !]|#$|//|/?\*|import\b|from \S+ import|use |using |#include|package |.*\brequire\b|[\])};,]+$|end$|class |mod |#\[|(?:RSpec\.)?(?:describe|context|suite)\b|\w+,?$)"
+            );
+            for at in (0..lines.len()).filter(|&at| {
+                !same.contains(lines[at].trim().trim_end_matches(',')) && !is_inert.is_match(lines[at])
+            }) {
+                self.is_affected_whole = true;
+                owners.extend(names_around(lines, at));
+            }
+        }
+        let is_changed = |test: &&TestBlock| {
+            !known.contains(&(&test.name, &test.group, &test.source))
+                || owners.iter().any(|name| has_word(&test.source, name))
+        };
+        self.changed = self.tests.iter().filter(is_changed).cloned().collect();
+    }
+
+    fn target(&self, is_narrow: bool) -> (usize, Target) {
+        let mut selectors: Vec<_> = self.changed.iter().map(|test| test.selector.clone()).collect();
         selectors.sort();
         selectors.dedup();
-        let is_narrow = narrow && (1..=NARROW_LIMIT).contains(&selectors.len()) && !selectors[0].is_empty();
-        (self.ecosystem, Target { path: self.path.clone(), selectors, is_narrow })
+        let selection = match (selectors.len(), self.cases.len()) {
+            _ if !is_narrow || self.is_affected_whole => Selection::All,
+            (1..=NARROW_LIMIT, 0) if !selectors[0].is_empty() => Selection::Tests,
+            (0, 1..=NARROW_LIMIT) => Selection::Cases(self.cases.clone()),
+            _ => Selection::All,
+        };
+        (self.ecosystem, Target { path: self.path.clone(), selectors, selection })
     }
+}
+
+/// The lines of `source` that belong to none of its `tests`.
+fn outside<'s>(source: &'s str, tests: &[TestBlock]) -> Vec<&'s str> {
+    let mut lines: Vec<_> = source.lines().map(Some).collect();
+    for test in tests {
+        lines
+            .iter_mut()
+            .take(test.lines.1)
+            .skip(test.lines.0.saturating_sub(1))
+            .for_each(|line| *line = None);
+    }
+    lines.into_iter().flatten().collect()
+}
+
+/// The table, constant or helper that the line `at` is part of.
+fn names_around(lines: &[&str], at: usize) -> Vec<String> {
+    let defined = regex!(
+        r"^\s*(?:(?:export|async|pub|const|let|var|def|function|func|fn|static|my|our) +)*[$@%]?([A-Za-z_]\w*)\s*(?::[^=]*)?(=[^=>]|=$|\()"
+    );
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let (mut depth, mut names) = (usize::MAX, Vec::new());
+    for line in lines[at.saturating_sub(2000)..=at].iter().rev().filter(|line| !line.trim().is_empty()) {
+        if indent(line) < depth {
+            depth = indent(line);
+            // A bare call defines nothing, and a variable inside a helper is not the test's.
+            let is_a_definition =
+                |found: &regex::Captures| &found[2] != "(" || !line.trim_start().starts_with(&found[1]);
+            if let Some(found) = defined.captures(line).filter(is_a_definition) {
+                names = vec![found[1].to_owned()];
+            }
+        }
+    }
+    names
 }
 
 /// The test side of a change.
 pub struct ChangedTests {
+    /// The changed test files, and those that read changed data.
     files: Vec<TestFile>,
-    /// Helpers, fixtures, snapshots and data.
-    support: Vec<RepoPath>,
+    /// Tests that use a changed helper, or lie near a changed file that no test names.
+    neighbours: Vec<TestFile>,
+    /// The changed files that hold tests, their helpers or their data.
+    pub paths: Vec<RepoPath>,
 }
 
 impl ChangedTests {
-    /// Only files within `folder` are looked at.
-    pub fn find(diff: Diff, split: &Split, folder: &RepoPath) -> Self {
-        let (mut files, mut support) = (Vec::new(), Vec::new());
+    /// Only files within `folder` are looked at. Neighbours serve only a command that is to be inferred.
+    pub fn find(diff: Diff, split: &Split, folder: &RepoPath, is_inferred: bool) -> Self {
+        let (mut files, mut support, mut paths) = (Vec::new(), Vec::new(), Vec::new());
         for (path, placement) in &split.0 {
-            let is_setting =
+            let is_a_setting =
                 placement.why == Why::TestSettings || owner_of_manifest(path).is_some() || is_lockfile(path);
             let is_gone = diff.changes.get(path).is_none_or(Change::is_deleted);
-            if placement.tests.is_none() || is_setting || is_gone || !path.is_within(folder) {
+            if placement.tests.is_none() || is_a_setting || is_gone || !path.is_within(folder) {
                 continue;
             }
+            paths.push(path.clone());
             match TestFile::read(path, diff.new) {
                 Some(mut file) => {
-                    let old: HashSet<_> =
-                        ECOSYSTEMS[file.ecosystem].tests_in(path, diff.old).into_iter().flatten().collect();
-                    file.changed = file.tests.iter().filter(|test| !old.contains(test)).cloned().collect();
+                    file.compare(diff, matches!(placement.why, Why::TestsAndFix | Why::OnlyTestsChanged));
                     files.push(file);
                 }
-                None => support.push(path.clone()),
+                None if ECOSYSTEMS.iter().any(|ecosystem| ecosystem.registers_tests(path)) => {}
+                None => support.push(path),
             }
         }
-        Self { files, support }
+        support.sort_by_key(|path| !is_data(path));
+        let neighbours = if is_inferred { readers::add(&mut files, &support, diff) } else { Vec::new() };
+        Self { files, neighbours, paths }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.files.is_empty() && self.support.is_empty()
-    }
-
-    /// The tests that the change adds or edits.
-    pub fn blocks(&self) -> impl Iterator<Item = &TestBlock> {
-        self.files.iter().flat_map(|file| &file.changed)
-    }
-
-    /// The changed tests; their files; the tests that name a changed helper; all tests near one.
-    pub fn ladder(&self, project: Project) -> Vec<Command> {
-        let with_changes = self.files.iter().filter(|file| !file.changed.is_empty());
-        let narrow = with_changes.map(|file| file.target(&file.changed, true)).collect();
-        let (users, neighbours) = self.around_support(project.files);
-        let mut ladder = Vec::new();
-        for targets in [narrow, whole(&self.files), whole(&users), whole(&neighbours)] {
-            ladder.extend(command_for(targets, project).filter(|command| !ladder.contains(command)));
-        }
-        ladder
-    }
-
-    /// One command for each changed test file, where there are several.
-    pub fn file_by_file(&self, project: Project) -> Vec<Command> {
-        let files = self.files.iter().filter(|_| self.files.len() > 1).take(SEPARATE_LIMIT);
-        files.filter_map(|file| command_for(vec![file.target(&file.changed, true)], project)).collect()
-    }
-
-    /// The changed test files, whole.
-    pub fn whole_files(&self, project: Project) -> Option<Command> {
-        command_for(whole(&self.files), project).or_else(|| self.ladder(project).into_iter().next())
-    }
-
-    /// A command for just the tests that a runner called `names`.
-    pub fn only(&self, names: &[&str], project: Project) -> Option<Command> {
-        let (_, neighbours) = self.around_support(project.files);
-        let others = neighbours.iter().filter(|near| self.files.iter().all(|file| file.path != near.path));
-        let targets = self.files.iter().chain(others).filter_map(|file| {
-            let named = file.tests.iter().filter(|test| names.iter().any(|name| test.is_called(name)));
-            Some(file.target(named, true)).filter(|(_, target)| target.is_narrow)
-        });
-        command_for(targets.collect(), project)
-    }
-
-    fn around_support(&self, files: &dyn Files) -> (Vec<TestFile>, Vec<TestFile>) {
-        let mut neighbours: Vec<TestFile> = Vec::new();
-        let mut searched = HashSet::new();
-        for path in &self.support {
-            for folder in path.parent().ancestors() {
-                if searched.insert(folder.clone()) {
-                    let known: HashSet<_> = neighbours.iter().map(|file| file.path.clone()).collect();
-                    let within =
-                        files.paths().iter().filter(|file| file.is_within(&folder) && !known.contains(file));
-                    neighbours
-                        .extend(within.filter_map(|file| TestFile::read(file, files)).take(SEARCH_LIMIT));
-                }
-                if neighbours.iter().any(|file| file.path.is_within(&folder)) {
-                    break;
-                }
-            }
-        }
-        let texts: Vec<_> =
-            neighbours.iter().map(|file| files.text(&file.path).unwrap_or_default()).collect();
-        let mut users = std::collections::BTreeSet::new();
-        for path in self.support.iter().take(NARROW_LIMIT) {
-            let naming = |clue: &str| -> Vec<_> {
-                let uses = |(file, text): &(&TestFile, &String)| {
-                    text.contains(clue) || path.stem() == file.path.stem()
-                };
-                neighbours.iter().zip(&texts).filter(uses).map(|(file, _)| &file.path).collect()
+    pub fn own(&self) -> Vec<ChangedTest> {
+        let mut own = Vec::new();
+        for file in &self.files {
+            let test = |kind, name: &str, group: &str, lines| ChangedTest {
+                kind,
+                name: name.to_owned(),
+                group: group.to_owned(),
+                path: file.path.clone(),
+                lines,
             };
-            let folders: Vec<_> = path.folders().collect();
-            let clues = [
-                path.name(),
-                path.stem(),
-                &folders[folders.len().saturating_sub(2)..].join("/"),
-                folders.last().unwrap_or(&""),
-            ]
-            .map(str::to_owned);
-            users.extend(
-                clues
-                    .iter()
-                    .filter(|clue| clue.len() > 2)
-                    .map(|clue| naming(clue))
-                    .find(|found| !found.is_empty())
-                    .into_iter()
-                    .flatten(),
-            );
+            let kind =
+                |block: &TestBlock| if block.checks_types { TestKind::Types } else { TestKind::Edited };
+            own.extend(file.changed.iter().map(|it| test(kind(it), &it.name, &it.group, it.lines)));
+            own.extend(file.cases.iter().map(|case| test(TestKind::Case, case, "", (1, usize::MAX >> 32))));
+            own.extend(file.readers.iter().map(|it| test(TestKind::Reader, &it.name, &it.group, it.lines)));
+            if file.changed.is_empty() && file.cases.is_empty() {
+                own.push(test(TestKind::Reader, "", "", (1, usize::MAX >> 32)));
+            }
         }
-        (users.into_iter().filter_map(|path| TestFile::read(path, files)).collect(), neighbours)
+        own
     }
-}
 
-impl TestBlock {
-    /// Whether a runner's `name` for a test could mean this one.
-    pub fn is_called(&self, name: &str) -> bool {
-        let in_word = |c: char| c.is_alphanumeric() || c == '_';
-        !self.name.is_empty()
-            && name.match_indices(&self.name).any(|(at, found)| {
-                let is_word = found.chars().all(in_word);
-                !is_word || !name[..at].ends_with(in_word) && !name[at + found.len()..].starts_with(in_word)
-            })
+    /// The changed tests for which `wanted` holds, given their source.
+    pub fn own_where(&self, wanted: impl Fn(&str) -> bool, files: &dyn Files) -> Vec<ChangedTest> {
+        let source = |test: &ChangedTest| {
+            let file = self.files.iter().find(|file| file.path == test.path)?;
+            let block =
+                file.changed.iter().find(|block| block.lines == test.lines).map(|block| block.source.clone());
+            block.or_else(|| file.tests.is_empty().then(|| files.text(&file.path))?)
+        };
+        self.own().into_iter().take(1000).filter(|test| source(test).is_some_and(|it| wanted(&it))).collect()
     }
-}
 
-fn whole(files: &[TestFile]) -> Vec<(usize, Target)> {
-    files.iter().map(|file| file.target(&file.changed, false)).collect()
-}
-
-/// One command for all packages and languages.
-fn command_for(targets: Vec<(usize, Target)>, project: Project) -> Option<Command> {
-    let mut by_ecosystem = vec![Vec::new(); ECOSYSTEMS.len()];
-    for (ecosystem, target) in targets {
-        by_ecosystem[ecosystem].push(target);
-    }
-    let commands: Vec<_> = ECOSYSTEMS
-        .iter()
-        .zip(by_ecosystem)
-        .flat_map(|(ecosystem, own)| ecosystem.commands(&own, project))
-        .collect();
-    let first = &commands.first()?.cwd;
-    let cwd =
-        first.ancestors().find(|folder| commands.iter().all(|command| command.cwd.is_within(folder)))?;
-    let in_place = |command: &Command| {
-        if command.cwd == cwd {
-            command.line.clone()
-        } else {
-            format!("(cd {} && {})", quote(&command.cwd.seen_from(&cwd)), command.line)
+    /// `checks_types` says that a type checker may see what the runner cannot.
+    pub fn commands(&self, project: Project, checks_types: bool) -> Vec<Command> {
+        let has_news =
+            |file: &&TestFile| !file.changed.is_empty() || !file.cases.is_empty() || file.is_affected_whole;
+        let narrow: Vec<_> = self.files.iter().filter(has_news).map(|file| file.target(true)).collect();
+        let whole = |files: &[TestFile]| files.iter().map(|file| file.target(false)).collect::<Vec<_>>();
+        let separate = narrow
+            .iter()
+            .filter(|_| narrow.len() > 1)
+            .take(SEPARATE_LIMIT)
+            .map(|it| (Scope::OneFile, vec![it.clone()]));
+        let nearby = if self.files.is_empty() { Scope::Files } else { Scope::Neighbours };
+        let is_narrower =
+            narrow.iter().any(|(_, it)| it.selection != Selection::All) || narrow.len() < self.files.len();
+        let scopes = [
+            (Scope::ChangedTests, if is_narrower { narrow.clone() } else { Vec::new() }),
+            (Scope::Files, whole(&self.files)),
+            (nearby, whole(&self.neighbours)),
+        ];
+        let mut commands: Vec<Command> = Vec::new();
+        let line = |parts: &[Part]| shown(parts.iter().map(|part| &part.test));
+        for (scope, targets) in scopes.into_iter().chain(separate) {
+            let known = commands.len();
+            for style in [Style::Project, Style::Plain, Style::Everything] {
+                let parts = parts_for(&targets, Project { style, ..project });
+                if !parts.is_empty()
+                    && commands[known..].iter().all(|other| line(&other.parts) != line(&parts))
+                {
+                    commands.push(Command { kind: CommandKind { scope, style }, parts });
+                }
+            }
         }
-    };
-    let line = commands.iter().map(in_place).collect::<Vec<_>>().join(" && ");
-    Some(Command { line, cwd, calls_a_runner: commands.iter().all(|command| command.calls_a_runner) })
+        // Where a runner cannot pick tests, the first command is the second.
+        let wider: Vec<_> =
+            commands.iter().filter(|it| it.kind.scope == Scope::Files).map(|it| line(&it.parts)).collect();
+        commands.retain(|it| it.kind.scope != Scope::ChangedTests || !wider.contains(&line(&it.parts)));
+        let own = self.own();
+        if checks_types || own.iter().any(|test| test.kind == TestKind::Types) {
+            let parts: Vec<_> =
+                ECOSYSTEMS.iter().filter_map(|ecosystem| ecosystem.type_check(&own, project)).collect();
+            let at = commands.iter().position(|it| it.kind.scope == Scope::OneFile).unwrap_or(commands.len());
+            let kind = CommandKind { scope: Scope::TypeCheck, style: Style::Project };
+            commands.splice(at..at, (!parts.is_empty()).then_some(Command { kind, parts }));
+        }
+        commands
+    }
+
+    /// The files that `scope` runs, whole, as far as `project` has them.
+    pub fn whole_files(&self, scope: Scope, project: Project) -> Vec<Part> {
+        let files =
+            if scope == Scope::Neighbours || self.files.is_empty() { &self.neighbours } else { &self.files };
+        let present = files.iter().filter(|file| project.files.has(&file.path));
+        parts_for(&present.map(|file| file.target(false)).collect::<Vec<_>>(), project)
+    }
+}
+
+/// A runner's filter holds for all its files, so files that are picked from in different ways run apart.
+fn parts_for(targets: &[(usize, Target)], project: Project) -> Vec<Part> {
+    let mut parts = Vec::new();
+    for (index, ecosystem) in ECOSYSTEMS.iter().enumerate() {
+        for way in [Selection::Tests, Selection::Cases(Vec::new()), Selection::All]
+            .map(|it| std::mem::discriminant(&it))
+        {
+            let is_wanted = |(owner, target): &&(usize, Target)| {
+                *owner == index && std::mem::discriminant(&target.selection) == way
+            };
+            let own: Vec<_> = targets.iter().filter(is_wanted).map(|(_, target)| target.clone()).collect();
+            parts.extend((!own.is_empty()).then(|| ecosystem.commands(&own, project)).into_iter().flatten());
+        }
+    }
+    parts
 }
 
 /// The targets' paths as typed in `cwd`, or their common folder if they are many.
@@ -210,97 +268,39 @@ pub(super) fn typed_paths(targets: &[&Target], cwd: &RepoPath) -> Vec<String> {
     let common = |first: &Target| {
         first.path.ancestors().find(|folder| targets.iter().all(|it| it.path.is_within(folder)))
     };
-    match targets.first().filter(|_| targets.len() > NARROW_LIMIT).and_then(|first| common(first)) {
+    match targets.first().filter(|_| targets.len() > 5 * NARROW_LIMIT).and_then(|first| common(first)) {
         Some(folder) => vec![folder.seen_from(cwd)],
         None => targets.iter().map(|target| target.path.seen_from(cwd)).collect(),
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::ecosystem::fixture::tree;
-    use crate::split::fixture::split_of;
-
-    /// The ladder for `change` on top of `base`, each rung as `cwd: line`.
-    fn ladder(base: &[(&str, &str)], change: &[(&str, &str)]) -> Vec<String> {
-        let (old, new) = (tree(base), tree(&[base, change].concat()));
-        let (changes, split) = split_of(&old, &new);
-        let tests = ChangedTests::find(
-            Diff { changes: &changes, old: &old, new: &new },
-            &split,
-            &RepoPath::default(),
-        );
-        let project =
-            Project { files: &new, is_installed: &|path| path.as_str().starts_with("node_modules") };
-        tests.ladder(project).iter().map(|command| format!("{}: {}", command.cwd, command.line)).collect()
+/// `targets` by the key that decides which command runs each.
+pub(super) fn grouped<K: Ord>(
+    targets: &[Target],
+    key: impl Fn(&Target) -> Option<K>,
+) -> std::collections::BTreeMap<K, Vec<&Target>> {
+    let mut groups = std::collections::BTreeMap::<K, Vec<_>>::new();
+    for target in targets {
+        if let Some(key) = key(target) {
+            groups.entry(key).or_default().push(target);
+        }
     }
+    groups
+}
 
-    #[test]
-    fn pytest_is_narrowed_then_widened() {
-        let old = "def test_old():\n    pass\n";
-        let new = format!("{old}class TestA:\n    @mark\n    def test_new(self):\n        pass\n");
-        assert_eq!(
-            ladder(
-                &[("py/pyproject.toml", ""), ("py/tests/test_a.py", old)],
-                &[("py/tests/test_a.py", &new)]
-            ),
-            [
-                "py: python3 -m pytest tests/test_a.py::TestA::test_new",
-                "py: python3 -m pytest tests/test_a.py"
-            ]
-        );
-    }
+/// The selectors of all `targets`, if each is narrowed to its changed tests.
+pub(super) fn selectors<'t>(targets: &[&'t Target]) -> Option<Vec<&'t str>> {
+    let all: std::collections::BTreeSet<_> =
+        targets.iter().flat_map(|it| &it.selectors).map(String::as_str).collect();
+    targets.iter().all(|it| it.selection == Selection::Tests).then(|| all.into_iter().collect())
+}
 
-    #[test]
-    fn unittest_is_used_where_nothing_speaks_of_pytest() {
-        let test = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self):\n        pass\n";
-        assert_eq!(
-            ladder(&[], &[("tests/test_a.py", test)])[0],
-            ".: python3 -m unittest -v tests.test_a.A.test_a"
-        );
-    }
-
-    #[test]
-    fn changed_data_runs_the_tests_that_name_it_then_its_neighbours() {
-        let base = [
-            ("tests/test_a.py", "def test_a():\n    load('cases.json')\n"),
-            ("tests/test_b.py", "def test_b():\n    pass\n"),
-        ];
-        assert_eq!(
-            ladder(&base, &[("tests/data/cases.json", "[]")]),
-            [".: python3 -m pytest tests/test_a.py", ".: python3 -m pytest tests/test_a.py tests/test_b.py"]
-        );
-    }
-
-    #[test]
-    fn jest_keeps_the_environment_and_config_of_its_script() {
-        let manifest = r#"{"scripts": {"test": "lint && cross-env TZ=UTC jest -c j.js --coverage"}}"#;
-        assert_eq!(
-            ladder(&[("web/package.json", manifest)], &[("web/a.test.js", "it('a (b)', () => {})")])[0],
-            r"web: TZ=UTC ../node_modules/.bin/jest -c j.js --verbose --coverage=false --forceExit '--testNamePattern=a \(b\)$' a.test.js"
-        );
-    }
-
-    #[test]
-    fn cargo_gets_the_features_of_parent_modules() {
-        let base = [
-            ("c/Cargo.toml", "[package]\nname = 'c'\n"),
-            ("c/src/lib.rs", "#[cfg(all(feature = \"x\", not(feature = \"y\")))]\nmod m;"),
-        ];
-        assert_eq!(
-            ladder(&base, &[("c/src/m.rs", "fn f() {}\n#[cfg(test)]\nmod t { #[test] fn a() {} }")])[0],
-            "c: cargo test --no-fail-fast --features x --lib -- --exact m::t::a"
-        );
-    }
-
-    #[test]
-    fn several_modules_become_one_command() {
-        let test = "//go:build slow\npackage p\nfunc TestA(t *testing.T) {}\n";
-        assert_eq!(
-            ladder(&[("a/go.mod", ""), ("b/go.mod", "")], &[("a/p/x_test.go", test), ("b/x_test.go", test)])
-                [0],
-            ".: (cd a && go test -v -count=1 -tags slow -run '^(TestA)$' ./p) && (cd b && go test -v -count=1 -tags slow -run '^(TestA)$' .)"
-        );
-    }
+/// The names of the changed cases, if each of `targets` is narrowed to those.
+pub(super) fn cases<'t>(targets: &[&'t Target]) -> Option<Vec<&'t str>> {
+    let of = |target: &&'t Target| {
+        if let Selection::Cases(cases) = &target.selection { Some(cases) } else { None }
+    };
+    let all: std::collections::BTreeSet<_> =
+        targets.iter().map(of).collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
+    Some(all.into_iter().map(String::as_str).collect())
 }

@@ -3,25 +3,9 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::model::content::Files;
+use crate::model::host::Host;
 use crate::model::path::RepoPath;
 use crate::model::routes::Routes;
-
-/// Read access to the machine, outside any tree.
-pub trait Host {
-    fn variable(&self, name: &str) -> Option<String>;
-
-    /// `None` if it is no small text file.
-    fn text(&self, path: &Utf8Path) -> Option<String>;
-
-    /// The names in a folder, sorted.
-    fn list(&self, folder: &Utf8Path) -> Vec<String>;
-
-    /// With links followed. `None` if nothing is there.
-    fn real_path(&self, path: &Utf8Path) -> Option<Utf8PathBuf>;
-
-    /// What a program prints when it is run in a folder of the checkout. `None` if it fails.
-    fn ask(&self, folder: &RepoPath, program: &str, arguments: &[&str]) -> Option<String>;
-}
 
 pub struct Lender<'a> {
     pub host: &'a dyn Host,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Division, Ecosystem, blocks};
-use crate::model::content::Files;
+
 use crate::model::path::RepoPath;
 use crate::model::text::{digest, regex};
 
@@ -29,9 +29,5 @@ impl Ecosystem for Make {
         }
         let rules = regex!(r"(?m)^(?:tests?|check)(?:[-_][\w-]+)? *:(?:[^=\n].*)?(?:\n\t.*)*\n?");
         blocks::divide(rules, old, new).filter(|_| path.name() != CMAKE_LISTS)
-    }
-
-    fn build_command(&self, cwd: &RepoPath, files: &dyn Files) -> Option<String> {
-        files.has(&cwd.join(CMAKE_LISTS)).then(|| "cmake -B build && cmake --build build".to_owned())
     }
 }

@@ -1,16 +1,18 @@
 //! JSON and TOML manifests, handled alike.
 
+use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use serde_json::{Map, Value};
+use toml_edit::{DocumentMut, Item};
 
-use super::{Dependencies, Division};
+use super::{Dependencies, Division, Pins};
 use crate::model::text::digest;
 
 pub fn json(text: &str) -> Option<Value> {
-    serde_json::from_str(text).ok().filter(Value::is_object)
+    serde_json::from_str(text.trim_start_matches('\u{feff}')).ok().filter(Value::is_object)
 }
 
 pub fn toml(text: &str) -> Option<Value> {
-    toml::from_str(text).ok()
+    toml::from_str(text.trim_start_matches('\u{feff}')).ok()
 }
 
 pub fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
@@ -31,6 +33,11 @@ fn canonical(value: &Value) -> String {
 /// The key of a dependency: its name, and its group unless that is the main one.
 pub fn grouped(name: &str, group: &str) -> String {
     if group.is_empty() { name.to_owned() } else { format!("{name} ({group})") }
+}
+
+pub fn without_groups(dependencies: Dependencies) -> Pins {
+    let name = |key: &str| key.split(" (").next().unwrap_or_default().to_owned();
+    dependencies.into_iter().map(|(key, requirement)| (name(&key), requirement)).collect()
 }
 
 /// Adds a table of `name = requirement`.
@@ -77,12 +84,60 @@ pub fn keys(path: &[&str]) -> Vec<String> {
     path.iter().map(|&key| key.to_owned()).collect()
 }
 
+fn json_input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(value) => CstInputValue::Bool(*value),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => CstInputValue::String(text.clone()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(json_input).collect()),
+        Value::Object(fields) => {
+            CstInputValue::Object(fields.iter().map(|(key, it)| (key.clone(), json_input(it))).collect())
+        }
+    }
+}
+
+/// `old` with the `parts` that `new` has, and every other byte as it was.
+pub fn graft_json(old: &str, new: &str, parts: &[&Vec<String>]) -> Option<String> {
+    let (root, new) = (CstRootNode::parse(old, &jsonc_parser::ParseOptions::default()).ok()?, json(new)?);
+    for part in parts {
+        let (key, above) = part.split_last()?;
+        let object = above.iter().fold(root.object_value()?, |object, key| object.object_value_or_set(key));
+        match (object.get(key), get(&new, part)) {
+            (Some(known), Some(value)) => known.set_value(json_input(value)),
+            (Some(known), None) => known.remove(),
+            (None, Some(value)) => drop(object.append(key, json_input(value))),
+            (None, None) => {}
+        }
+    }
+    Some(root.to_string())
+}
+
+pub fn graft_toml(old: &str, new: &str, parts: &[&Vec<String>]) -> Option<String> {
+    let (mut red, new) = (old.parse::<DocumentMut>().ok()?, new.parse::<DocumentMut>().ok()?);
+    for part in parts {
+        let (key, above) = part.split_last()?;
+        let mut table = red.as_table_mut() as &mut dyn toml_edit::TableLike;
+        for key in above {
+            let mut implicit = toml_edit::Table::new();
+            implicit.set_implicit(true);
+            table = table.entry(key).or_insert(Item::Table(implicit)).as_table_like_mut()?;
+        }
+        match part.iter().try_fold(new.as_item(), |item, key| item.get(key)) {
+            Some(item) => table.insert(key, item.clone()),
+            None => table.remove(key),
+        };
+    }
+    let text = red.to_string();
+    Some(if old.contains("\r\n") { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text })
+}
+
 /// Red gets the new `test_parts`. It also gets the `needed` parts, though those count as the fix.
 pub fn divide(
     (old, new): (&Value, &Value),
     test_parts: &[Vec<String>],
     needed: &[Vec<String>],
-    write: impl Fn(&Value) -> Option<String>,
+    write: impl Fn(&[&Vec<String>]) -> Option<String>,
 ) -> Option<Division> {
     let differs = |part: &&Vec<String>| get(old, part) != get(new, part);
     let (mut red, mut tests, mut new_code) = (old.clone(), String::new(), new.clone());
@@ -98,7 +153,11 @@ pub fn divide(
     if red == *old {
         return None;
     }
-    Some(Division { tests: (!tests.is_empty()).then(|| digest(tests)), fix, red: write(&red)? })
+    Some(Division {
+        tests: (!tests.is_empty()).then(|| digest(tests)),
+        fix,
+        red: write(&test_parts.iter().chain(needed).filter(differs).collect::<Vec<_>>())?,
+    })
 }
 
 /// The keys under `table` that only the new manifest has.

@@ -11,15 +11,21 @@ mod make;
 mod manifest;
 pub mod outside;
 mod python;
+mod readers;
 mod rust;
-mod syntax;
+pub mod syntax;
+mod tasks;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use camino::Utf8Path;
 
 use self::loan::{Lender, Plan};
 use crate::model::content::Files;
+use crate::model::host::Host;
 use crate::model::path::RepoPath;
-use crate::model::spec::Command;
+use crate::model::plan::{ChangedTest, Style};
+use crate::model::step::{Part, Step};
 
 pub const ECOSYSTEMS: &[&dyn Ecosystem] =
     &[&javascript::JavaScript, &rust::Rust, &python::Python, &go::Go, &make::Make];
@@ -36,34 +42,85 @@ pub struct Division {
     pub red: String,
 }
 
+/// Packages, each with a version that is asked for.
+pub type Pins = BTreeSet<(String, String)>;
+
 /// One test in a source file.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct TestBlock {
-    /// Text that the runner's name for this test contains. Empty if that cannot be known.
+    /// Text that the runner's name for this test contains, with a line break if the name ends there.
+    /// Empty if that cannot be known.
     pub name: String,
-    /// How a command picks this test.
+    /// The same for its class or group.
+    pub group: String,
+    /// How a command picks this test. Empty if it cannot.
     pub selector: String,
     pub source: String,
+    /// The first and the last, from 1.
+    pub lines: (usize, usize),
     /// Whether only a type checker can fail it.
     pub checks_types: bool,
+}
+
+impl TestBlock {
+    /// A file that is one test.
+    pub fn whole(source: &str) -> Self {
+        Self { source: source.to_owned(), lines: (1, source.lines().count()), ..Self::default() }
+    }
+}
+
+/// Which of a file's tests to run.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Selection {
+    All,
+    /// Those that the selectors pick.
+    Tests,
+    /// Those that are named after one of these data files.
+    Cases(Vec<String>),
 }
 
 /// A test file to run.
 #[derive(Debug, Clone)]
 pub struct Target {
     pub path: RepoPath,
-    /// The selectors of the tests of interest.
+    /// The selectors of its changed tests.
     pub selectors: Vec<String>,
-    /// Whether to run only those.
-    pub is_narrow: bool,
+    pub selection: Selection,
 }
 
-/// The project that a command is inferred for.
+/// The project that steps are inferred for.
 #[derive(Clone, Copy)]
 pub struct Project<'a> {
     pub files: &'a dyn Files,
+    pub host: &'a dyn Host,
+    pub checkout: &'a Utf8Path,
+    /// The checkout's ignored files and folders.
+    pub ignored: &'a [RepoPath],
+    pub may_download: bool,
+    pub style: Style,
+}
+
+impl Project<'_> {
     /// Whether the checkout has this path, tracked or not.
-    pub is_installed: &'a dyn Fn(&RepoPath) -> bool,
+    pub fn is_installed(&self, path: &RepoPath) -> bool {
+        self.host.real_path(&self.checkout.join(path.as_str())).is_some()
+    }
+}
+
+/// Where a change is tested.
+pub struct Work<'a> {
+    /// Those of the changed tests, then the command's, then those of the other changed files.
+    pub folders: &'a [RepoPath],
+    pub tests: &'a [RepoPath],
+    /// The files in which a side differs from the checkout.
+    pub differing: &'a [RepoPath],
+}
+
+/// How a project makes what its tests import.
+pub struct Build {
+    pub steps: Vec<Step>,
+    /// If not, it runs only once green has failed without it.
+    pub is_needed: bool,
 }
 
 pub trait Ecosystem {
@@ -124,18 +181,71 @@ pub trait Ecosystem {
         None
     }
 
-    /// Commands that run `targets`, for all of which [`Self::tests_in`] answered.
-    fn commands(&self, _targets: &[Target], _project: Project) -> Vec<Command> {
+    /// Whether this file only lists or configures tests, as a build file may.
+    fn registers_tests(&self, _path: &RepoPath) -> bool {
+        false
+    }
+
+    /// Runs `targets`, for all of which [`Self::tests_in`] answered.
+    fn commands(&self, _targets: &[Target], _project: Project) -> Vec<Part> {
         Vec::new()
     }
 
-    /// The command, typed in `cwd`, that installs what `manifest` declares.
-    fn install_command(&self, _manifest: &RepoPath, _cwd: &RepoPath, _project: Project) -> Option<String> {
+    /// Runs the project's type checker on those of `tests` that are this ecosystem's.
+    fn type_check(&self, _tests: &[ChangedTest], _project: Project) -> Option<Part> {
         None
     }
 
-    /// The command, typed in `cwd`, with which the project builds what its tests import.
-    fn build_command(&self, _cwd: &RepoPath, _files: &dyn Files) -> Option<String> {
+    fn grammar(&self, _path: &RepoPath) -> Option<tree_sitter::Language> {
+        None
+    }
+
+    /// Whether a node that is no comment only documents, as a docstring does.
+    fn is_documentation(&self, _node: tree_sitter::Node) -> bool {
+        false
+    }
+
+    /// Whether a node is gone at run time.
+    fn is_about_types(&self, _node: tree_sitter::Node, _source: &str) -> bool {
+        false
+    }
+
+    /// Whether borrowed packages depend on this file. Not so where the test runner gets each side its own.
+    fn is_pinning(&self, _path: &RepoPath) -> bool {
+        false
+    }
+
+    /// `None` if the file cannot be parsed.
+    fn pins(&self, path: &RepoPath, text: &str) -> Option<Pins> {
+        Some(manifest::without_groups(self.dependencies(path.name(), text)?))
+    }
+
+    /// The packages that the repository itself holds, which no side has to install.
+    fn own_packages(&self, _files: &dyn Files) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Whether the checkout has packages installed for the work in `folder`.
+    fn has_packages(&self, _folder: &RepoPath, _project: Project) -> bool {
+        false
+    }
+
+    /// Installs what the `pinning` files ask for. `None` if that cannot be done, as without the network.
+    fn install(&self, _pinning: &[RepoPath], _project: Project) -> Option<Vec<Step>> {
+        None
+    }
+
+    fn build(&self, _work: &Work, _project: Project) -> Option<Build> {
+        None
+    }
+
+    /// Whether [`Self::build`] may serve tests in any language, as a Makefile's may.
+    fn builds_for_any_language(&self) -> bool {
+        false
+    }
+
+    /// A glob of the JUnit XML files that a command in `cwd` is likely to write.
+    fn usual_reports(&self, _cwd: &RepoPath, _files: &dyn Files) -> Option<&'static str> {
         None
     }
 
@@ -174,6 +284,28 @@ pub fn package_caches() -> impl Iterator<Item = &'static str> {
 /// Python's bytecode goes to a folder of its own in the scratch copy.
 pub fn is_never_read(path: &std::path::Path) -> bool {
     path.ends_with("__pycache__")
+}
+
+/// Whether code is usually generated from such a file.
+pub fn is_generator_input(path: &RepoPath) -> bool {
+    let extensions = [
+        "proto", "graphql", "gql", "prisma", "thrift", "fbs", "capnp", "avsc", "y", "l", "g4", "peg",
+        "pegjs", "ne", "idl", "in", "tmpl", "ui",
+    ];
+    extensions.contains(&path.extension())
+        || ["schema", "openapi", "swagger", "grammar"].iter().any(|word| path.stem().contains(word))
+            && !crate::split::classify::has_source_extension(path)
+}
+
+pub fn is_compiled(path: &RepoPath) -> bool {
+    ["so", "dylib", "a", "node", "wasm", "jar", "class"].contains(&path.extension())
+}
+
+/// Whether `source` could have gone into the `compiled` file.
+pub fn is_compiled_into(source: &RepoPath, compiled: &RepoPath) -> bool {
+    let is_for_the_jvm = |path: &RepoPath| ["java", "kt", "jar", "class"].contains(&path.extension());
+    is_compiled(compiled)
+        && if is_for_the_jvm(compiled) { is_for_the_jvm(source) } else { python::is_native_source(source) }
 }
 
 /// A build folder with such a file holds the path of its sources.

@@ -4,7 +4,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::exit::Exit;
+use crate::model::job::Role;
 use crate::model::path::RepoPath;
+use crate::model::results::Test;
 use crate::model::run::Outcome;
 use crate::model::spec::Expect;
 
@@ -53,6 +55,9 @@ pub enum Reason {
     NoFix,
     NoTest,
     NoCommand,
+    FailsOnBoth,
+    NewName,
+    UnclearSplit,
     SetupFailed,
     RedPassed,
     RedPattern,
@@ -73,48 +78,48 @@ impl Reason {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Which {
-    Red,
-    Green,
-    MergeBase,
-    Setup,
-}
-
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Finding {
+pub enum Finding<'a> {
     CommandDiffers,
     UnreadableReport(String),
     /// With no files if the commit that green was measured from is gone.
     ContentChanged(Vec<RepoPath>),
     TestsChanged(Vec<RepoPath>),
     BaseChanged,
-    NoResult(Which, Outcome),
+    NoResult(Role, Outcome),
     RedStoppedEarly,
+    /// Red failed only because it lacks this file of the fix.
+    MissedFile(&'a RepoPath),
     /// Red timed out, but green would have too.
     GreenAsSlow,
-    /// With no names if only the counts tell.
-    TestNotRun(Vec<String>),
+    /// An intermittent bug showed too seldom to rule out chance.
+    TooRare,
+    /// With no tests if only the counts tell.
+    TestNotRun(Vec<&'a Test>),
     NewTestsNotRun,
     ExitCodeDisagrees,
-    FixNotLoaded,
-    TreeChanged(Which),
+    FixNotLoaded(Vec<&'a RepoPath>),
+    TreeChanged(Role),
     WorktreeIncomplete,
     DependenciesDiffer,
     NoFix,
     NoTest,
     NoCommand,
-    SetupFailed,
+    /// Green fails, and no named test shows that the fix is why.
+    FailsOnBoth(Vec<&'a Test>),
+    NewName(Vec<&'a str>),
+    UnclearSplit,
+    SetupFailed(Role),
     RedPassed,
     MergeBasePassed,
     NotAsDeclared(Expect),
     PatternBroken,
-    GreenFailed,
+    GreenFailed(Vec<&'a Test>),
     NoRed,
     NoGreen,
 }
 
-impl Finding {
+impl Finding<'_> {
     pub fn reason(&self) -> Reason {
         match self {
             Self::CommandDiffers => Reason::CommandDiffers,
@@ -123,43 +128,53 @@ impl Finding {
             Self::TestsChanged(_) => Reason::TestsChanged,
             Self::BaseChanged => Reason::BaseChanged,
             Self::NoResult(_, Outcome::Interrupted) => Reason::Interrupted,
-            Self::NoResult(_, Outcome::DidNotLoad) | Self::RedStoppedEarly => Reason::DidNotLoad,
+            Self::NoResult(_, Outcome::DidNotLoad) | Self::RedStoppedEarly | Self::MissedFile(_) => {
+                Reason::DidNotLoad
+            }
             Self::NoResult(_, Outcome::NoTests) => Reason::NoTests,
             Self::NoResult(_, Outcome::AllSkipped) => Reason::AllSkipped,
             Self::NoResult(_, Outcome::Crashed) => Reason::Crashed,
             Self::NoResult(_, Outcome::TimedOut) | Self::GreenAsSlow => Reason::TimedOut,
             Self::NoResult(_, Outcome::NotStarted) => Reason::NotStarted,
-            Self::NoResult(_, Outcome::Flaky | Outcome::Passed | Outcome::Failed) => Reason::Flaky,
+            Self::NoResult(_, Outcome::Flaky | Outcome::Passed | Outcome::Failed) | Self::TooRare => {
+                Reason::Flaky
+            }
             Self::TestNotRun(_) | Self::NewTestsNotRun => Reason::TestNotRun,
             Self::ExitCodeDisagrees => Reason::ExitCodeDisagrees,
-            Self::FixNotLoaded => Reason::FixNotLoaded,
+            Self::FixNotLoaded(_) => Reason::FixNotLoaded,
             Self::TreeChanged(_) => Reason::TreeChanged,
             Self::WorktreeIncomplete => Reason::WorktreeIncomplete,
             Self::DependenciesDiffer => Reason::DependenciesDiffer,
             Self::NoFix => Reason::NoFix,
             Self::NoTest => Reason::NoTest,
             Self::NoCommand => Reason::NoCommand,
-            Self::SetupFailed => Reason::SetupFailed,
+            Self::FailsOnBoth(_) => Reason::FailsOnBoth,
+            Self::NewName(_) => Reason::NewName,
+            Self::UnclearSplit => Reason::UnclearSplit,
+            Self::SetupFailed(_) => Reason::SetupFailed,
             Self::RedPassed | Self::MergeBasePassed => Reason::RedPassed,
             Self::NotAsDeclared(_) | Self::PatternBroken => Reason::RedPattern,
-            Self::GreenFailed => Reason::GreenFailed,
+            Self::GreenFailed(_) => Reason::GreenFailed,
             Self::NoRed => Reason::NoRed,
             Self::NoGreen => Reason::NoGreen,
         }
     }
 
     /// The run that went wrong, where it is one run's doing.
-    pub fn side(&self) -> Option<Which> {
+    pub fn side(&self) -> Option<Role> {
         match self {
-            Self::NoResult(which, _) | Self::TreeChanged(which) => Some(*which),
+            Self::NoResult(role, _) | Self::TreeChanged(role) | Self::SetupFailed(role) => Some(*role),
             Self::RedStoppedEarly
+            | Self::MissedFile(_)
             | Self::ExitCodeDisagrees
             | Self::RedPassed
             | Self::NotAsDeclared(_)
-            | Self::PatternBroken => Some(Which::Red),
-            Self::GreenFailed | Self::WorktreeIncomplete | Self::TestNotRun(_) | Self::GreenAsSlow => {
-                Some(Which::Green)
-            }
+            | Self::PatternBroken => Some(Role::Red),
+            Self::GreenFailed(_)
+            | Self::FailsOnBoth(_)
+            | Self::WorktreeIncomplete
+            | Self::TestNotRun(_)
+            | Self::GreenAsSlow => Some(Role::Green),
             _ => None,
         }
     }
@@ -167,7 +182,7 @@ impl Finding {
     /// The exit code of a command that has just run into this.
     pub fn exit(&self) -> Exit {
         match self {
-            Self::NoResult(_, Outcome::NotStarted) | Self::SetupFailed => Exit::CouldNotRun,
+            Self::NoResult(_, Outcome::NotStarted) | Self::SetupFailed(_) => Exit::CouldNotRun,
             Self::NoResult(_, Outcome::Crashed | Outcome::TimedOut | Outcome::Interrupted) => Exit::Stopped,
             _ => Exit::NotProven,
         }

@@ -6,17 +6,23 @@ use crate::model::evidence::{Evidence, Subject};
 use crate::model::path::RepoPath;
 use crate::model::split::Why;
 
-pub fn since_green(evidence: &Evidence, now: Option<&Changes>) -> Option<Finding> {
-    let then = &evidence.green_subject()?.content.changes;
-    let changed = now.map(|now| differing(then, now));
-    changed
-        .as_ref()
-        .is_none_or(|files| !files.is_empty())
-        .then(|| Finding::ContentChanged(changed.unwrap_or_default()))
+pub fn of(evidence: &Evidence, now: Option<&Changes>) -> Vec<Finding<'static>> {
+    let Some(green) = &evidence.green else { return Vec::new() };
+    let changed = now.map(|now| differing(&green.content.changes, now));
+    let is_stale = changed.as_ref().is_none_or(|files| !files.is_empty());
+    let mut findings = Vec::from_iter(is_stale.then(|| Finding::ContentChanged(changed.unwrap_or_default())));
+    if let Some(red) = &evidence.red {
+        let commands = red.choices.command.as_ref().zip(green.choices.command.as_ref());
+        findings.extend(
+            commands.filter(|(red, green)| !red.runs_the_same_as(green)).map(|_| Finding::CommandDiffers),
+        );
+        findings.extend(between(red, green));
+    }
+    findings
 }
 
 /// A recorded red and green may differ in the fix, and in nothing else.
-pub fn between(red: &Subject, green: &Subject) -> Vec<Finding> {
+fn between(red: &Subject, green: &Subject) -> Vec<Finding<'static>> {
     let same_base = red.content.anchor == green.content.anchor;
     let placements = |path: &RepoPath| [red, green].map(|subject| subject.split.0.get(path));
     let mut changed = differing(&red.content.changes, &green.content.changes);
@@ -32,7 +38,11 @@ pub fn between(red: &Subject, green: &Subject) -> Vec<Finding> {
     }
     let is_a_test_change = |path: &&RepoPath| {
         let [on_red, on_green] = placements(path).map(|placement| placement.and_then(|it| it.tests.as_ref()));
-        on_red != on_green || placements(path).iter().flatten().any(|placement| placement.why == Why::NewData)
+        on_red != on_green
+            || placements(path)
+                .iter()
+                .flatten()
+                .any(|placement| matches!(placement.why, Why::NewData | Why::LocalEdit))
     };
     let is_a_fix = |path: &RepoPath| {
         let [on_red, on_green] = placements(path).map(|placement| {

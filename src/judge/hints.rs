@@ -61,7 +61,7 @@ pub fn level(hints: &Hints) -> Level {
     concerns(hints).into_iter().map(level).max().unwrap_or(Level::Low)
 }
 
-fn is_check_file(path: &RepoPath) -> bool {
+pub fn is_check_file(path: &RepoPath) -> bool {
     let folders = [
         ".github/workflows/",
         ".github/actions/",

@@ -1,23 +1,40 @@
-//! Draws the verdict from the observations. Every output and exit code comes from [`assess`].
+//! Picks the next run, and draws the verdict from all runs. Every output and exit code comes from [`assess`].
 
-pub mod absence;
-pub mod agreement;
+mod absence;
+mod blame;
+mod compare;
+mod extras;
 mod finding;
 mod freshness;
+pub mod gate;
 mod generated;
 pub mod hints;
+mod inquiry;
 mod outcome;
+pub mod repeats;
+pub mod search;
+mod side;
+#[cfg(test)]
+mod tests;
 pub mod transitions;
+mod warnings;
 
-pub use self::finding::{Finding, Reason, Strength, Verdict, Which};
+pub use self::absence::{SET_UP, new_names};
+pub use self::finding::{Finding, Reason, Strength, Verdict};
+use self::gate::Gate;
+use self::inquiry::Inquiry;
 pub use self::outcome::outcome;
-use self::transitions::Transitions;
+pub use self::side::{Side, outcome_of};
+pub use self::warnings::{TestResult, TestRow, Warning, WarningCode};
 use crate::exit::Exit;
 use crate::model::content::Changes;
-use crate::model::evidence::{Evidence, Obstacle, Replay, Report, Side};
+use crate::model::evidence::{Carried, GateRecord, Hunk, OldTests, Report};
+use crate::model::job::{Attempt, JobId, Observation, Role};
+use crate::model::plan::Plan;
 use crate::model::results::{Test, Trouble};
-use crate::model::run::{Ending, Outcome, Run, Sighting};
+use crate::model::run::{Ending, Outcome};
 use crate::model::spec::Expect;
+use crate::model::text::name_of;
 
 /// The content as it is now, against the anchors of green and of the review.
 /// `None` where that anchor is gone, or there is nothing to compare.
@@ -27,38 +44,121 @@ pub struct Now {
     pub review: Option<Changes>,
 }
 
+/// What the runs show, however old they are.
+#[derive(Debug, Clone, Default)]
+pub struct Conclusion<'a> {
+    /// The first is the verdict. With none, the claim is proven.
+    pub findings: Vec<Finding<'a>>,
+    /// The attempt that decides.
+    pub attempt: Attempt,
+    pub red: Side<'a>,
+    pub green: Side<'a>,
+    pub merge_base: Side<'a>,
+    /// The tests that failed on red and passed on green, sorted.
+    pub flipped: Vec<&'a Test>,
+    /// Tests that were failing before the change.
+    pub left_out: Vec<&'a Test>,
+}
+
+impl<'a> Conclusion<'a> {
+    pub fn finding(&self) -> Option<&Finding<'a>> {
+        self.findings.first()
+    }
+
+    fn against(mut self, finding: Finding<'a>) -> Self {
+        self.findings.push(finding);
+        self
+    }
+}
+
 #[derive(Debug)]
 pub struct Assessment<'a> {
-    report: &'a Report,
-    /// The first is the verdict. With none, the claim is proven.
-    findings: Vec<Finding>,
-    fail_to_pass: Vec<&'a Test>,
-    review_is_stale: bool,
+    pub report: &'a Report,
+    pub found: Conclusion<'a>,
+    pub tests: Vec<TestRow<'a>>,
+    pub warnings: Vec<Warning>,
+    pub old_tests: Option<OldTests>,
+    pub hunks: Option<Vec<Hunk>>,
+    pub review_is_stale: bool,
+}
+
+/// The job to run now. `None` once no other could change what is said.
+pub fn next(plan: &Plan, seen: &[Observation]) -> Option<JobId> {
+    if seen.iter().any(|seen| seen.run.ending == Ending::Interrupted) {
+        return None;
+    }
+    let inquiry = Inquiry { plan, seen, is_open: true };
+    inquiry.conclude().and_then(|found| inquiry.old_tests(&found).and(inquiry.hunks(&found))).err()
 }
 
 /// `damage` says why the stored report could not be read, in which case `report` is empty.
 pub fn assess<'a>(report: &'a Report, damage: Option<&str>, now: &Now) -> Assessment<'a> {
-    let (mut findings, fail_to_pass) = weigh(&report.evidence);
-    findings.extend(damage.map(|cause| Finding::UnreadableReport(cause.to_owned())));
-    findings.extend(freshness::since_green(&report.evidence, now.green.as_ref()));
-    findings.sort_by_key(Finding::reason);
+    let evidence = &report.evidence;
+    let (plan, seen) = (&evidence.plan, &evidence.runs[..]);
+    let inquiry = Inquiry { plan, seen, is_open: false };
+    let mut found = match evidence.subject() {
+        Some(_) => inquiry.conclude().unwrap_or_else(|_| unreachable!("a closed inquiry asks for no job")),
+        None => Conclusion::default().against(Finding::NoRed),
+    };
+    let (mut old_tests, mut hunks) =
+        (inquiry.old_tests(&found).ok().flatten(), inquiry.hunks(&found).ok().flatten());
+    // The controls that were still to come might have spoken against what the other runs show.
+    let is_an_extra = |role| matches!(role, Role::OldTests | Role::WithoutHunk(_));
+    let stopped = seen
+        .iter()
+        .take_while(|it| !is_an_extra(it.job.role))
+        .find(|it| it.run.ending == Ending::Interrupted);
+    found.findings.extend(stopped.map(|it| Finding::NoResult(it.job.role, Outcome::Interrupted)));
+    if let Some(carried) = &evidence.carried {
+        carry_over(carried, plan, &mut found.findings);
+        (old_tests, hunks) = (carried.old_tests.clone(), carried.hunks.clone());
+    }
+    found.findings.extend(freshness::of(evidence, now.green.as_ref()));
+    found.findings.extend(damage.map(|cause| Finding::UnreadableReport(cause.to_owned())));
+    found.findings.sort_by_key(Finding::reason);
+    let tests = warnings::rows(inquiry, &found);
+    let warnings = warnings::gather(evidence, &found, &tests);
     let review_is_stale =
         report.review.as_ref().is_some_and(|review| now.review.as_ref() != Some(&review.content.changes));
-    Assessment { report, findings, fail_to_pass, review_is_stale }
+    Assessment { report, found, tests, warnings, old_tests, hunks, review_is_stale }
 }
 
-/// What would be said of `evidence` while it is fresh. `None` means proven.
-pub fn objection(evidence: &Evidence) -> Option<Finding> {
-    weigh(evidence).0.into_iter().min_by_key(Finding::reason)
+/// The names of all verdicts, reasons and warnings.
+pub fn public_names() -> Vec<String> {
+    let schemas =
+        [schemars::schema_for!(Verdict), schemars::schema_for!(Reason), schemars::schema_for!(WarningCode)];
+    let names = schemas.iter().filter_map(|schema| schema.get("enum")?.as_array()).flatten();
+    names.filter_map(|name| Some(name.as_str()?.to_owned())).collect()
+}
+
+/// Format 1 kept the answers of its controls, and not their runs.
+fn carry_over<'a>(carried: &Carried, plan: &'a Plan, findings: &mut Vec<Finding<'a>>) {
+    if let Some(unchecked) = findings.iter_mut().find(|it| matches!(it, Finding::FixNotLoaded(_))) {
+        *unchecked = Finding::RedPassed;
+    }
+    findings.extend(carried.dissent.iter().map(|(role, _)| Finding::NoResult(*role, Outcome::Flaky)));
+    findings.extend(
+        (carried.fix_loaded == Some(false)).then(|| Finding::FixNotLoaded(plan.fix.iter().collect())),
+    );
+    findings.extend((carried.new_tests_ran == Some(false)).then_some(Finding::NewTestsNotRun));
+    findings.extend(carried.passes_elsewhere.then_some(Finding::WorktreeIncomplete));
+}
+
+/// Whether a run that is no ordinary failure is the one that was declared to be the bug.
+fn is_as_declared(expect: Expect, seen: &Observation) -> bool {
+    let (wanted, trouble) = match expect {
+        Expect::BuildError => (Outcome::DidNotLoad, Trouble::DidNotLoad),
+        Expect::Crash => (Outcome::Crashed, Trouble::Crashed),
+        Expect::Timeout => (Outcome::TimedOut, Trouble::TimedOut),
+        Expect::NewName | Expect::Intermittent => return false,
+    };
+    outcome_of(seen) == wanted
+        || outcome_of(seen) == Outcome::Failed && seen.run.results.trouble == Some(trouble)
 }
 
 impl<'a> Assessment<'a> {
-    pub fn report(&self) -> &'a Report {
-        self.report
-    }
-
-    pub fn finding(&self) -> Option<&Finding> {
-        self.findings.first()
+    pub fn finding(&self) -> Option<&Finding<'a>> {
+        self.found.finding()
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -66,173 +166,78 @@ impl<'a> Assessment<'a> {
     }
 
     pub fn strength(&self) -> Option<Strength> {
-        self.findings.is_empty().then(|| match self.report.evidence.red().and_then(|red| red.spec.expect) {
+        self.finding().is_none().then_some(match self.report.evidence.plan.expect {
             Some(_) => Strength::Declared,
-            None if self.fail_to_pass.is_empty() => Strength::ExitCode,
+            None if self.found.flipped.is_empty() => Strength::ExitCode,
             None => Strength::Tests,
+        })
+    }
+
+    /// Red's and green's, as they count. `None` for a side that was not run.
+    pub fn outcomes(&self) -> [Option<Outcome>; 2] {
+        let (found, evidence) = (&self.found, &self.report.evidence);
+        [(Role::Red, &found.red), (Role::Green, &found.green)].map(|(role, side)| {
+            let dissented =
+                evidence.carried.iter().flat_map(|it| &it.dissent).any(|(other, _)| *other == role);
+            let only_old_tests_fail =
+                !found.left_out.is_empty() && side.failures().len() == found.left_out.len();
+            side.outcome().map(|outcome| match outcome {
+                _ if dissented => Outcome::Flaky,
+                Outcome::Failed if only_old_tests_fail => Outcome::Passed,
+                Outcome::Flaky if role == Role::Red && evidence.plan.expect == Some(Expect::Intermittent) => {
+                    Outcome::Failed
+                }
+                other => other,
+            })
         })
     }
 
     /// Empty unless the claim is proven.
     pub fn fail_to_pass(&self) -> &[&'a Test] {
-        if self.findings.is_empty() { &self.fail_to_pass } else { &[] }
+        if self.finding().is_none() { &self.found.flipped } else { &[] }
     }
 
-    pub fn review_is_stale(&self) -> bool {
-        self.review_is_stale
+    /// The verdict, reason and warnings that the gate holds a change up for.
+    pub fn gate_objections(&self) -> Vec<String> {
+        let Some(GateRecord::Applies { fail_on, .. }) = &self.report.gate else { return Vec::new() };
+        let reason = self.finding().map(|finding| name_of(finding.reason()));
+        let warnings = self.warnings.iter().map(|warning| name_of(warning.code));
+        let said = [name_of(self.verdict())].into_iter().chain(reason).chain(warnings);
+        // Evidence that is stale, damaged or cut short is no answer, whatever the policy lists.
+        let is_no_answer = |name: &str| ["stale", "incompatible", "missing", "interrupted"].contains(&name);
+        said.filter(|name| fail_on.contains(name) || is_no_answer(name)).collect()
+    }
+
+    pub fn gate(&self) -> Option<Gate> {
+        self.report.gate.as_ref().map(|record| match record {
+            GateRecord::NoClaim | GateRecord::NoCode => Gate::NotApplicable,
+            GateRecord::Waived(_) => Gate::Waived,
+            GateRecord::Applies { .. }
+                if self.gate_objections().is_empty() && self.exit_after_running() != Exit::CouldNotRun =>
+            {
+                Gate::Passed
+            }
+            GateRecord::Applies { .. } => Gate::Failed,
+        })
     }
 
     /// For commands that run nothing.
     pub fn exit(&self) -> Exit {
-        if self.findings.is_empty() { Exit::Done } else { Exit::NotProven }
+        if self.finding().is_none() { Exit::Done } else { Exit::NotProven }
     }
 
     /// For commands that ran both sides.
     pub fn exit_after_running(&self) -> Exit {
-        let runs = self.findings.iter().map(Finding::exit).filter(|exit| *exit != Exit::NotProven);
+        let runs = self.found.findings.iter().map(Finding::exit).filter(|exit| *exit != Exit::NotProven);
         runs.max_by_key(|exit| exit.code()).unwrap_or(self.exit())
     }
 
     /// Whether one step went as expected, whatever the other did.
-    pub fn exit_of_step(&self, which: Which) -> Exit {
-        let differs = self.findings.iter().any(|finding| matches!(finding, Finding::CommandDiffers));
+    pub fn exit_of_step(&self, role: Role) -> Exit {
+        let differs = self.found.findings.contains(&Finding::CommandDiffers);
         let counts = |finding: &&Finding| {
-            finding.side() == Some(which) && !(differs && finding.reason() == Reason::TestNotRun)
+            finding.side() == Some(role) && !(differs && finding.reason() == Reason::TestNotRun)
         };
-        self.findings.iter().find(counts).map_or(Exit::Done, Finding::exit)
+        self.found.findings.iter().find(counts).map_or(Exit::Done, Finding::exit)
     }
-}
-
-fn weigh(evidence: &Evidence) -> (Vec<Finding>, Vec<&Test>) {
-    let (red, green) = (evidence.red(), evidence.green());
-    let mut findings = Vec::new();
-    findings.extend(red.map_or(vec![Finding::NoRed], |red| about_red(red, green)));
-    findings.extend(green.map_or(vec![Finding::NoGreen], about_green));
-
-    let mut fail_to_pass = Vec::new();
-    if let Some((red, green)) = red.zip(green) {
-        if !red.spec.runs_the_same_as(&green.spec) {
-            findings.push(Finding::CommandDiffers);
-        }
-        if outcome(&green.run) == Outcome::Passed {
-            fail_to_pass = compare(red, green, &mut findings);
-        }
-    }
-    match evidence {
-        Evidence::Recorded { red: Some(red), green: Some(green) } => {
-            findings.extend(freshness::between(&red.subject, &green.subject));
-        }
-        Evidence::Recorded { .. } => {}
-        Evidence::Replayed(replay) => about_replay(replay, &mut fail_to_pass, &mut findings),
-    }
-    (findings, fail_to_pass)
-}
-
-fn is_as_declared(expect: Expect, run: &Run) -> bool {
-    let (wanted, trouble) = match expect {
-        Expect::BuildError => (Outcome::DidNotLoad, Trouble::DidNotLoad),
-        Expect::Crash => (Outcome::Crashed, Trouble::Crashed),
-        Expect::Timeout => (Outcome::TimedOut, Trouble::TimedOut),
-    };
-    outcome(run) == wanted || outcome(run) == Outcome::Failed && run.results.trouble == Some(trouble)
-}
-
-/// Whether running it again could tell anything: it gave a result, or what was declared.
-pub fn is_worth_repeating(run: &Run, expect: Option<Expect>) -> bool {
-    matches!(outcome(run), Outcome::Passed | Outcome::Failed)
-        || expect.is_some_and(|expect| is_as_declared(expect, run))
-}
-
-fn about_red(red: &Side, green: Option<&Side>) -> Vec<Finding> {
-    let run = &red.run;
-    let mut findings = Vec::from_iter((!run.rewrote.is_empty()).then_some(Finding::TreeChanged(Which::Red)));
-    // If only green shows a runner, then red failed in a step before the tests.
-    let stopped_early =
-        run.results.runner.is_none() && green.is_some_and(|green| green.run.results.runner.is_some());
-    let reports_failures = run.results.total().failed > 0;
-    findings.extend(match (outcome(run), red.spec.expect) {
-        (_, Some(expect)) if is_as_declared(expect, run) => None,
-        (Outcome::Passed, _) => Some(Finding::RedPassed),
-        (Outcome::Failed, None)
-            if stopped_early && green.is_some_and(|green| outcome(&green.run) == Outcome::Passed) =>
-        {
-            Some(Finding::RedStoppedEarly)
-        }
-        (Outcome::Failed, Some(Expect::BuildError | Expect::Crash)) if stopped_early => None,
-        (Outcome::Failed, _)
-            if run.results.runner.is_some() && reports_failures == (run.ending == Ending::Exited(0)) =>
-        {
-            Some(Finding::ExitCodeDisagrees)
-        }
-        (Outcome::Failed, Some(expect)) => Some(Finding::NotAsDeclared(expect)),
-        (Outcome::Failed, None) => None,
-        (other, _) => Some(Finding::NoResult(Which::Red, other)),
-    });
-    findings.extend((!run.sightings.iter().all(Sighting::holds)).then_some(Finding::PatternBroken));
-    findings
-}
-
-fn about_green(green: &Side) -> Vec<Finding> {
-    let result = match outcome(&green.run) {
-        Outcome::Passed => None,
-        Outcome::Failed => Some(Finding::GreenFailed),
-        other => Some(Finding::NoResult(Which::Green, other)),
-    };
-    result
-        .into_iter()
-        .chain((!green.run.rewrote.is_empty()).then_some(Finding::TreeChanged(Which::Green)))
-        .collect()
-}
-
-/// Green passed. Returns the tests that went from fail to pass.
-fn compare<'a>(red: &'a Side, green: &Side, findings: &mut Vec<Finding>) -> Vec<&'a Test> {
-    if red.run.ending == Ending::TimedOut && green.run.duration_ms >= red.spec.timeout_ms {
-        findings.push(Finding::GreenAsSlow);
-    }
-    if outcome(&red.run) != Outcome::Failed {
-        return Vec::new();
-    }
-    let Transitions { passed, not_run, counts_fall_short } =
-        transitions::between(&red.run.results, &green.run.results);
-    if counts_fall_short || !not_run.is_empty() {
-        findings.push(Finding::TestNotRun(not_run.iter().map(|test| test.name().to_owned()).collect()));
-    }
-    passed
-}
-
-fn about_replay(replay: &Replay, fail_to_pass: &mut Vec<&Test>, findings: &mut Vec<Finding>) {
-    if let Some(base) = &replay.trial.merge_base {
-        let named_some = !fail_to_pass.is_empty();
-        fail_to_pass.retain(|test| !transitions::passed_in(test, &base.results));
-        match outcome(base) {
-            Outcome::Passed => findings.push(Finding::MergeBasePassed),
-            unknown @ (Outcome::Interrupted | Outcome::Flaky) => {
-                findings.push(Finding::NoResult(Which::MergeBase, unknown));
-            }
-            _ if named_some && fail_to_pass.is_empty() => findings.push(Finding::MergeBasePassed),
-            _ => {}
-        }
-    }
-    let probes = &replay.probes;
-
-    let green_failed = findings.iter().any(|finding| matches!(finding, Finding::GreenFailed));
-    let holding = [
-        (probes.new_tests_ran == Some(false), Finding::NewTestsNotRun),
-        (probes.fix_loaded == Some(false), Finding::FixNotLoaded),
-        (
-            green_failed && (!probes.lacking.is_empty() || probes.passes_elsewhere),
-            Finding::WorktreeIncomplete,
-        ),
-        (!probes.differing_manifests.is_empty(), Finding::DependenciesDiffer),
-        (replay.fix.is_empty() || replay.subject.split.fix().is_empty(), Finding::NoFix),
-    ];
-    findings.extend(holding.into_iter().filter_map(|(holds, finding)| holds.then_some(finding)));
-    findings.extend(replay.trial.obstacle.as_ref().map(|obstacle| match obstacle {
-        Obstacle::NoTest => Finding::NoTest,
-        Obstacle::NoCommand => Finding::NoCommand,
-        Obstacle::SetupFailed { ending: Ending::Interrupted, .. } => {
-            Finding::NoResult(Which::Setup, Outcome::Interrupted)
-        }
-        Obstacle::SetupFailed { .. } | Obstacle::SetupBreach { .. } => Finding::SetupFailed,
-    }));
 }

@@ -7,10 +7,10 @@ pub fn outcome(run: &Run) -> Outcome {
     let (results, total) = (&run.results, run.results.total());
     let code = match run.ending {
         Ending::Interrupted => return Outcome::Interrupted,
-        _ if run.dissent.is_some() => return Outcome::Flaky,
+
         Ending::TimedOut => return Outcome::TimedOut,
         Ending::Signalled(_) => return Outcome::Crashed,
-        Ending::Exited(_) if run.missed.is_some() => return Outcome::DidNotLoad,
+
         Ending::Exited(code) => code,
     };
     let ran_some = total.passed > 0 || results.uncounted_passes;

@@ -144,6 +144,14 @@ pub trait Files {
         self.read(path).map(|bytes| decode(&bytes))
     }
 
+    /// The files that hold any of `words`.
+    fn holding(&self, words: &[&str]) -> Vec<RepoPath> {
+        let holds_one = |path: &&RepoPath| {
+            self.text(path).is_some_and(|text| words.iter().any(|word| text.contains(word)))
+        };
+        self.paths().iter().filter(holds_one).cloned().collect()
+    }
+
     fn has(&self, path: &RepoPath) -> bool {
         self.read(path).is_some()
     }

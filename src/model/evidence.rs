@@ -1,27 +1,30 @@
-//! The stored report. It holds observations only; `judge::assess` draws the conclusions.
+//! The stored report. It holds a plan and every run that was made; `judge::assess` draws the conclusions.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::content::{Content, Id};
 use super::hints::Hints;
+use super::job::{Observation, Role};
 use super::path::RepoPath;
+use super::plan::Plan;
 use super::redact::Redacted;
-use super::results::Key;
-use super::run::{Ending, Run};
-use super::spec::{ArtifactPolicy, StoredSpec};
+use super::results::{Key, Results};
+use super::run::Outcome;
+use super::spec::{ArtifactPolicy, Expect, PatternKind, StoredSpec};
 use super::split::Split;
 
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
-/// Untracked files that runs left behind.
-pub type Litter = BTreeMap<RepoPath, Left>;
+/// Untracked files that runs left in the checkout.
+pub type RunArtifacts = BTreeMap<RepoPath, Artifact>;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Left {
+pub struct Artifact {
     /// The content that it was left with. `None` for the tool's own output, which was still being written.
     pub id: Option<Id>,
     /// Whether a run only rewrote it, so that it may be a test's input.
@@ -33,90 +36,87 @@ pub struct Left {
 pub struct Report {
     /// The version of the stored format.
     pub version: u32,
+    /// The branch that was checked out, by its full name, or `HEAD`. Format 1 did not store it.
+    pub made_on: Option<String>,
     pub evidence: Evidence,
     pub review: Option<Review>,
-    pub litter: Litter,
+    pub gate: Option<GateRecord>,
+    pub origin: Option<Origin>,
+    pub artifacts: RunArtifacts,
 }
 
 impl Default for Report {
     fn default() -> Self {
-        Self { version: FORMAT_VERSION, evidence: Evidence::default(), review: None, litter: Litter::new() }
+        let (evidence, artifacts) = Default::default();
+        Self {
+            version: FORMAT_VERSION,
+            made_on: None,
+            evidence,
+            review: None,
+            gate: None,
+            origin: None,
+            artifacts,
+        }
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Evidence {
-    /// From `red` and `green`, in the checkout.
-    Recorded { red: Option<Box<Recording>>, green: Option<Box<Recording>> },
-    /// From commit mode, in the scratch worktree.
-    Replayed(Box<Replay>),
+impl Report {
+    /// The branch whose content the evidence describes.
+    pub fn is_about(&self) -> Option<&str> {
+        match &self.evidence.binding {
+            Binding::Checkout => self.made_on.as_deref(),
+            Binding::Branch(name) => Some(name),
+            Binding::Commit => Some("a commit"),
+        }
+    }
 }
 
-impl Default for Evidence {
-    fn default() -> Self {
-        Self::Recorded { red: None, green: None }
-    }
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Evidence {
+    pub method: Method,
+    /// What `red` ran on. Other methods make red themselves.
+    pub red: Option<Subject>,
+    pub green: Option<Subject>,
+    /// Green, where it was a ref.
+    pub commit: Option<Id>,
+    pub binding: Binding,
+    pub plan: Plan,
+    pub runs: Vec<Observation>,
+    pub remarks: Remarks,
+    /// What format 1 knew about runs that it did not keep.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub carried: Option<Carried>,
 }
 
 impl Evidence {
-    pub fn red(&self) -> Option<&Side> {
-        match self {
-            Self::Recorded { red, .. } => red.as_ref().map(|recording| &recording.side),
-            Self::Replayed(replay) => replay.trial.red.as_ref(),
-        }
-    }
-
-    pub fn green(&self) -> Option<&Side> {
-        match self {
-            Self::Recorded { green, .. } => green.as_ref().map(|recording| &recording.side),
-            Self::Replayed(replay) => replay.trial.green.as_ref(),
-        }
-    }
-
-    pub fn replay(&self) -> Option<&Replay> {
-        match self {
-            Self::Recorded { .. } => None,
-            Self::Replayed(replay) => Some(replay),
-        }
-    }
-
-    /// What green ran on.
-    pub fn green_subject(&self) -> Option<&Subject> {
-        match self {
-            Self::Recorded { green, .. } => green.as_ref().map(|recording| &recording.subject),
-            Self::Replayed(replay) => Some(&replay.subject),
-        }
-    }
-
-    /// What red ran on, where that is the checkout.
-    pub fn red_subject(&self) -> Option<&Subject> {
-        match self {
-            Self::Recorded { red, .. } => red.as_ref().map(|recording| &recording.subject),
-            Self::Replayed(_) => None,
-        }
+    pub fn is_recorded(&self) -> bool {
+        self.method == Method::Recorded
     }
 
     /// The subject of the latest step.
     pub fn subject(&self) -> Option<&Subject> {
-        self.green_subject().or(self.red_subject())
+        self.green.as_ref().or(self.red.as_ref())
     }
 
-    /// Drops what no verdict can need: the tests that failed nowhere.
+    /// The options with which to start again from red.
+    pub fn choices(&self) -> Option<&Choices> {
+        self.red.as_ref().or(self.green.as_ref()).map(|subject| &subject.choices)
+    }
+
+    pub fn runs_of(&self, role: Role) -> impl Iterator<Item = &Observation> {
+        self.runs.iter().filter(move |seen| seen.job.role == role)
+    }
+
+    /// Drops what no verdict can need: the keys of tests that failed nowhere.
     pub fn trim(&mut self) {
-        let failures = self.red().into_iter().flat_map(|red| &red.run.results.failures);
+        let failures = self.runs.iter().flat_map(|seen| &seen.run.results.failures);
         let needed: HashSet<_> = failures.map(|test| Key::of(&test.id)).collect();
-        let runs: Vec<_> = match self {
-            Self::Recorded { red, green } => {
-                red.iter_mut().chain(green).map(|recording| &mut recording.side.run).collect()
+        for results in self.runs.iter_mut().map(|seen| &mut seen.run.results) {
+            if !results.others.iter().all(|(key, _)| needed.contains(key)) {
+                let others = results.others.iter().filter(|(key, _)| needed.contains(key)).copied().collect();
+                *results = Arc::new(Results { others, ..results.without_others() });
             }
-            Self::Replayed(replay) => {
-                let Trial { red, green, merge_base, .. } = &mut replay.trial;
-                red.iter_mut().chain(green).map(|side| &mut side.run).chain(merge_base).collect()
-            }
-        };
-        for run in runs {
-            run.results.others.retain(|(key, _)| needed.contains(key));
         }
     }
 }
@@ -129,34 +129,30 @@ pub struct Base {
     pub is_default: bool,
 }
 
-/// A change from the merge base, and how it divides.
+/// A change from the merge base, how it splits, and how it was run.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Subject {
     pub base: Base,
     pub content: Content,
     pub split: Split,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Side {
-    pub spec: StoredSpec,
-    pub run: Run,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Recording {
-    pub subject: Subject,
-    pub side: Side,
     pub choices: Choices,
-    pub in_ci: bool,
+    /// The CI system's name for the run.
+    pub ci: Option<Redacted>,
 }
 
 /// The options that shaped the evidence, as they were typed.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are the command line's switches")]
 pub struct Choices {
+    /// `None` if the command was inferred.
+    pub command: Option<StoredSpec>,
     pub command_id: Option<String>,
+    pub cwd: Option<RepoPath>,
+    pub timeout_ms: Option<u64>,
+    pub junit: Option<Redacted>,
+    pub expect: Option<Expect>,
+    pub patterns: Vec<(PatternKind, Redacted)>,
     pub repeat: Option<u32>,
     pub test_globs: Vec<Redacted>,
     pub fix_globs: Vec<Redacted>,
@@ -165,12 +161,17 @@ pub struct Choices {
     pub allowed_setup_changes: Vec<Redacted>,
     pub borrow_globs: Vec<Redacted>,
     pub no_borrow: bool,
+    pub install: bool,
+    pub old_tests: bool,
+    pub hunks: bool,
+    pub hunks_budget_ms: Option<u64>,
 }
 
 /// What staleness is measured against.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Binding {
+    #[default]
     Checkout,
     /// A branch, by its full name.
     Branch(String),
@@ -178,81 +179,51 @@ pub enum Binding {
     Commit,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Method {
+    /// From `red` and `green`, in the checkout.
+    #[default]
+    Recorded,
     Prove,
     ProveCommit,
-    VerifyCommits { red: Id },
+    VerifyCommits {
+        red: Id,
+    },
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Replay {
-    pub method: Method,
-    pub subject: Subject,
-    /// Green, where it was a ref.
-    pub commit: Option<Id>,
-    pub binding: Binding,
-    pub choices: Choices,
-    /// The command as typed, for when nothing ran.
-    pub typed: Option<StoredSpec>,
-    pub in_ci: bool,
+/// Facts for the reader, on which no verdict depends.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Remarks {
     /// The base has no policy file, so the checkout's was read.
     pub policy_from_checkout: bool,
-    /// The files in which red and green differ, tests aside.
-    pub fix: Vec<RepoPath>,
     /// Tests that differ between the two refs. Red ran with green's.
     pub grafted_tests: Vec<RepoPath>,
     /// Files beyond tests in which red differs from the merge base.
     pub red_extras: Vec<RepoPath>,
     /// Green's own merge base, where that is later than red's. It is then the one that is run.
     pub later_base: Option<Id>,
-    pub trial: Trial,
-    pub probes: Probes,
-    pub old_tests: Option<OldTests>,
-    pub hunks: Option<Vec<Hunk>>,
+    /// The nearest other local branch whose tip the change holds.
+    pub stacked_on: Option<String>,
+    /// Whether the scratch copy lies under a hidden folder, which some code refuses.
+    pub is_under_hidden_folder: bool,
+    /// Where a typed command proved nothing: the command that would have been inferred.
+    pub inferred: Option<StoredSpec>,
+    /// Green's tree, where it was not committed.
+    pub tree: Option<Id>,
 }
 
-/// The runs of one command.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Trial {
-    pub red: Option<Side>,
-    pub green: Option<Side>,
-    /// The merge base with green's tests, where red is more than that.
-    pub merge_base: Option<Run>,
-    pub obstacle: Option<Obstacle>,
-    /// Allow-listed files that setup changed.
-    pub setup_changes: Vec<RepoPath>,
-}
-
-/// Why the sides could not be run.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Obstacle {
-    NoTest,
-    NoCommand,
-    SetupFailed { command: Redacted, ending: Ending, excerpt: Option<Redacted> },
-    SetupBreach { files: Vec<RepoPath> },
-}
-
-/// What was found out before blaming the test or the fix. `None` means not asked.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Probes {
+pub struct Carried {
+    /// For each side whose last run disagreed with the others, how that one ended.
+    pub dissent: Vec<(Role, Outcome)>,
     pub fix_loaded: Option<bool>,
     pub new_tests_ran: Option<bool>,
-    /// Ignored files of the checkout that the worktree lacks.
-    pub lacking: Vec<RepoPath>,
-    /// Green failed under a hidden folder, and passed in a worktree that is under none.
     pub passes_elsewhere: bool,
-    /// The project's own command for building its ignored files.
-    pub build_command: Option<String>,
-    /// Manifests that declare other dependencies than the borrowed ones, where that could explain the result.
-    pub differing_manifests: Vec<RepoPath>,
-    /// The command that would install a side's own.
-    pub install_command: Option<String>,
+    pub old_tests: Option<OldTests>,
+    pub hunks: Option<Vec<Hunk>>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -286,4 +257,38 @@ pub struct Review {
     pub content: Content,
     pub binding: Binding,
     pub hints: Hints,
+}
+
+/// What the gate found before anything ran.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum GateRecord {
+    NoClaim,
+    NoCode,
+    Waived(Redacted),
+    Applies {
+        #[serde(rename = "failOn")]
+        fail_on: Vec<String>,
+        #[serde(rename = "refusedWaiver")]
+        refused_waiver: bool,
+    },
+}
+
+/// Where `bisect` found that the bug came in.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Origin {
+    /// `None` if skipped commits hide it, or no commit without the bug was found.
+    pub first_bad: Option<Id>,
+    pub last_good: Option<Id>,
+    /// The oldest commit that was seen to have the bug. With `lastGood`, it gives the range.
+    pub oldest_bad: Option<Id>,
+    /// The subject of `oldestBad`.
+    pub subject: Redacted,
+    /// Commits on which the tests did not load, or failed in another way.
+    pub skipped: Vec<Id>,
+    /// The tags that hold `oldestBad` and not the fix, oldest first. They are inferred, and were not run.
+    pub affected_tags: Vec<String>,
+    /// How many commits were run.
+    pub tried: usize,
 }

@@ -9,8 +9,7 @@ use camino::Utf8Path;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// A byte that is not UTF-8 is kept as this code point plus the byte.
-const ESCAPE: u32 = 0x10_FF00;
+use super::text::{escaped_byte, exact_bytes, exact_text};
 
 /// A path from the top level, with `/` between its parts. The top level itself is empty.
 ///
@@ -20,25 +19,9 @@ const ESCAPE: u32 = 0x10_FF00;
 #[schemars(inline)]
 pub struct RepoPath(String);
 
-fn escaped_byte(character: char) -> Option<u8> {
-    u8::try_from(u32::from(character).checked_sub(ESCAPE)?).ok()
-}
-
 impl RepoPath {
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        let escape = |byte: u8| char::from_u32(ESCAPE + u32::from(byte));
-        let mut text = String::with_capacity(bytes.len());
-        for chunk in bytes.utf8_chunks() {
-            for character in chunk.valid().chars() {
-                if escaped_byte(character).is_some() {
-                    text.extend(character.to_string().bytes().filter_map(escape));
-                } else {
-                    text.push(character);
-                }
-            }
-            text.extend(chunk.invalid().iter().copied().filter_map(escape));
-        }
-        Self(text)
+        Self(exact_text(bytes))
     }
 
     pub fn from_path(relative: impl AsRef<std::path::Path>) -> Self {
@@ -46,14 +29,7 @@ impl RepoPath {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes = Vec::with_capacity(self.0.len());
-        for character in self.0.chars() {
-            match escaped_byte(character) {
-                Some(byte) => bytes.push(byte),
-                None => bytes.extend(character.encode_utf8(&mut [0; 4]).bytes()),
-            }
-        }
-        bytes
+        exact_bytes(&self.0)
     }
 
     pub fn as_str(&self) -> &str {

@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::path::RepoPath;
+use super::plan::{ChangedTest, TestKind};
 use super::redact::Redacted;
 
 /// Stands between a test's scope (its file, package or binary) and its name.
@@ -63,8 +65,28 @@ pub enum Trouble {
     TimedOut,
 }
 
-/// A name under which at least one test failed. Tests may share a name, hence the counts.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+/// How and where a test failed.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Failure {
+    /// `None` where no output is stored.
+    pub message: Option<Redacted>,
+    /// The file and line in the test.
+    pub place: Option<(RepoPath, usize)>,
+    /// That line.
+    pub source: Option<Redacted>,
+    pub in_set_up: bool,
+    /// Names that the error says are not there.
+    pub missing: Vec<Redacted>,
+    /// New names that the test uses, if it failed over an undefined value.
+    pub undefined_in: Vec<String>,
+    /// It serves to find `place`, and is never stored.
+    #[serde(skip)]
+    pub trace: String,
+}
+
+/// A test by its name. Tests may share a name, hence the counts.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Test {
     /// The scope and a tab, where the runner has scopes, then the name.
     pub id: Redacted,
@@ -72,6 +94,8 @@ pub struct Test {
     /// `assertion`, or the type of the exception.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub how: Option<Redacted>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Box<Failure>>,
 }
 
 impl Test {
@@ -92,7 +116,7 @@ impl Key {
     }
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Results {
     /// `None` if no runner was recognised.
@@ -103,19 +127,66 @@ pub struct Results {
     pub failures: Vec<Test>,
     /// The tests that passed or were skipped, sorted by key.
     pub others: Vec<(Key, Counts)>,
-    /// The names of the passing tests, one a line, unless they are very many. They are not stored.
-    #[serde(skip)]
-    pub passed_names: Option<String>,
+    /// The tests that passed or were skipped, by name. `None` if they are very many.
+    /// Once a run is over, only the change's own are kept.
+    #[serde(default)]
+    pub own: Option<Vec<Test>>,
     /// Whether the runner named every test that passed, so that a missing name is a missing test.
     pub names_passes: bool,
     /// Whether some tests passed without being counted, as in plain `go test`.
     pub uncounted_passes: bool,
     pub trouble: Option<Trouble>,
+    /// Whether a test passed only when the runner tried it again.
+    #[serde(default)]
+    pub was_retried: bool,
 }
 
 impl Results {
     pub fn total(&self) -> Counts {
         self.summaries.iter().copied().sum()
+    }
+
+    pub fn keep_names_of(&mut self, tests: &[ChangedTest]) {
+        if let Some(named) = &mut self.own {
+            named.retain(|test| {
+                tests.iter().any(|own| own.kind != TestKind::Reader && own.is_called(&test.id))
+            });
+            named.shrink_to_fit();
+        }
+    }
+
+    /// A copy without the keys, which can be many.
+    #[must_use]
+    pub fn without_others(&self) -> Self {
+        let (runner, summaries, failures, own) =
+            (self.runner.clone(), self.summaries.clone(), self.failures.clone(), self.own.clone());
+        Self { runner, summaries, failures, own, others: Vec::new(), ..*self }
+    }
+
+    /// Adds the results of another step of the same run.
+    pub fn absorb(&mut self, other: Self) {
+        let mut runners: Vec<_> = self.runner.take().into_iter().chain(other.runner).collect();
+        runners.dedup();
+        self.runner = (!runners.is_empty()).then(|| runners.join(", "));
+        self.summaries.extend(other.summaries);
+        self.failures.extend(other.failures);
+        self.others.extend(other.others);
+        self.own = self.own.take().zip(other.own).map(|(own, more)| [own, more].concat());
+        self.names_passes &= other.names_passes;
+        self.uncounted_passes |= other.uncounted_passes;
+        self.was_retried |= other.was_retried;
+        self.trouble =
+            self.trouble.into_iter().chain(other.trouble).min_by_key(|trouble| *trouble == Trouble::NoTests);
+        self.merge_namesakes();
+    }
+
+    /// One id can occur in several sessions.
+    pub fn merge_namesakes(&mut self) {
+        self.failures.sort_unstable_by(|a, b| a.id.cmp(&b.id));
+        self.failures
+            .dedup_by(|later, kept| (later.id == kept.id).then(|| kept.counts += later.counts).is_some());
+        self.others.sort_unstable_by_key(|(key, _)| *key);
+        self.others.dedup_by(|later, kept| (later.0 == kept.0).then(|| kept.1 += later.1).is_some());
     }
 
     fn failure(&self, id: &Redacted) -> Option<&Test> {

@@ -29,7 +29,9 @@ impl Routes {
     /// Every worktree of the repository leads to the scratch copy at `root`.
     pub fn new(worktrees: &[Utf8PathBuf], root: &Utf8Path, outside: Utf8PathBuf) -> Self {
         let mut routes = Self { copies: Vec::new(), outside };
-        worktrees.iter().for_each(|top| routes.add(top, root));
+        for top in worktrees {
+            routes.add(top, root);
+        }
         routes
     }
 

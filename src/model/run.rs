@@ -1,5 +1,7 @@
 //! What was observed when a command ran.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -54,23 +56,32 @@ impl Sighting {
     }
 }
 
-/// One run, or several that were merged by `judge::agreement`.
+/// What an error says is not there. The judge reads this and never the output, which users may choose not to store.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Missing {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub names: Vec<Redacted>,
+    /// Paths and modules.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<Redacted>,
+    /// A package that could not be downloaded, since the tool runs offline.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub download: bool,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Run {
     pub ending: Ending,
-    pub results: Results,
+    /// Repeats with equal results share them, since they can be large.
+    pub results: Arc<Results>,
     pub sightings: Vec<Sighting>,
     /// The failing assertion or the error, else the last lines of output.
     pub excerpt: Option<Redacted>,
     /// Tracked files that the run changed.
     pub rewrote: Vec<RepoPath>,
-    /// A file that the fix adds, whose absence is all that red failed over.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub missed: Option<RepoPath>,
-    /// The longest of the runs.
+    #[serde(default)]
+    pub missing: Missing,
     pub duration_ms: u64,
-    pub runs: u32,
-    /// How the last run ended, if it disagreed with the earlier ones.
-    pub dissent: Option<Outcome>,
 }

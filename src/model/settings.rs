@@ -87,8 +87,39 @@ pub struct Policy {
     /// Globs of ignored files to copy into the scratch worktree.
     #[serde(default)]
     pub borrow: Vec<String>,
+    /// As `--install`: each side may download its own dependencies.
+    #[serde(default)]
+    pub install: bool,
+    #[serde(default)]
+    pub gate: GatePolicy,
     #[serde(skip)]
     source: Option<Source>,
+}
+
+/// When `prove --gate` holds a change up.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct GatePolicy {
+    /// Apply it to every change, whether or not it claims to be a fix.
+    pub always: bool,
+    /// Accept the trailer `Regression-Proof: skip REASON`.
+    pub waivers: bool,
+    /// Globs of files that need no proof.
+    pub skip_paths: Vec<String>,
+    /// The verdicts, reasons and warnings that fail it.
+    pub fail_on: Vec<String>,
+}
+
+impl Default for GatePolicy {
+    fn default() -> Self {
+        let fail_on = ["refuted", "no-test", "no-fix", "test-not-run", "fix-not-loaded", "fails-on-both"];
+        Self {
+            always: false,
+            waivers: true,
+            skip_paths: Vec::new(),
+            fail_on: fail_on.map(str::to_owned).to_vec(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -141,7 +172,9 @@ impl Policy {
             let error = Error::usage(format!("version {} is not known", policy.version));
             return Err(source.blame(error.help("write 1, or upgrade git-regression-proof"), "version"));
         }
-        for glob in policy.tests.iter().chain(&policy.fix).chain(&policy.borrow) {
+        for glob in
+            policy.tests.iter().chain(&policy.fix).chain(&policy.borrow).chain(&policy.gate.skip_paths)
+        {
             Globs::new([glob]).map_err(|error| source.blame(error, glob))?;
         }
         for (id, entry) in &policy.commands {
@@ -154,6 +187,18 @@ impl Policy {
             }
         }
         Ok(Self { source: Some(source), ..policy })
+    }
+
+    /// `known` has the names of all verdicts, reasons and warnings.
+    pub fn check_fail_on(&self, known: &[String]) -> Result<()> {
+        let Some((unknown, source)) =
+            self.gate.fail_on.iter().find(|name| !known.contains(name)).zip(self.source.as_ref())
+        else {
+            return Ok(());
+        };
+        let error = Error::usage(format!("`{unknown}` in failOn is no verdict, reason or warning"));
+        let nearest = nearest(unknown, known.iter().map(String::as_str)).unwrap_or_default();
+        Err(source.blame(error.help(format!("did you mean `{nearest}`?")), unknown))
     }
 
     pub fn exists(&self) -> bool {

@@ -20,16 +20,8 @@ pub enum Expect {
     BuildError,
     Crash,
     Timeout,
-}
-
-impl Expect {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::BuildError => "build-error",
-            Self::Crash => "crash",
-            Self::Timeout => "timeout",
-        }
-    }
+    NewName,
+    Intermittent,
 }
 
 /// What setup commands may change.
@@ -40,16 +32,6 @@ pub enum ArtifactPolicy {
     IgnoredOnly,
     NoChanges,
     AllowListed,
-}
-
-impl ArtifactPolicy {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::IgnoredOnly => "ignored-only",
-            Self::NoChanges => "no-changes",
-            Self::AllowListed => "allow-listed",
-        }
-    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -96,52 +78,15 @@ impl Pattern {
     }
 }
 
-/// A command line for `sh -c`, and the folder that it runs in.
+/// A line for `sh -c` as the user typed it, and the folder that it runs in.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Command {
+pub struct TypedCommand {
     pub line: String,
     pub cwd: RepoPath,
-    /// Whether the tool built it to call a runner whose output it reads.
-    pub calls_a_runner: bool,
 }
 
-impl Command {
-    /// A command of which nothing is known.
-    pub fn opaque(line: String, cwd: RepoPath) -> Self {
-        Self { line, cwd, calls_a_runner: false }
-    }
-}
-
-/// Everything about a run but its tree. It may hold secrets, so it is never stored.
-#[derive(Debug, Clone)]
-pub struct RunSpec {
-    pub command: Command,
-    pub timeout_ms: u64,
-    pub junit: Option<String>,
-    pub expect: Option<Expect>,
-    pub patterns: Vec<Pattern>,
-}
-
-impl RunSpec {
-    /// Patterns and expectations describe red alone.
-    #[must_use]
-    pub fn for_green(&self) -> Self {
-        Self { expect: None, patterns: Vec::new(), ..self.clone() }
-    }
-
-    pub fn stored(&self, redactor: &Redactor) -> StoredSpec {
-        StoredSpec {
-            command: redactor.redact(&self.command.line),
-            command_hash: digest(&self.command.line),
-            cwd: self.command.cwd.clone(),
-            timeout_ms: self.timeout_ms,
-            junit: self.junit.as_deref().map(|glob| redactor.redact(glob)),
-            expect: self.expect,
-        }
-    }
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+/// What a run was asked to do, without secrets.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct StoredSpec {
     pub command: Redacted,
@@ -153,12 +98,21 @@ pub struct StoredSpec {
 }
 
 impl StoredSpec {
+    pub fn new(line: &str, cwd: &RepoPath, redactor: &Redactor) -> Self {
+        Self {
+            command: redactor.redact(line),
+            command_hash: digest(line),
+            cwd: cwd.clone(),
+            ..Self::default()
+        }
+    }
+
     /// The command as it was typed, unless a secret was removed from it.
-    pub fn recover(&self, redactor: &Redactor) -> Option<Command> {
+    pub fn recover(&self, redactor: &Redactor) -> Option<TypedCommand> {
         [self.command.to_string(), redactor.restore_home(&self.command)]
             .into_iter()
             .find(|line| digest(line) == self.command_hash)
-            .map(|line| Command::opaque(line, self.cwd.clone()))
+            .map(|line| TypedCommand { line, cwd: self.cwd.clone() })
     }
 
     pub fn runs_the_same_as(&self, other: &Self) -> bool {

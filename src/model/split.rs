@@ -25,15 +25,22 @@ pub enum Why {
     NewDocumentation,
     Documentation,
     NotATest,
+    TestData,
+    ReadByProduct,
+    OnlyComments,
+    LocalEdit,
+    /// Edited, and either tests or fix for all that can be seen.
+    Unclear,
 }
 
 impl Why {
+    /// Whether it cannot change what the program does.
     pub fn is_documentation(self) -> bool {
-        matches!(self, Self::NewDocumentation | Self::Documentation)
+        matches!(self, Self::NewDocumentation | Self::Documentation | Self::OnlyComments)
     }
 
     pub fn is_on_both_sides(self) -> bool {
-        matches!(self, Self::NewData | Self::NewDocumentation)
+        matches!(self, Self::NewData | Self::NewDocumentation | Self::LocalEdit)
     }
 }
 
@@ -68,6 +75,11 @@ impl Split {
 
     pub fn both_sides(&self) -> Vec<RepoPath> {
         self.paths(|placement| placement.why.is_on_both_sides())
+    }
+
+    /// The files that could be tests or fix.
+    pub fn doubtful(&self) -> Vec<RepoPath> {
+        self.paths(|placement| matches!(placement.why, Why::NewData | Why::Unclear))
     }
 
     /// The files on both sides that could be the fix.

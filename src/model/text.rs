@@ -20,6 +20,69 @@ pub fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n")
 }
 
+/// A byte that is not UTF-8 is kept as this code point plus the byte.
+const ESCAPE: u32 = 0x10_FF00;
+
+pub fn escaped_byte(character: char) -> Option<u8> {
+    u8::try_from(u32::from(character).checked_sub(ESCAPE)?).ok()
+}
+
+/// Any bytes as text, from which [`exact_bytes`] gives them back.
+pub fn exact_text(bytes: &[u8]) -> String {
+    let escape = |byte: u8| char::from_u32(ESCAPE + u32::from(byte));
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        if chunk.valid().is_ascii() {
+            text.push_str(chunk.valid());
+        } else {
+            for character in chunk.valid().chars() {
+                match escaped_byte(character) {
+                    Some(_) => text.extend(character.to_string().bytes().filter_map(escape)),
+                    None => text.push(character),
+                }
+            }
+        }
+        text.extend(chunk.invalid().iter().copied().filter_map(escape));
+    }
+    text
+}
+
+pub fn exact_bytes(text: &str) -> Vec<u8> {
+    if text.is_ascii() {
+        return text.into();
+    }
+    let mut bytes = Vec::with_capacity(text.len());
+    for character in text.chars() {
+        match escaped_byte(character) {
+            Some(byte) => bytes.push(byte),
+            None => bytes.extend(character.encode_utf8(&mut [0; 4]).bytes()),
+        }
+    }
+    bytes
+}
+
+pub fn is_in_a_word(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|character| !is_in_a_word(character)).filter(|word| !word.is_empty())
+}
+
+/// Whether `text` holds `part`, and not just as the start or end of a longer word.
+pub fn has_word(text: &str, part: &str) -> bool {
+    let stands_alone = |(at, _): (usize, &str)| {
+        let runs_in = part.starts_with(is_in_a_word) && text[..at].ends_with(is_in_a_word);
+        !(runs_in || part.ends_with(is_in_a_word) && text[at + part.len()..].starts_with(is_in_a_word))
+    };
+    !part.is_empty() && text.match_indices(part).any(stands_alone)
+}
+
+/// The public name of an enum's variant, such as `red-passed`.
+pub fn name_of(variant: impl serde::Serialize) -> String {
+    serde_json::to_value(variant).ok().and_then(|name| name.as_str().map(str::to_owned)).unwrap_or_default()
+}
+
 /// 128 bits of SHA-256, in hex.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     Sha256::digest(bytes).iter().take(16).fold(String::new(), |mut hex, byte| {

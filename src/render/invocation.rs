@@ -4,19 +4,31 @@ use std::fmt::{self, Display};
 
 use super::PROGRAM;
 use crate::model::content::Id;
-use crate::model::evidence::{Choices, Evidence, Method, Replay, Side};
-use crate::model::spec::{ArtifactPolicy, DEFAULT_TIMEOUT_MS, Expect, StoredSpec};
-use crate::model::text::shell_line;
+use crate::model::evidence::{Choices, Evidence, Method};
+use crate::model::spec::{ArtifactPolicy, StoredSpec};
+use crate::model::text::{name_of, quote, shell_line};
 
 #[derive(Debug, Clone, Default)]
 pub struct Invocation {
+    /// The subcommand, then the options that say which change it is about.
     words: Vec<String>,
-    command: Option<String>,
+    choices: Choices,
+    /// Stands for a command that the user must supply.
+    placeholder: Option<&'static str>,
+}
+
+/// A line that runs `spec` in the checkout, without the tool.
+pub fn by_hand(spec: &StoredSpec) -> String {
+    if spec.cwd.is_top() {
+        spec.command.to_string()
+    } else {
+        format!("(cd {} && {})", quote(&format!("./{}", spec.cwd)), spec.command)
+    }
 }
 
 impl Invocation {
     pub fn of(subcommand: &str) -> Self {
-        Self { words: vec![subcommand.to_owned()], command: None }
+        Self { words: vec![subcommand.to_owned()], ..Self::default() }
     }
 
     #[must_use]
@@ -32,118 +44,102 @@ impl Invocation {
     }
 
     #[must_use]
-    pub fn without(mut self, option: &str) -> Self {
-        if let Some(at) = self.words.iter().position(|word| word == option) {
-            self.words.drain(at..self.words.len().min(at + 2));
-        }
+    pub fn switch(mut self, option: &str, is_on: bool) -> Self {
+        self.words.extend(is_on.then(|| option.to_owned()));
         self
     }
 
     #[must_use]
-    pub fn running(self, command: &str) -> Self {
-        Self { command: Some(command.to_owned()), ..self }
+    pub fn changing(&self, change: impl FnOnce(&mut Choices)) -> Self {
+        let mut changed = self.clone();
+        change(&mut changed.choices);
+        changed
     }
 
-    fn spec(
-        self,
-        spec: Option<&StoredSpec>,
-        red: Option<&Side>,
-        choices: &Choices,
-        shows_command: bool,
-    ) -> Self {
-        let mut invocation = self
-            .with("--command-id", &choices.command_id)
-            .with("--expect", spec.and_then(|spec| spec.expect).map(Expect::name))
-            .with("--junit", spec.and_then(|spec| spec.junit.as_ref()))
-            .with("--timeout-ms", spec.map(|spec| spec.timeout_ms).filter(|&ms| ms != DEFAULT_TIMEOUT_MS))
-            .with("--test", &choices.test_globs)
-            .with("--fix", &choices.fix_globs)
-            .with(
-                "--setup-artifact-policy",
-                Some(choices.artifact_policy)
-                    .filter(|policy| *policy != ArtifactPolicy::default())
-                    .map(ArtifactPolicy::name),
-            )
-            .with("--allow-setup-change", &choices.allowed_setup_changes)
-            .with("--borrow", &choices.borrow_globs);
-        invocation.words.extend(choices.no_borrow.then(|| "--no-borrow".to_owned()));
-        if choices.command_id.is_some() {
-            return invocation;
+    #[must_use]
+    pub fn running(&self, spec: &StoredSpec) -> Self {
+        self.changing(|it| (it.command, it.command_id, it.cwd) = (Some(spec.clone()), None, None))
+    }
+
+    #[must_use]
+    pub fn asking_for_a_command(&self) -> Self {
+        Self {
+            placeholder: Some("YOUR TEST COMMAND"),
+            ..self.changing(|it| (it.command, it.command_id) = (None, None))
         }
-        for sighting in red.iter().flat_map(|red| &red.run.sightings) {
-            invocation = invocation.with(sighting.kind.option(), [&sighting.pattern]);
-        }
-        invocation = invocation.with("--setup-command", &choices.setup_commands);
-        match spec.filter(|_| shows_command) {
-            Some(spec) => {
-                invocation.with("--cwd", Some(&spec.cwd).filter(|cwd| !cwd.is_top())).running(&spec.command)
+    }
+
+    #[must_use]
+    pub fn choosing(self, evidence: &Evidence) -> Self {
+        Self { choices: evidence.choices().cloned().unwrap_or_default(), ..self }
+    }
+
+    /// What makes the same evidence in the scratch copy.
+    pub fn by_proving(evidence: &Evidence) -> Self {
+        let commit = evidence.commit.as_ref().map(Id::short);
+        let base = evidence
+            .subject()
+            .map(|subject| &subject.base)
+            .filter(|base| !base.is_default)
+            .map(|base| &base.name);
+        let start = match &evidence.method {
+            Method::Recorded | Method::Prove => {
+                Self::of("prove").with("--base", base).with("--green-ref", commit)
             }
-            None => invocation,
-        }
-    }
-
-    fn replay(replay: &Replay, shows_command: bool) -> Self {
-        let commit = replay.commit.as_ref().map(Id::short);
-        let base = Some(&replay.subject.base).filter(|base| !base.is_default).map(|base| &base.name);
-        let start = match &replay.method {
-            Method::Prove => Self::of("prove").with("--base", base).with("--green-ref", commit),
             Method::ProveCommit => Self::of("prove").with("--commit", commit),
             Method::VerifyCommits { red } => Self::of("verify-commits")
                 .with("--base", base)
                 .with("--red-ref", [red.short()])
                 .with("--green-ref", commit),
         };
-        let trial = &replay.trial;
-        let spec = trial
-            .red
-            .as_ref()
-            .map(|red| &red.spec)
-            .or(replay.typed.as_ref())
-            .or(trial.green.as_ref().map(|green| &green.spec));
-        start.spec(spec, trial.red.as_ref(), &replay.choices, shows_command)
+        start.choosing(evidence)
     }
 
-    fn recorded(subcommand: &str, evidence: &Evidence) -> Option<Self> {
-        let Evidence::Recorded { red, green } = evidence else { return None };
-        let recording = red.as_ref().or(green.as_ref())?;
-        let base = Some(&recording.subject.base).filter(|base| !base.is_default && subcommand == "prove");
-        let start = Self::of(subcommand).with("--base", base.map(|base| &base.name));
-        Some(start.spec(Some(&recording.side.spec), Some(&recording.side), &recording.choices, true))
+    /// Each option that could sway the verdict, with its value.
+    pub fn options(choices: &Choices) -> Vec<String> {
+        let words = Self::swaying(choices).words;
+        words.chunk_by(|_, next| !next.starts_with("--")).map(|option| option.join(" ")).collect()
     }
 
-    /// What a maintainer types to make the same evidence.
-    pub fn for_maintainer(evidence: &Evidence) -> Option<Self> {
-        evidence
-            .replay()
-            .map(|replay| Self::replay(replay, true))
-            .or_else(|| Self::recorded("prove", evidence))
-    }
-
-    /// What the user types to try again from red. An inferred command is inferred anew.
-    pub fn again(evidence: &Evidence) -> Self {
-        let replay = evidence.replay().map(|replay| Self::replay(replay, replay.typed.is_some()));
-        replay.or_else(|| Self::recorded("red", evidence)).unwrap_or_else(|| Self::of("prove"))
-    }
-
-    /// The same in the scratch worktree.
-    pub fn by_proving(evidence: &Evidence) -> Self {
-        Self::recorded("prove", evidence).unwrap_or_else(|| Self::again(evidence))
-    }
-
-    /// What the user types to try again from green.
-    pub fn green_again(evidence: &Evidence) -> Self {
-        match evidence {
-            Evidence::Recorded { red: Some(_), .. } => Self::of("green"),
-            Evidence::Recorded { red: None, .. } | Evidence::Replayed(_) => Self::by_proving(evidence),
-        }
+    fn swaying(choices: &Choices) -> Self {
+        let artifact_policy =
+            Some(choices.artifact_policy).filter(|policy| *policy != ArtifactPolicy::default());
+        Self::default()
+            .with("--expect", choices.expect.map(name_of))
+            .with("--junit", &choices.junit)
+            .with("--timeout-ms", choices.timeout_ms)
+            .with("--repeat", choices.repeat)
+            .with("--test", &choices.test_globs)
+            .with("--fix", &choices.fix_globs)
+            .with("--setup-artifact-policy", artifact_policy.map(name_of))
+            .with("--allow-setup-change", &choices.allowed_setup_changes)
+            .with("--borrow", &choices.borrow_globs)
+            .switch("--no-borrow", choices.no_borrow)
+            .switch("--install", choices.install)
     }
 }
 
 impl Display for Invocation {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let end_of_options =
-            self.command.as_ref().filter(|command| command.starts_with('-')).map(|_| "--".to_owned());
-        let words: Vec<_> = self.words.iter().chain(&end_of_options).chain(&self.command).collect();
-        write!(out, "{PROGRAM} {}", shell_line(&words))
+        let choices = &self.choices;
+        let mut line = self.clone().with("--command-id", &choices.command_id);
+        line.words.extend(Self::swaying(choices).words);
+        line = line
+            .switch("--old-tests", choices.old_tests)
+            .switch("--hunks", choices.hunks)
+            .with("--hunks-budget-ms", choices.hunks_budget_ms);
+        // A command from the policy brings its own patterns, setup and folder.
+        if choices.command_id.is_none() {
+            for (kind, pattern) in &choices.patterns {
+                line = line.with(kind.option(), [pattern]);
+            }
+            let typed = choices.command.as_ref();
+            let folder = choices.cwd.as_ref().or(typed.map(|spec| &spec.cwd).filter(|cwd| !cwd.is_top()));
+            let command = typed.map(|spec| &*spec.command).or(self.placeholder);
+            line = line.with("--setup-command", &choices.setup_commands).with("--cwd", folder);
+            line = line.switch("--", command.is_some_and(|command| command.starts_with('-')));
+            line.words.extend(command.map(str::to_owned));
+        }
+        write!(out, "{PROGRAM} {}", shell_line(&line.words))
     }
 }

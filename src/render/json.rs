@@ -7,16 +7,20 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::phrase::Phrase;
-use super::view::{View, test_names};
+use super::view::{TestView, View, test_names};
 use crate::error::Error;
-use crate::judge::{Finding, Reason, Strength, Verdict, outcome};
+use crate::judge::gate::Gate;
+use crate::judge::{Finding, Reason, Side, Strength, TestResult, Verdict, WarningCode};
 use crate::model::content::Id;
-use crate::model::evidence::{Hunk, OldTests, Side};
+use crate::model::evidence::{Hunk, OldTests, Origin};
 use crate::model::hints::{DependencyChange, Level};
 use crate::model::path::RepoPath;
 use crate::model::results::Counts;
 use crate::model::run::{Outcome, Sighting};
 use crate::model::split::{Placement, Split, Why};
+
+/// `failToPass` and `passToPass` are complete, however long.
+const DETAILED_TESTS: usize = 1000;
 
 /// What any command prints under `--json`.
 #[derive(Serialize, JsonSchema)]
@@ -60,11 +64,14 @@ pub struct Judgement<'a> {
     verdict: Verdict,
     reason: Option<Reason>,
     strength: Option<Strength>,
-    /// What happened, in one sentence.
+    /// What happened, with the error where there is one.
     message: String,
     advice: Option<String>,
     /// The command to type next.
     next: String,
+    warnings: Vec<WarningSummary>,
+    /// Null without `--gate`.
+    gate: Option<Gate>,
     command: Option<String>,
     cwd: Option<String>,
     base: Option<String>,
@@ -72,9 +79,16 @@ pub struct Judgement<'a> {
     /// Present when green was a ref.
     #[serde(skip_serializing_if = "Option::is_none")]
     commit: Option<Id>,
+    /// Present when the evidence is about a branch other than the checkout's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    branch: Option<String>,
     red: Option<SideSummary<'a>>,
     green: Option<SideSummary<'a>>,
     fail_to_pass: Vec<Cow<'a, str>>,
+    /// The change's own tests that pass without the fix too.
+    pass_to_pass: Vec<Cow<'a, str>>,
+    /// The tests that flip, the change's own, and those that fail with the fix. At most 1,000.
+    tests: Vec<TestSummary<'a>>,
     split: SplitSummary,
     hints: Option<HintSummary>,
     /// Where it ran, and every override.
@@ -85,6 +99,9 @@ pub struct Judgement<'a> {
     old_tests: Option<OldTests>,
     #[serde(skip_serializing_if = "Option::is_none")]
     hunks: Option<Vec<Hunk>>,
+    /// From `bisect`.
+    #[serde(flatten)]
+    origin: Option<Origin>,
     /// From `body`, `action-summary` and `demo`.
     #[serde(skip_serializing_if = "Option::is_none")]
     markdown: Option<String>,
@@ -102,6 +119,32 @@ struct SideSummary<'a> {
     counts: Counts,
     duration_ms: u64,
     patterns: Vec<Sighting>,
+    /// The file that holds this side's output, while it is kept.
+    log: Option<&'a str>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct WarningSummary {
+    code: WarningCode,
+    message: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct TestSummary<'a> {
+    name: Cow<'a, str>,
+    red: TestResult,
+    green: TestResult,
+    /// With the fix if it fails there, and else without it.
+    failure: Option<FailureSummary<'a>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct FailureSummary<'a> {
+    /// `assertion`, or the type of the exception.
+    kind: Option<&'a str>,
+    message: Option<&'a str>,
+    path: Option<String>,
+    line: Option<usize>,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
@@ -142,48 +185,76 @@ impl From<&Split> for SplitSummary {
     }
 }
 
-impl<'a> From<&'a Side> for SideSummary<'a> {
-    fn from(Side { run, .. }: &'a Side) -> Self {
-        Self {
-            outcome: outcome(run),
+impl<'a> SideSummary<'a> {
+    fn new(side: &Side<'a>, outcome: Option<Outcome>, log: Option<&'a str>) -> Option<Self> {
+        let run = &side.telling_run()?.run;
+        Some(Self {
+            outcome: outcome?,
             exit_code: run.ending.exit_code(),
-            runs: run.runs,
-            failed: test_names(&run.results.failures.iter().collect::<Vec<_>>()).collect(),
+            runs: u32::try_from(side.runs.len()).unwrap_or(u32::MAX),
+            failed: test_names(&side.failures()),
             runner: run.results.runner.clone(),
             counts: run.results.total(),
             duration_ms: run.duration_ms,
             patterns: run.sightings.clone(),
-        }
+            log,
+        })
+    }
+}
+
+impl<'a> From<TestView<'a>> for TestSummary<'a> {
+    fn from(TestView { name, row }: TestView<'a>) -> Self {
+        let (test, details) = (row.test, row.test.failure.as_deref());
+        let place = details.and_then(|it| it.place.as_ref());
+        let failure = (test.counts.failed > 0).then(|| FailureSummary {
+            kind: test.how.as_deref(),
+            message: details.and_then(|it| it.message.as_deref()),
+            path: place.map(|(path, _)| path.to_string()),
+            line: place.map(|(_, line)| *line),
+        });
+        Self { name, red: row.red, green: row.green, failure }
     }
 }
 
 pub fn judgement<'a>(view: &View<'a>, markdown: Option<String>) -> Document<'a> {
-    let assessment = view.assessment;
-    let evidence = &assessment.report().evidence;
-    let (replay, subject) = (evidence.replay(), evidence.subject());
-    let spec = evidence
-        .red()
-        .or(evidence.green())
-        .map(|side| &side.spec)
-        .or(replay.and_then(|replay| replay.typed.as_ref()));
+    let (assessment, [red_log, green_log]) = (view.assessment, &view.circumstances.logs);
+    let (report, found, [red, green]) = (assessment.report, &assessment.found, assessment.outcomes());
+    let (evidence, subject) = (&report.evidence, report.evidence.subject());
+    let spec = found
+        .red
+        .first()
+        .or(found.green.first())
+        .map(|seen| &seen.spec)
+        .or(evidence.choices().and_then(|it| it.command.as_ref()));
+    let vacuous: Vec<_> =
+        assessment.tests.iter().filter(|row| row.passes_on_both()).map(|row| row.test).collect();
+    let warnings = assessment.warnings.iter().zip(&view.warnings);
     Document::Judgement(Box::new(Judgement {
         verdict: view.verdict,
         reason: assessment.finding().map(Finding::reason),
         strength: assessment.strength(),
-        message: view.why.plain(),
+        message: view.why.plain()
+            + &view.error.map(|error| format!(" The error: {error}")).unwrap_or_default(),
         advice: view.advice.as_ref().map(Phrase::plain),
         next: view.next.clone(),
+        warnings: warnings
+            .map(|(warning, (_, said))| WarningSummary { code: warning.code, message: said.plain() })
+            .collect(),
+        gate: assessment.gate(),
         command: spec.map(|spec| spec.command.to_string()),
         cwd: spec.map(|spec| spec.cwd.to_string()),
         base: subject
             .map(|subject| &subject.base)
-            .or(assessment.report().review.as_ref().map(|review| &review.base))
+            .or(report.review.as_ref().map(|review| &review.base))
             .map(|base| base.name.clone()),
         merge_base: subject.map(|subject| subject.content.anchor.clone()),
-        commit: replay.and_then(|replay| replay.commit.clone()),
-        red: evidence.red().map(Into::into),
-        green: evidence.green().map(Into::into),
-        fail_to_pass: test_names(assessment.fail_to_pass()).collect(),
+        commit: evidence.commit.clone(),
+        branch: view.circumstances.branch().map(str::to_owned),
+        red: SideSummary::new(&found.red, red, red_log.as_deref()),
+        green: SideSummary::new(&found.green, green, green_log.as_deref()),
+        fail_to_pass: test_names(assessment.fail_to_pass()),
+        pass_to_pass: test_names(&vacuous),
+        tests: view.tests(DETAILED_TESTS).into_iter().map(Into::into).collect(),
         split: subject.map(|subject| (&subject.split).into()).unwrap_or_default(),
         hints: view.review.as_ref().map(|review| HintSummary {
             level: review.level,
@@ -198,10 +269,19 @@ pub fn judgement<'a>(view: &View<'a>, markdown: Option<String>) -> Document<'a> 
             generated: shown(&review.hints.generated),
             binary: shown(&review.hints.binary),
         }),
-        notes: view.provenance.iter().chain(&view.overrides).map(Phrase::plain).collect(),
+        notes: view
+            .provenance
+            .iter()
+            .chain(&view.overrides)
+            .chain(&view.extra_checks)
+            .chain(&view.origin)
+            .chain(&view.gate)
+            .map(Phrase::plain)
+            .collect(),
         rerun: view.rerun.clone(),
-        old_tests: replay.and_then(|replay| replay.old_tests.clone()),
-        hunks: replay.and_then(|replay| replay.hunks.clone()),
+        old_tests: assessment.old_tests.clone(),
+        hunks: assessment.hunks.clone(),
+        origin: report.origin.clone().filter(|_| view.is_proven()),
         markdown,
     }))
 }
@@ -212,6 +292,8 @@ pub struct Failure {
     /// In `audit`, the commit that could not be judged.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<Id>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -222,10 +304,10 @@ pub struct ErrorSummary {
     pub help: Option<String>,
 }
 
-pub fn failure(error: &Error, commit: Option<Id>) -> Document<'static> {
+pub fn failure(error: &Error, commit: Option<Id>, branch: Option<String>) -> Document<'static> {
     let error =
         ErrorSummary { code: error.exit.code(), message: error.message.clone(), help: error.help.clone() };
-    Document::Failure(Failure { error, commit })
+    Document::Failure(Failure { error, commit, branch })
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -273,11 +355,16 @@ impl PlannedFile {
             Why::TestSettings => "only tests need it",
             Why::NamedByCommand => "the command names it",
             Why::OnlyTestsChanged => "only its tests changed",
-            Why::TestsAndFix => "red gets its new tests and its old code",
+            Why::TestsAndFix => "holds both tests and code",
             Why::NewData => "new, and neither source code nor a test",
             Why::NewDocumentation => "new documentation",
             Why::Documentation => "documentation",
             Why::NotATest => "not a test",
+            Why::TestData => "data that only tests use",
+            Why::ReadByProduct => "the product's code uses it",
+            Why::OnlyComments => "only comments changed",
+            Why::LocalEdit => "edited only in this checkout",
+            Why::Unclear => "could be either, so both ways are run",
         };
         Self { path: path.to_string(), side, why }
     }

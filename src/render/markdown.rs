@@ -4,13 +4,12 @@ use askama::Template;
 use bstr::ByteSlice;
 
 use super::escape::{self, BLOCK_BYTES};
-use super::name_of;
 use super::phrase::{Phrase, code};
 use super::section::{END, START};
-use super::view::{View, capitalised, outcome_words};
-use crate::judge::outcome;
-use crate::model::evidence::Side;
+use super::view::{TestView, View, capitalised, outcome_words, result_words};
+use crate::judge::TestResult;
 use crate::model::run::{Outcome, Sighting};
+use crate::model::text::name_of;
 
 /// The line by which the tool knows its own Markdown.
 pub const HEADING: &str = "## Regression Evidence";
@@ -25,6 +24,7 @@ pub fn is_a_body(text: &[u8]) -> bool {
 
 /// GitHub refuses a body of more than 65,536 characters.
 const BODY_LIMIT: usize = 60_000;
+const LISTED_TESTS: usize = 10;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Options<'a> {
@@ -50,6 +50,33 @@ impl Body<'_> {
         phrases.iter().take(self.room).map(Phrase::markdown).chain(more).collect()
     }
 
+    fn listed_tests(&self) -> usize {
+        self.room.min(LISTED_TESTS)
+    }
+
+    /// The name, and the results without and with the fix. The failure's place stands with its side.
+    fn cells(test: &TestView) -> [String; 3] {
+        let how = test
+            .row
+            .test
+            .how
+            .as_deref()
+            .filter(|how| *how != "assertion")
+            .map(|how| format!(" with {}", Phrase::from(code(how)).table_cell()));
+        let details: String =
+            how.into_iter().chain(test.place().map(|place| format!(" at {}", place.table_cell()))).collect();
+        let cell = |result: TestResult, has_the_failure: bool| {
+            result_words(result) + if has_the_failure { &details } else { "" }
+        };
+        let red_failed =
+            matches!(test.row.red, TestResult::Failed | TestResult::Flaky) && !test.fails_on_green();
+        [
+            Phrase::from(code(&test.name)).table_cell(),
+            cell(test.row.red, red_failed),
+            cell(test.row.green, test.fails_on_green()),
+        ]
+    }
+
     /// A line that was cut must not be pasted.
     fn rerun(&self) -> Option<&String> {
         self.view.rerun.as_ref().filter(|line| line.len() <= BLOCK_BYTES && self.room > 0)
@@ -63,8 +90,8 @@ struct ErrorSummary<'a> {
     help: Option<&'a str>,
 }
 
-fn test_row(view: &View, side: Option<&Side>, expected: Outcome) -> String {
-    match side.map(|side| outcome(&side.run)) {
+fn test_row(view: &View, outcome: Option<Outcome>, expected: Outcome) -> String {
+    match outcome {
         _ if view.is_proven() => "Yes".to_owned(),
         None => "Not run".to_owned(),
         Some(found) if found == expected => format!(
@@ -77,15 +104,20 @@ fn test_row(view: &View, side: Option<&Side>, expected: Outcome) -> String {
 }
 
 fn rows(view: &View) -> Vec<(&'static str, Phrase)> {
-    let report = view.assessment.report();
-    let (red, green) = (report.evidence.red(), report.evidence.green());
+    let (report, [red, green]) = (view.assessment.report, view.assessment.outcomes());
     let yes_or_no = |holds: bool| if holds { "Yes" } else { "No" }.to_owned();
     let base = report
         .evidence
         .subject()
         .map(|subject| &subject.base)
         .or(report.review.as_ref().map(|review| &review.base));
-    let sightings = red.map(|red| &red.run.sightings).filter(|sightings| !sightings.is_empty());
+    let sightings = view
+        .assessment
+        .found
+        .red
+        .telling_run()
+        .map(|red| &red.run.sightings)
+        .filter(|sightings| !sightings.is_empty());
     let matched = sightings.map(|sightings| match sightings.iter().all(Sighting::holds) {
         true if !view.is_proven() => "The patterns held".to_owned(),
         holds => yes_or_no(holds),
@@ -116,6 +148,9 @@ fn rows(view: &View) -> Vec<(&'static str, Phrase)> {
 }
 
 pub fn body(view: &View, options: Options) -> String {
+    if view.needs_no_proof() && options.is_summary {
+        return format!("{HEADING}\n\n{}\n", view.why.markdown());
+    }
     let mut text = String::new();
     for room in [20, 3, 0] {
         text = format!(

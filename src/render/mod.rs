@@ -1,5 +1,6 @@
 //! Everything that people and programs read, made from an assessment. Nothing here does I/O.
 
+pub mod annotations;
 pub mod escape;
 mod explain;
 mod invocation;
@@ -12,11 +13,4 @@ pub mod section;
 pub mod terminal;
 pub mod view;
 
-use serde::Serialize;
-
 pub const PROGRAM: &str = "git regression-proof";
-
-/// The public name of an enum's variant, such as `red-passed`.
-pub fn name_of(variant: impl Serialize) -> String {
-    serde_json::to_value(variant).ok().and_then(|name| name.as_str().map(str::to_owned)).unwrap_or_default()
-}

@@ -2,30 +2,21 @@
 
 use std::collections::BTreeSet;
 
+use super::invocation::Invocation;
 use super::phrase::{Phrase, code, listed};
 use super::view::outcome_words;
+use crate::judge::gate::Gate;
 use crate::judge::hints::{Concern, concerns};
-use crate::judge::{Assessment, Strength, outcome};
-use crate::model::evidence::{Choices, Evidence, HunkResult, Replay};
+use crate::judge::{Assessment, Strength, Warning, WarningCode};
+use crate::model::evidence::{GateRecord, HunkResult, Origin};
 use crate::model::hints::{DependencyChange, Hints};
+use crate::model::job::Phase;
 use crate::model::run::Sighting;
-use crate::model::spec::{ArtifactPolicy, DEFAULT_TIMEOUT_MS, PatternKind};
+use crate::model::spec::PatternKind;
 use crate::model::split::Why;
-use crate::model::text::counted;
-use crate::split::classify::is_documentation;
+use crate::model::text::{counted, name_of, shell_line};
 
 pub const POLICY_EDITED: &str = "This change edits the policy file.";
-const MISSING_NAME_ERRORS: &[&str] = &[
-    "AttributeError",
-    "ImportError",
-    "NameError",
-    "ReferenceError",
-    "TypeError",
-    "NoMethodError",
-    "NoSuchMethodError",
-    "NoClassDefFoundError",
-    "ClassNotFoundException",
-];
 
 fn about<T: std::fmt::Display>(label: &str, items: impl IntoIterator<Item = T>) -> Option<Phrase> {
     Some(listed(items)).filter(|list| !list.is_empty()).map(|list| format!("{label}: {list}.").into())
@@ -38,119 +29,185 @@ pub fn pattern(sighting: &Sighting) -> Phrase {
         PatternKind::Contains => "must contain",
     };
     format!(
-        "Red's output {demand} {}: {}.",
+        "The output without the fix {demand} {}: {}.",
         code(&sighting.pattern),
         if sighting.found { "found" } else { "not found" }
     )
     .into()
 }
 
+pub fn warning(warning: &Warning) -> Phrase {
+    let about = listed(&warning.about);
+    match warning.code {
+        WarningCode::PassesWithoutFix => {
+            format!("These tests of the change pass without the fix too: {about}.")
+        }
+        WarningCode::LeftOut => format!("These tests already fail on the base, and are left out: {about}."),
+        WarningCode::Skipped => format!("These tests of the change were skipped or did not run: {about}."),
+        WarningCode::ReadsSource => {
+            format!("These tests read the fixed source as text, so they may not check what it does: {about}.")
+        }
+        WarningCode::MockOnly => format!("These tests check only how a mock was called: {about}."),
+        WarningCode::ExitCodeOnly => {
+            "No runner named a failing test, so the proof rests on the command's exit code alone.".to_owned()
+        }
+        WarningCode::OtherPackages => {
+            format!("Both sides ran with the checkout's packages, which differ from those in {about}.")
+        }
+        WarningCode::Stacked => {
+            let option = code(shell_line(&["--base", &warning.about.concat()]));
+            format!(
+                "The change includes the branch {about}. To judge only what comes after it, add {option}."
+            )
+        }
+    }
+    .into()
+}
+
+pub fn gate(assessment: &Assessment) -> Option<Phrase> {
+    let said = match assessment.report.gate.as_ref()? {
+        GateRecord::NoClaim => {
+            "The gate does not apply, since the change does not claim to be a fix.".to_owned()
+        }
+        GateRecord::NoCode => {
+            "The gate does not apply, since only documentation, tests, CI files or skipped paths changed."
+                .to_owned()
+        }
+        GateRecord::Waived(reason) => format!("The gate is waived, for this reason: {}.", code(reason)),
+        GateRecord::Applies { refused_waiver, .. } => {
+            let waiver = if *refused_waiver { " The policy allows no waiver." } else { "" };
+            match assessment.gate_objections() {
+                _ if assessment.gate() == Some(Gate::Passed) => "The gate passed.".to_owned(),
+                objections if objections.is_empty() => {
+                    format!("The gate failed, since the tests could not be run.{waiver}")
+                }
+                objections => format!("The gate failed on {}.{waiver}", listed(objections)),
+            }
+        }
+    };
+    Some(said.into())
+}
+
+/// What `bisect` found.
+pub fn origin(origin: &Origin) -> Phrase {
+    let bad = origin
+        .oldest_bad
+        .as_ref()
+        .map(|bad| format!("{} ({})", code(bad.short()), code(&origin.subject)))
+        .unwrap_or_default();
+    let found = match (&origin.first_bad, &origin.last_good) {
+        (Some(_), _) => format!("The bug came in with commit {bad}."),
+        (None, Some(good)) => format!(
+            "The bug came in after commit {} and no later than {bad}. The commits between cannot be tested.",
+            code(good.short())
+        ),
+        (None, None) => {
+            format!("The bug is as old as the code that can be tested. It is already in commit {bad}.")
+        }
+    };
+    let tags = match &origin.affected_tags[..] {
+        [] => String::new(),
+        [first, .., last] if origin.affected_tags.len() > 4 => format!(
+            " It is inferred to be in {} tags, from {} to {}.",
+            origin.affected_tags.len(),
+            code(first),
+            code(last)
+        ),
+        tags => format!(" It is inferred to be in {}.", listed(tags)),
+    };
+    format!("{found}{tags}").into()
+}
+
 /// Where and how the evidence was made.
 pub fn provenance(assessment: &Assessment) -> Vec<Phrase> {
-    let evidence = &assessment.report().evidence;
-    let in_ci = match evidence {
-        Evidence::Recorded { red, green } => red.iter().chain(green).map(|recording| recording.in_ci).min(),
-        Evidence::Replayed(replay) => Some(replay.in_ci),
-    };
-    let manner = if evidence.replay().is_some() { "in a scratch worktree" } else { "in the checkout" };
-    let place = in_ci.map(|in_ci| {
-        if in_ci {
-            format!("Ran in CI, {manner}.")
-        } else {
-            format!("Ran locally, {manner}. Until it is rerun, this is the author's word.")
-        }
-    });
+    let (evidence, found) = (&assessment.report.evidence, &assessment.found);
+    let (plan, remarks) = (&evidence.plan, &evidence.remarks);
+    let manner = if evidence.is_recorded() { "in the checkout" } else { "in a scratch copy" };
+    let place =
+        evidence.red.iter().chain(&evidence.green).map(|subject| subject.ci.as_ref()).min().map(|run| {
+            match run {
+                Some(run) => format!("Ran in CI ({}), {manner}.", code(run)),
+                None => format!("Ran locally, {manner}. Until it is rerun, this is the author's word."),
+            }
+        });
     let strength = assessment.strength().map(|strength| {
         let meaning = match strength {
             Strength::Tests => "named tests failed, then passed",
-            Strength::ExitCode => "no runner named a failing test, so only the exit codes speak",
-            Strength::Declared => "red is no ordinary test failure, and was declared to be the bug",
+            Strength::ExitCode => "the command failed, then passed",
+            Strength::Declared => {
+                "what happens without the fix is no ordinary test failure, and was declared to be the bug"
+            }
         };
-        format!("Strength {}: {meaning}.", code(super::name_of(strength)))
+        format!("Strength {}: {meaning}.", code(name_of(strength)))
     });
-    let source = match (
-        choices(evidence).first().and_then(|choices| choices.command_id.as_ref()),
-        evidence.replay(),
-    ) {
-        (Some(id), _) => Some(format!("The command is the policy's {}.", code(id))),
-        (None, Some(replay)) if replay.typed.is_none() && replay.trial.green.is_some() => {
-            Some("The command was inferred from the change.".to_owned())
-        }
-        _ => None,
+    let has_run = !found.green.runs.is_empty();
+    let source = match evidence.choices().and_then(|choices| choices.command_id.as_ref()) {
+        Some(id) => Some(format!("The command is the policy's {}.", code(id))),
+        None => (plan.is_inferred && has_run).then(|| "The command was inferred from the change.".to_owned()),
     };
-    let mut notes: Vec<Phrase> = [place, strength, source].into_iter().flatten().map(Phrase::from).collect();
-    if let Some(replay) = evidence.replay() {
-        notes.extend(about(
-            "The tests differ between the refs, so red ran with green's",
-            &replay.grafted_tests,
-        ));
-        if let Some(run) = &replay.trial.merge_base {
-            let cause = match &replay.later_base {
-                Some(later) => {
-                    format!("Green holds newer commits of the base, up to {}", code(later.short()))
-                }
-                None => format!("Red holds more than tests ({})", listed(&replay.red_extras)),
-            };
-            notes.push(
-                format!("{cause}, so the merge base was run too: it {}.", outcome_words(outcome(run))).into(),
-            );
-        }
-        let fix = replay.fix.iter().filter(|path| replay.trial.red.is_some() && !is_documentation(path));
-        notes.extend(about("Red is without the changes to", fix));
+    let installed = (has_run && found.attempt.installs)
+        .then(|| "A side that needs other packages than the checkout installed its own.".to_owned());
+    let built = plan
+        .build
+        .as_ref()
+        .filter(|_| has_run && found.attempt.builds)
+        .map(|build| format!("Each side was built with {}.", code(build)));
+    let mut notes: Vec<Phrase> =
+        [place, strength, source, installed, built].into_iter().flatten().map(Phrase::from).collect();
+    notes.extend(about(
+        "These ignored files were copied from the checkout",
+        plan.borrowable.iter().filter(|_| found.attempt.borrows),
+    ));
+    notes.extend(about(
+        "The tests differ between the two commits, so both ran the later version of",
+        &remarks.grafted_tests,
+    ));
+    if let Some(outcome) = found.merge_base.outcome() {
+        let cause = match &remarks.later_base {
+            Some(later) => {
+                format!("The fixed commit holds newer commits of the base, up to {}", code(later.short()))
+            }
+            None => {
+                format!("The commit without the fix holds more than tests ({})", listed(&remarks.red_extras))
+            }
+        };
+        notes.push(format!("{cause}, so the merge base was run too: it {}.", outcome_words(outcome)).into());
+    }
+    if let Some(subject) = evidence.subject().filter(|_| !evidence.is_recorded() && has_run) {
+        notes.extend(about("The fix is the change to", &plan.fix));
         notes.extend(about(
             "New files that are neither source nor test stayed on both sides",
-            replay.subject.split.new_data(),
+            subject.split.new_data(),
         ));
     }
     notes
 }
 
-fn choices(evidence: &Evidence) -> Vec<&Choices> {
-    match evidence {
-        Evidence::Recorded { red, green } => {
-            red.iter().chain(green).map(|recording| &recording.choices).collect()
-        }
-        Evidence::Replayed(replay) => vec![&replay.choices],
-    }
-}
-
-/// A test can flip just by using a name that the change adds.
-pub fn missing_name(assessment: &Assessment) -> Option<Phrase> {
-    let kinds: Option<BTreeSet<_>> = assessment
-        .fail_to_pass()
-        .iter()
-        .map(|test| {
-            test.how.as_deref().filter(|how| MISSING_NAME_ERRORS.iter().any(|error| how.ends_with(error)))
-        })
-        .collect();
-    about(
-        "No test failed an assertion. Check that this is the bug, and not just a name that the change adds",
-        kinds?,
-    )
-}
-
 /// Every departure from the defaults that could sway the verdict.
 pub fn overrides(assessment: &Assessment) -> Vec<Phrase> {
-    let report = assessment.report();
+    let (report, mut notes) = (assessment.report, Vec::new());
     let evidence = &report.evidence;
-    let mut notes = Vec::new();
     if report.review.as_ref().is_some_and(|review| review.hints.policy_changed) {
-        let effect = if evidence.replay().is_some_and(|replay| !replay.policy_from_checkout) {
-            " The base's policy was used."
-        } else {
+        let effect = if evidence.is_recorded() || evidence.remarks.policy_from_checkout {
             ""
+        } else {
+            " The base's policy was used."
         };
         notes.push(format!("{POLICY_EDITED}{effect}").into());
     }
-    if let Some(replay) = evidence.replay() {
-        notes.extend(
-            replay
-                .policy_from_checkout
-                .then(|| "The base has no policy file, so the checkout's was read.".into()),
-        );
-
-        notes.extend(about("Setup changed these allow-listed files", &replay.trial.setup_changes));
-    }
+    notes.extend(
+        evidence
+            .remarks
+            .policy_from_checkout
+            .then(|| "The base has no policy file, so the checkout's was read.".into()),
+    );
+    let allowed: BTreeSet<_> = evidence
+        .runs
+        .iter()
+        .filter(|seen| seen.stopped_in != Phase::Setup)
+        .flat_map(|seen| &seen.setup_changes)
+        .collect();
+    notes.extend(about("Setup changed these allow-listed files", allowed));
     for (why, label) in [
         (Why::TestOption, "Counted as tests by an override"),
         (Why::FixOption, "Counted as the fix by an override"),
@@ -161,35 +218,10 @@ pub fn overrides(assessment: &Assessment) -> Vec<Phrase> {
             placements.filter(|(_, placement)| placement.why == why).map(|(path, _)| path),
         ));
     }
-    let mut options = Vec::new();
-    for spec in evidence.red().into_iter().chain(evidence.green()).map(|side| &side.spec) {
-        options.extend(spec.expect.map(|expect| format!("--expect {}", expect.name())));
-        options.extend(spec.junit.iter().map(|glob| format!("--junit {glob}")));
-        options.extend(
-            (spec.timeout_ms != DEFAULT_TIMEOUT_MS).then(|| format!("--timeout-ms {}", spec.timeout_ms)),
-        );
-    }
-    for choices in choices(evidence) {
-        let lists = [
-            ("--test", &choices.test_globs),
-            ("--fix", &choices.fix_globs),
-            ("--borrow", &choices.borrow_globs),
-            ("--allow-setup-change", &choices.allowed_setup_changes),
-        ];
-        options.extend(
-            lists.iter().flat_map(|(option, globs)| globs.iter().map(move |glob| format!("{option} {glob}"))),
-        );
-        options.extend(choices.repeat.map(|runs| format!("--repeat {runs}")));
-        options.extend(choices.no_borrow.then(|| "--no-borrow".to_owned()));
-        options.extend(
-            (choices.artifact_policy != ArtifactPolicy::default())
-                .then(|| format!("--setup-artifact-policy {}", choices.artifact_policy.name())),
-        );
-        notes.extend(about("Setup on each side", &choices.setup_commands));
-    }
-    options.sort();
-    options.dedup();
-    notes.extend(options.chunks(10).filter_map(|some| about("Options", some)));
+    let choices = || evidence.red.iter().chain(&evidence.green).map(|subject| &subject.choices);
+    notes.extend(about("Setup on each side", choices().flat_map(|it| &it.setup_commands)));
+    let options: BTreeSet<_> = choices().flat_map(Invocation::options).collect();
+    notes.extend(Vec::from_iter(options).chunks(10).filter_map(|some| about("Options", some)));
     notes
 }
 
@@ -239,16 +271,16 @@ pub fn hint_reasons(hints: &Hints) -> Vec<Phrase> {
 }
 
 /// The results of `--old-tests` and `--hunks`.
-pub fn extra_checks(replay: &Replay) -> Vec<Phrase> {
+pub fn extra_checks(assessment: &Assessment) -> Vec<Phrase> {
     let mut notes = Vec::new();
-    if let Some(old) = &replay.old_tests {
+    if let Some(old) = &assessment.old_tests {
         notes.push(match about("These tests passed on the base and fail on the fixed code, so the change rewrote or deleted their expectations", &old.broken) {
             Some(broken) => broken,
             None if old.checked => "The change rewrote or deleted no test that would fail on the fixed code.".into(),
             None => "The base's tests were not run on the fixed code, or gave no result.".into(),
         });
     }
-    if let Some(hunks) = &replay.hunks {
+    if let Some(hunks) = &assessment.hunks {
         let with = |result| {
             hunks
                 .iter()

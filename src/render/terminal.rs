@@ -6,13 +6,17 @@ use std::collections::BTreeMap;
 use anstyle::{AnsiColor, Style};
 use askama::Template;
 
+use super::escape;
 use super::json::{Check, CheckState, DryRun};
 use super::phrase::{Phrase, code};
-use super::view::{ReviewView, View, capitalised};
-use super::{escape, name_of};
-use crate::judge::{Strength, Verdict};
+use super::view::{ReviewView, TestView, View, capitalised, result_words};
+use crate::judge::Verdict;
 use crate::model::content::Id;
-use crate::model::text::{counted, head};
+use crate::model::text::{counted, head, name_of};
+
+const LISTED_TESTS: usize = 8;
+/// Of those, how many also say where and how they failed.
+const DETAILED_TESTS: usize = 2;
 
 /// Commits by verdict and reason.
 pub type Totals = BTreeMap<(String, String), u64>;
@@ -49,25 +53,23 @@ fn check_mark(state: impl Borrow<CheckState>) -> String {
     paint(colour.on_default().bold(), word)
 }
 
+fn caution(text: &str) -> String {
+    paint(AnsiColor::Yellow.on_default().bold(), text)
+}
+
 #[derive(Template)]
 #[template(path = "status.txt")]
 struct Status<'a> {
     view: &'a View<'a>,
+    tests: Vec<TestView<'a>>,
 }
 
 impl Status<'_> {
     fn notes(&self) -> Vec<Phrase> {
         let view = self.view;
-        let weak = (view.assessment.strength() == Some(Strength::ExitCode))
-            .then(|| "No runner named a failing test, so only the exit codes speak.".into());
-        let reasons = view
-            .review
-            .iter()
-            .filter(|review| !review.is_stale)
-            .flat_map(|review| review.reasons_beside_overrides().into_iter().take(5));
-        weak.into_iter()
-            .chain(view.overrides.iter().chain(&view.extra_checks).cloned().chain(reasons))
-            .collect()
+        let review = view.review.iter().filter(|review| !review.is_stale);
+        let reasons = review.flat_map(|review| review.reasons_beside_overrides().into_iter().take(5));
+        view.overrides.iter().chain(&view.extra_checks).cloned().chain(reasons).collect()
     }
 }
 
@@ -104,13 +106,16 @@ fn lines(template: &impl Template) -> String {
 }
 
 pub fn status(view: &View) -> String {
-    lines(&Status { view })
+    if view.needs_no_proof() {
+        return format!("{}\n", view.why.styled());
+    }
+    lines(&Status { view, tests: view.tests(LISTED_TESTS) })
 }
 
 pub fn hints(view: &View) -> String {
     let base = view
         .assessment
-        .report()
+        .report
         .review
         .as_ref()
         .map(|review| code(&review.base.name))

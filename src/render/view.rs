@@ -5,32 +5,68 @@ use std::collections::HashSet;
 
 use super::explain::explain;
 use super::invocation::Invocation;
+use super::notes;
 use super::phrase::{Phrase, code};
-use super::{name_of, notes};
-use crate::judge::{Assessment, Finding, Verdict, Which, hints, outcome};
-use crate::model::evidence::{Evidence, Method, Obstacle, Side};
+use crate::judge::{Assessment, Finding, Side, TestResult, TestRow, Verdict, hints, outcome_of};
+use crate::model::content::Id;
+use crate::model::evidence::{GateRecord, Method};
 use crate::model::hints::{Hints, Level};
+use crate::model::job::{Observation, Role};
 use crate::model::results::{SCOPE_END, Test};
-use crate::model::run::{Ending, Outcome, Run};
-use crate::model::text::counted;
+use crate::model::run::{Ending, Outcome};
+use crate::model::text::{counted, head, name_of, regex};
 
-const LISTED_TESTS: usize = 10;
+const ERROR_BYTES: usize = 300;
+
+/// What is true of a report now, and is not stored in it.
+#[derive(Debug, Clone, Default)]
+pub struct Circumstances {
+    /// Whether the evidence is about something other than the checkout.
+    pub is_elsewhere: bool,
+    /// That branch, by its full name.
+    pub other_branch: Option<String>,
+    /// Red's, then green's.
+    pub logs: [Option<String>; 2],
+    /// The commit that now holds what was tested.
+    pub commit: Option<Id>,
+    /// The argument of `--ref`.
+    pub asked_for: Option<String>,
+}
+
+impl Circumstances {
+    pub fn branch(&self) -> Option<&str> {
+        let name = self.other_branch.as_deref()?;
+        ["refs/heads/", "refs/remotes/", "refs/"]
+            .iter()
+            .find_map(|prefix| name.strip_prefix(prefix))
+            .or(Some(name))
+    }
+}
 
 pub struct View<'a> {
     pub assessment: &'a Assessment<'a>,
+    pub circumstances: &'a Circumstances,
     pub verdict: Verdict,
     /// Such as `Refuted`.
     pub heading: String,
     pub reason: Option<String>,
+    /// The branch or commit, where that is not the checkout.
+    pub elsewhere: Option<Phrase>,
     pub why: Phrase,
+    /// The line of output that says what went wrong.
+    pub error: Option<&'a str>,
     pub advice: Option<Phrase>,
     pub next: String,
-    pub commit: Option<Phrase>,
+    /// Each with its code.
+    pub warnings: Vec<(String, Phrase)>,
+    pub gate: Option<Phrase>,
+    /// The commit or tree that was tested.
+    pub content: Option<Phrase>,
     /// Red, then green.
     pub sides: Vec<SideView>,
     pub patterns: Vec<Phrase>,
-    pub fail_to_pass: Vec<Phrase>,
     pub rerun: Option<String>,
+    pub origin: Option<Phrase>,
     pub provenance: Vec<Phrase>,
     pub overrides: Vec<Phrase>,
     pub review: Option<ReviewView<'a>>,
@@ -44,6 +80,11 @@ pub struct SideView {
     pub command: String,
     pub folder: Option<Phrase>,
     pub result: Phrase,
+}
+
+pub struct TestView<'a> {
+    pub name: Cow<'a, str>,
+    pub row: &'a TestRow<'a>,
 }
 
 pub struct ReviewView<'a> {
@@ -61,9 +102,32 @@ impl ReviewView<'_> {
     }
 }
 
+impl TestView<'_> {
+    /// Where it failed, and that line of the test.
+    pub fn place(&self) -> Option<Phrase> {
+        let failure = self.row.test.failure.as_ref()?;
+        let (path, line) = failure.place.as_ref()?;
+        let source = failure.source.as_ref().map(|source| format!(": {}", code(source))).unwrap_or_default();
+        Some(format!("{}{source}", code(format!("{path}:{line}"))).into())
+    }
+
+    pub fn message(&self) -> Option<&str> {
+        self.row.test.failure.as_ref()?.message.as_deref().and_then(telling_line)
+    }
+
+    /// Whether `place` and `message` are about the run with the fix.
+    pub fn fails_on_green(&self) -> bool {
+        matches!(self.row.green, TestResult::Failed | TestResult::Flaky)
+    }
+}
+
 pub fn capitalised(word: &str) -> String {
     let mut characters = word.chars();
     characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
+}
+
+pub fn result_words(result: TestResult) -> String {
+    name_of(result).replace('-', " ")
 }
 
 pub fn outcome_words(outcome: Outcome) -> &'static str {
@@ -82,20 +146,55 @@ pub fn outcome_words(outcome: Outcome) -> &'static str {
 }
 
 /// A name carries its scope only where that tells two tests apart.
-pub fn test_names<'a>(tests: &[&'a Test]) -> impl Iterator<Item = Cow<'a, str>> {
+pub fn test_names<'a>(tests: &[&'a Test]) -> Vec<Cow<'a, str>> {
     let mut names: Vec<_> = tests.iter().map(|test| test.name()).collect();
     names.sort_unstable();
     let shared: HashSet<_> = names.windows(2).filter(|pair| pair[0] == pair[1]).map(|pair| pair[0]).collect();
-    tests.iter().map(move |test| {
+    let name = |test: &&'a Test| {
         if shared.contains(test.name()) {
             test.id.replacen(SCOPE_END, ": ", 1).into()
         } else {
             test.name().into()
         }
-    })
+    };
+    tests.iter().map(name).collect()
 }
 
-fn result(run: &Run) -> Phrase {
+fn lines_of(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    let lines = text.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric));
+    lines.map(|line| head(line.strip_prefix("E ").map_or(line, str::trim_start), ERROR_BYTES))
+}
+
+fn stated_error(text: &str) -> Option<&str> {
+    let statement = regex!(
+        r"(?i-u)(?:error|exception|fatal)(?:\[\w+\]| \w+| \[\w+\])?: +[!-~]| failed: |not found|cannot find|no such|undefined"
+    );
+    lines_of(text).find(|line| statement.is_match(line))
+}
+
+fn telling_line(message: &str) -> Option<&str> {
+    // A line such as "assertion failed:" or "panicked at a.rs:3:" only announces the next.
+    stated_error(message)
+        .or_else(|| lines_of(message).find(|line| !line.ends_with(':')))
+        .or_else(|| lines_of(message).next())
+}
+
+fn error_of(seen: &Observation) -> Option<&str> {
+    let message = seen.run.results.failures.iter().find_map(|test| test.failure.as_ref()?.message.as_deref());
+    let has_an_error = !matches!(
+        outcome_of(seen),
+        Outcome::Passed | Outcome::TimedOut | Outcome::NoTests | Outcome::AllSkipped
+    );
+    let excerpt = seen.run.excerpt.as_deref().filter(|_| has_an_error);
+    // An excerpt that states no error is the end of the output, where the last line says most.
+    message
+        .and_then(telling_line)
+        .or_else(|| stated_error(excerpt?))
+        .or_else(|| lines_of(excerpt?).next_back())
+}
+
+fn side(name: &'static str, side: &Side, outcome: Option<Outcome>) -> Option<SideView> {
+    let Observation { spec, run, .. } = side.first()?;
     let total = run.results.total();
     let counts = [(total.failed, "failed"), (total.passed, "passed"), (total.skipped, "skipped")];
     let counts: Vec<_> = counts
@@ -111,102 +210,148 @@ fn result(run: &Run) -> Phrase {
     details.extend(run.results.runner.iter().map(|runner| {
         if counts.is_empty() { runner.clone() } else { format!("{runner}: {}", counts.join(", ")) }
     }));
-    details.push(match run.dissent {
-        Some(last) => format!("but run {} {}", run.runs, outcome_words(last)),
-        None => counted(run.runs as usize, "run"),
-    });
-    format!("{} ({})", outcome_words(outcome(run)), details.join("; ")).into()
-}
-
-fn side(name: &'static str, side: &Side) -> SideView {
-    let folder = Some(&side.spec.cwd).filter(|cwd| !cwd.is_top()).map(|cwd| code(cwd).into());
-    SideView { name, command: side.spec.command.to_string(), folder, result: result(&side.run) }
-}
-
-fn fail_to_pass(tests: &[&Test]) -> Vec<Phrase> {
-    let how = |test: &Test| {
-        test.how.as_ref().map(|how| {
-            if &**how == "assertion" { " (assertion)".to_owned() } else { format!(" ({})", code(how)) }
-        })
-    };
-    let named = tests.iter().zip(test_names(tests)).take(LISTED_TESTS);
-    let lines = named.map(|(test, name)| format!("{}{}", code(name), how(test).unwrap_or_default()));
-    lines
-        .chain(
-            tests
-                .len()
-                .checked_sub(LISTED_TESTS)
-                .filter(|&more| more > 0)
-                .map(|more| format!("and {more} more")),
-        )
-        .map(Phrase::from)
-        .collect()
-}
-
-fn excerpt<'a>(assessment: &Assessment<'a>) -> Option<(&'static str, &'a str)> {
-    let evidence = &assessment.report().evidence;
-    if let Some(Obstacle::SetupFailed { excerpt, .. }) =
-        evidence.replay().and_then(|replay| replay.trial.obstacle.as_ref())
-    {
-        return Some(("Setup", excerpt.as_ref()?));
-    }
-    let (name, side) = match assessment.finding().and_then(Finding::side) {
-        Some(Which::Green) => ("Green", evidence.green()),
-        _ => ("Red", evidence.red()),
-    };
-    Some((name, side?.run.excerpt.as_ref()?))
-}
-
-fn commit(evidence: &Evidence) -> Option<Phrase> {
-    let replay = evidence.replay()?;
-    let green = code(replay.commit.as_ref()?.short());
-    Some(
-        if let Method::VerifyCommits { red } = &replay.method {
-            format!("{green} (red: {})", code(red.short()))
-        } else {
-            green
+    details.push(match side.dissenter() {
+        Some(_) if outcome == Some(Outcome::Failed) => {
+            format!("in {} of {} runs", side.only(Outcome::Failed).runs.len(), side.runs.len())
         }
-        .into(),
-    )
+        Some((number, last)) => format!("but run {number} {}", outcome_words(last)),
+        None => counted(side.runs.len(), "run"),
+    });
+    let result = format!("{} ({})", outcome_words(outcome?), details.join("; ")).into();
+    Some(SideView {
+        name,
+        command: spec.command.to_string(),
+        folder: (!spec.cwd.is_top()).then(|| code(&spec.cwd).into()),
+        result,
+    })
+}
+
+fn excerpt<'a>(
+    assessment: &Assessment<'a>,
+    cause: Option<&'a Observation>,
+) -> Option<(&'static str, &'a str)> {
+    let found = &assessment.found;
+    let side = if assessment.finding().and_then(Finding::side) == Some(Role::Green) {
+        &found.green
+    } else {
+        &found.red
+    };
+    let seen = cause.or(side.telling_run())?;
+    Some((
+        if seen.job.role.has_the_fix() { "with the fix" } else { "without the fix" },
+        seen.run.excerpt.as_ref()?,
+    ))
 }
 
 impl<'a> View<'a> {
-    pub fn new(assessment: &'a Assessment<'a>) -> Self {
-        let report = assessment.report();
-        let evidence = &report.evidence;
-        let explanation = explain(assessment);
-        let sides = [("Red", evidence.red()), ("Green", evidence.green())];
-        Self {
+    pub fn new(assessment: &'a Assessment<'a>, circumstances: &'a Circumstances) -> Self {
+        let (report, found) = (assessment.report, &assessment.found);
+        let (evidence, mut explanation) = (&report.evidence, explain(assessment));
+        let commit = evidence
+            .commit
+            .as_ref()
+            .or(circumstances.commit.as_ref())
+            .map(|id| format!("commit {}", code(id.short())));
+
+        let content = match &evidence.method {
+            Method::VerifyCommits { red } => {
+                commit.as_ref().map(|commit| format!("{commit}, against {}", code(red.short())))
+            }
+            _ => commit.clone().or(evidence
+                .remarks
+                .tree
+                .as_ref()
+                .map(|id| format!("tree {}, not yet committed", code(id.short())))),
+        };
+        let elsewhere = circumstances
+            .branch()
+            .map(|name| format!("branch {}", code(name)))
+            .or(commit)
+            .filter(|_| circumstances.is_elsewhere);
+        if let Some(name) = &circumstances.asked_for {
+            match assessment.verdict() {
+                Verdict::Proven => {
+                    explanation.next = Invocation::of("body").with("--ref", [name]).to_string();
+                }
+                Verdict::Missing | Verdict::Stale if circumstances.is_elsewhere => {
+                    (explanation.advice, explanation.next) = (
+                        None,
+                        Invocation::of("prove").with("--green-ref", [name]).choosing(evidence).to_string(),
+                    );
+                }
+                _ => {}
+            }
+        }
+        let [red, green] = assessment.outcomes();
+        let gate = notes::gate(assessment);
+        let mut view = Self {
             assessment,
+            circumstances,
             verdict: assessment.verdict(),
             heading: capitalised(&name_of(assessment.verdict())),
             reason: assessment.finding().map(|finding| name_of(finding.reason())),
+            elsewhere: elsewhere.map(Phrase::from),
             why: explanation.why,
+            error: explanation.cause.and_then(error_of),
             advice: explanation.advice,
             next: explanation.next,
-            commit: commit(evidence),
-            sides: sides.into_iter().filter_map(|(name, found)| Some(side(name, found?))).collect(),
-            patterns: evidence.red().iter().flat_map(|red| &red.run.sightings).map(notes::pattern).collect(),
-            fail_to_pass: fail_to_pass(assessment.fail_to_pass()),
-            rerun: Invocation::for_maintainer(evidence).map(|invocation| invocation.to_string()),
+            warnings: assessment
+                .warnings
+                .iter()
+                .map(|warning| (name_of(warning.code), notes::warning(warning)))
+                .collect(),
+            content: content.map(Phrase::from),
+            sides: [side("without the fix", &found.red, red), side("with the fix", &found.green, green)]
+                .into_iter()
+                .flatten()
+                .collect(),
+            patterns: found
+                .red
+                .first()
+                .iter()
+                .flat_map(|red| &red.run.sightings)
+                .map(notes::pattern)
+                .collect(),
+            rerun: evidence.subject().map(|_| Invocation::by_proving(evidence).to_string()),
+            origin: report.origin.as_ref().filter(|_| assessment.finding().is_none()).map(notes::origin),
             provenance: notes::provenance(assessment),
             overrides: notes::overrides(assessment),
             review: report.review.as_ref().map(|review| ReviewView {
                 hints: &review.hints,
                 level: hints::level(&review.hints),
                 reasons: notes::hint_reasons(&review.hints),
-                is_stale: assessment.review_is_stale(),
+                is_stale: assessment.review_is_stale,
             }),
-            extra_checks: notes::missing_name(assessment)
-                .into_iter()
-                .chain(evidence.replay().into_iter().flat_map(notes::extra_checks))
-                .collect(),
-            excerpt: excerpt(assessment),
+            extra_checks: notes::extra_checks(assessment),
+            excerpt: excerpt(assessment, explanation.cause),
+            gate,
+        };
+        if let Some(gate) = view.gate.clone().filter(|_| view.needs_no_proof()) {
+            (view.why, view.advice) = (gate, None);
         }
+        view
     }
 
     pub fn is_proven(&self) -> bool {
         self.verdict == Verdict::Proven
+    }
+
+    /// Whether the gate let the change through with nothing run.
+    pub fn needs_no_proof(&self) -> bool {
+        let report = self.assessment.report;
+        report.evidence.subject().is_none()
+            && report.gate.as_ref().is_some_and(|gate| !matches!(gate, GateRecord::Applies { .. }))
+    }
+
+    /// The first `limit` tests of the table.
+    pub fn tests(&self, limit: usize) -> Vec<TestView<'a>> {
+        let rows = &self.assessment.tests[..limit.min(self.assessment.tests.len())];
+        let names = test_names(&rows.iter().map(|row| row.test).collect::<Vec<_>>());
+        rows.iter().zip(names).map(|(row, name)| TestView { name, row }).collect()
+    }
+
+    pub fn tests_beyond(&self, limit: usize) -> Option<usize> {
+        self.assessment.tests.len().checked_sub(limit).filter(|more| *more > 0)
     }
 
     /// Whether both sides ran the same command in the same folder.

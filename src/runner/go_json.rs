@@ -1,10 +1,11 @@
 //! `go test -json`. Packages interleave, so the whole run is one session.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use serde::Deserialize;
 
-use super::ledger::Ledger;
+use super::ledger::{Detail, Ledger};
 use super::words::ASSERTION;
 use super::{Reader, Runner, new_reader};
 use crate::model::results::{Counts, SCOPE_END, Status, Trouble};
@@ -27,9 +28,10 @@ struct Event<'a> {
 }
 
 #[derive(Default)]
-struct GoJson {
+pub struct GoJson {
     seen: Counts,
-    messages: Vec<String>,
+    /// By package and test, since tests may run in parallel.
+    messages: HashMap<String, Vec<String>>,
     panicked: bool,
     packages: Counts,
     is_cached: bool,
@@ -62,6 +64,13 @@ impl Reader for GoJson {
 }
 
 impl GoJson {
+    /// Reads a line, and returns the output that it wraps.
+    pub fn unwrap_line<'l>(&mut self, line: &'l str, ledger: &mut Ledger) -> Cow<'l, str> {
+        let Ok(event) = serde_json::from_str::<Event>(line) else { return line.into() };
+        self.event(&event, ledger);
+        event.output
+    }
+
     fn event(&mut self, event: &Event, ledger: &mut Ledger) {
         ledger.open();
         let status = match event.action {
@@ -69,31 +78,42 @@ impl GoJson {
             "fail" => Status::Failed,
             "skip" => Status::Skipped,
             "build-fail" => return ledger.report(Trouble::DidNotLoad),
-            _ => return self.output(event.output.trim_end(), ledger),
+            _ => return self.output(event, ledger),
         };
         if event.test.is_empty() {
             self.packages += Counts::one(status);
             return;
         }
         self.seen += Counts::one(status);
-        ledger.record(&format!("{}{SCOPE_END}{}", event.package, event.test), status);
+        let id = format!("{}{SCOPE_END}{}", event.package, event.test);
+        ledger.record(&id, status);
+        let messages = self.messages.remove(&id).unwrap_or_default();
         if status == Status::Failed {
             ledger.explain(Some(if self.panicked { "panic" } else { ASSERTION }));
-            self.messages.iter().for_each(|message| ledger.quote(message));
+            for message in messages.iter() {
+                ledger.quote(message);
+            }
+            let said = messages.iter().filter(|line| !line.trim_start().starts_with("--- "));
+            let message = said.map(|line| line.trim()).collect::<Vec<_>>().join("\n");
+            ledger.describe(Detail { trace: message.clone(), message, in_set_up: false });
         }
-        self.messages.clear();
         self.panicked = false;
     }
 
-    fn output(&mut self, text: &str, ledger: &mut Ledger) {
+    fn output(&mut self, event: &Event, ledger: &mut Ledger) {
+        let text = event.output.trim_end();
         self.panicked |= text.starts_with("panic: ");
         self.is_cached |= text.starts_with("ok  \t") && text.contains("(cached)");
         if text.starts_with("FAIL\t") && text.ends_with(" failed]") {
             ledger.report(Trouble::DidNotLoad);
         } else if text.starts_with("panic: test timed out") {
             ledger.report(Trouble::TimedOut);
-        } else if self.messages.len() < MESSAGE_LINES && !text.starts_with("=== ") {
-            self.messages.push(text.to_owned());
+        } else if event.action == "build-output" {
+            ledger.quote(text);
+        } else if !text.is_empty() && !text.starts_with("=== ") && self.messages.len() < 1000 {
+            let messages =
+                self.messages.entry(format!("{}{SCOPE_END}{}", event.package, event.test)).or_default();
+            messages.extend((messages.len() < MESSAGE_LINES).then(|| text.to_owned()));
         }
     }
 }

@@ -1,104 +1,217 @@
-//! JUnit XML, for runners whose console output is not read.
+//! JUnit XML, and .NET's TRX.
 
+use std::collections::HashMap;
 use std::io::BufRead;
 
 use quick_xml::XmlVersion;
 use quick_xml::events::{BytesStart, Event};
 
-use super::ledger::Ledger;
-use super::tally::{Reading, tally};
-use super::words::how_it_failed;
-use crate::model::redact::Redactor;
-use crate::model::results::{Counts, Status, Trouble};
+use super::channel::{Case, Collector};
+use super::ledger::Detail;
+use crate::model::results::{Status, Trouble};
+use crate::model::text::regex;
 
 pub const NAME: &str = "JUnit XML";
-
-/// The results of all the files that one run wrote.
-pub struct Junit {
-    ledger: Ledger,
-    seen: Counts,
-}
-
-struct Case {
-    name: String,
-    status: Status,
-    how: Option<String>,
-}
-
-impl Default for Junit {
-    fn default() -> Self {
-        Self { ledger: Ledger::new(NAME), seen: Counts::default() }
-    }
-}
+const TEXT_LIMIT: usize = 20_000;
 
 fn attribute(element: &BytesStart, name: &str) -> Option<String> {
     let value = element.try_get_attribute(name).ok()??.normalized_value(XmlVersion::default()).ok()?;
     Some(value.into_owned()).filter(|value| !value.is_empty())
 }
 
-impl Junit {
-    /// Every `testcase` counts, wherever it stands: reporters disagree on the nesting.
-    pub fn read(&mut self, file: &str, xml: impl BufRead) {
-        if let Err(cause) = self.walk(xml) {
-            self.refuse(file, &cause);
-        }
-    }
+#[derive(Default)]
+struct Reader {
+    cases: Vec<Case>,
+    /// Each name in the current suite, with its place in `cases`.
+    by_name: HashMap<String, usize>,
+    open: Option<Case>,
+    /// Node marks a `todo` that fails as both skipped and failed.
+    is_todo: bool,
+    takes_text: bool,
+    trouble: Option<(Trouble, String)>,
+}
 
-    pub fn refuse(&mut self, file: &str, cause: &str) {
-        self.ledger.report(Trouble::DidNotLoad);
-        self.ledger.quote(&format!("{file}: {cause}"));
-    }
-
-    fn walk(&mut self, xml: impl BufRead) -> Result<(), String> {
-        let mut reader = quick_xml::Reader::from_reader(xml);
-        reader.config_mut().expand_empty_elements = true;
-        let (mut buffer, mut case, mut depth) = (Vec::new(), None, 0_usize);
-        loop {
-            match reader.read_event_into(&mut buffer).map_err(|cause| cause.to_string())? {
-                Event::Start(element) => {
-                    depth += 1;
-                    self.start(&element, &mut case);
-                }
-                Event::End(element) => {
-                    depth = depth.saturating_sub(1);
-                    if let Some(case) = case.take_if(|_| element.local_name().as_ref() == "testcase") {
-                        self.ledger.record(&case.name, case.status);
-                        self.ledger.explain(case.how.as_deref());
-                        self.seen += Counts::one(case.status);
-                    }
-                }
-                Event::Eof if depth > 0 => return Err("the XML ends early".to_owned()),
-                Event::Eof => return Ok(()),
-                _ => {}
+/// Every `testcase` counts, wherever it stands: reporters disagree on the nesting.
+pub fn read(xml: impl BufRead, collector: &mut Collector) -> Result<(), String> {
+    let mut events = quick_xml::Reader::from_reader(xml);
+    events.config_mut().expand_empty_elements = true;
+    let (mut buffer, mut reader, mut depth) = (Vec::new(), Reader::default(), 0_usize);
+    loop {
+        match events.read_event_into(&mut buffer).map_err(|cause| cause.to_string())? {
+            Event::Start(element) => {
+                depth += 1;
+                reader.start(&element);
             }
-            buffer.clear();
+            Event::Text(text) => reader.text(&text),
+            Event::CData(text) => reader.text(&text),
+            Event::GeneralRef(name) => {
+                reader.text(quick_xml::escape::resolve_xml_entity(&name).unwrap_or(" "));
+            }
+            Event::End(element) => {
+                depth = depth.saturating_sub(1);
+                reader.end(element.local_name().as_ref());
+            }
+            Event::Eof if depth > 0 => return Err("the XML ends early".to_owned()),
+            Event::Eof => break,
+            _ => {}
         }
+        buffer.clear();
+    }
+    reader.trouble.inspect(|(trouble, cause)| collector.add_error(*trouble, cause));
+    reader.cases.into_iter().for_each(|case| collector.add(case));
+    Ok(())
+}
+
+impl Reader {
+    fn begin(&mut self, name: String, status: Status) {
+        (self.open, self.is_todo) =
+            (Some(Case { name, status, detail: Detail::default(), was_retried: false }), false);
     }
 
-    fn start(&mut self, element: &BytesStart, case: &mut Option<Case>) {
-        match (element.local_name().as_ref(), case.as_mut()) {
+    fn start(&mut self, element: &BytesStart) {
+        let value = |name| attribute(element, name).unwrap_or_default();
+        match (element.local_name().as_ref(), self.open.as_mut()) {
             ("testcase", _) => {
-                let parts: Vec<_> =
+                let mut parts: Vec<_> =
                     ["classname", "name"].iter().filter_map(|key| attribute(element, key)).collect();
-                let not_run = attribute(element, "status")
-                    .is_some_and(|status| ["notrun", "disabled", "skipped"].contains(&&*status));
-                let status = if not_run { Status::Skipped } else { Status::Passed };
-                *case = Some(Case { name: parts.join("."), status, how: None });
+                parts.dedup();
+                let not_run = ["notrun", "disabled", "skipped"].contains(&&*value("status"));
+                self.begin(parts.join("."), if not_run { Status::Skipped } else { Status::Passed });
             }
-            ("failure" | "error", Some(case)) => {
-                let message = attribute(element, "message").unwrap_or_default();
-                let kind = attribute(element, "type").unwrap_or_default();
+            ("UnitTestResult", _) => self.begin(
+                value("testName"),
+                match &*value("outcome") {
+                    "Passed" => Status::Passed,
+                    "Failed" | "Error" | "Timeout" => Status::Failed,
+                    _ => Status::Skipped,
+                },
+            ),
+            ("failure" | "error", Some(case)) if !self.is_todo && case.status != Status::Failed => {
+                let (kind, message) = (value("type"), value("message"));
                 case.status = Status::Failed;
-                case.how = how_it_failed(&kind).or(how_it_failed(&message)).map(str::to_owned);
-                self.ledger.quote(&format!("{}: {}", case.name, message.lines().next().unwrap_or(&kind)));
+                case.detail.message = match () {
+                    () if kind.is_empty() || message.starts_with(&kind) => message,
+                    () => format!("{kind}: {message}"),
+                };
+                self.takes_text = true;
             }
-            ("skipped", Some(case)) if case.status == Status::Passed => case.status = Status::Skipped,
+            ("flakyFailure" | "flakyError", Some(case)) => case.was_retried = true,
+            ("skipped", Some(case)) => {
+                self.is_todo = value("type") == "todo";
+                if value("message").starts_with("Unable to find executable") {
+                    self.trouble = Some((Trouble::DidNotLoad, format!("{} was not built", case.name)));
+                }
+                if self.is_todo || case.status == Status::Passed {
+                    case.status = Status::Skipped;
+                }
+            }
+            ("ErrorInfo" | "system-out" | "system-err", Some(case)) => {
+                self.takes_text = case.status == Status::Failed;
+            }
             _ => {}
         }
     }
 
-    pub fn finish(mut self, redactor: &Redactor) -> Reading {
-        self.ledger.close(self.seen);
-        tally(vec![self.ledger], redactor)
+    fn text(&mut self, text: &str) {
+        if let Some(case) =
+            self.open.as_mut().filter(|case| self.takes_text && case.detail.trace.len() < TEXT_LIMIT)
+        {
+            case.detail.trace.push_str(text);
+        }
+    }
+
+    fn end(&mut self, element: &str) {
+        match element {
+            "testcase" | "UnitTestResult" => self.close(),
+            "testsuite" => self.by_name.clear(),
+            "Message" => self.text("\n"),
+            "StackTrace" => {}
+            _ => self.takes_text = false,
+        }
+    }
+
+    fn close(&mut self) {
+        let Some(mut case) = self.open.take() else { return };
+        let Detail { message, trace, in_set_up } = &mut case.detail;
+        let has_crashed =
+            regex!(r"^(?:SEGFAULT|Timeout|ILLEGAL|NUMERICAL|Bus error)$|killed by signal (?:4|7|8|9|11) ")
+                .is_match(message);
+        if has_crashed || case.name.ends_with(".initializationError") {
+            let trouble = match () {
+                () if message == "Timeout" => Trouble::TimedOut,
+                () if has_crashed => Trouble::Crashed,
+                () => Trouble::DidNotLoad,
+            };
+            return self.trouble = Some((trouble, format!("{}: {message}\n{trace}", case.name)));
+        }
+        // Some runners say only that it failed, and leave the cause in the text.
+        if message.is_empty()
+            || message.ends_with(": ")
+            || ["Failed", "Subprocess aborted"].contains(&message.as_str())
+        {
+            let lines =
+                trace.lines().map(str::trim).filter(|line| !line.is_empty() && !line.contains("::test"));
+            message.push_str(if message.ends_with(' ') || message.is_empty() { "" } else { ": " });
+            message.push_str(&lines.take(8).collect::<Vec<_>>().join("\n"));
+        }
+        *in_set_up = regex!(r"\.set[uU]p\w*\(|invokeBefore(?:Each|All)").is_match(trace);
+        // A retry plug-in writes a test again for each try.
+        match self.by_name.get(&case.name).map(|&at| &mut self.cases[at]) {
+            Some(earlier) if earlier.status == Status::Failed && case.status == Status::Passed => {
+                (earlier.was_retried, case.was_retried) = (true, true);
+            }
+            _ => drop(self.by_name.insert(case.name.clone(), self.cases.len())),
+        }
+        self.cases.push(case);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::redact::Redactor;
+    use crate::model::results::Results;
+    use crate::model::step::Format;
+
+    fn results(xml: &str) -> Results {
+        let mut collector = Collector::new(&Format::Junit);
+        collector.file("r.xml", "", xml.as_bytes());
+        collector.finish(false, &Redactor::default()).unwrap().results
+    }
+
+    #[test]
+    fn a_todo_that_fails_is_skipped_and_a_retry_is_noted() {
+        let todo =
+            results("<a><testcase name='t'><skipped type='todo'/><failure message='x'/></testcase></a>");
+        assert_eq!((todo.total().skipped, todo.total().failed), (1, 0));
+        assert!(results("<a><testcase name='t'><flakyFailure/></testcase></a>").was_retried);
+        assert!(results("<a><testcase name='t'><failure/></testcase><testcase name='t'/></a>").was_retried);
+        assert!(!results("<a><testcase name='t'/><testcase name='t'/></a>").was_retried);
+    }
+
+    #[test]
+    fn trx_names_its_tests_and_their_failures() {
+        let trx = results(
+            "\u{feff}<TestRun xmlns='http://microsoft.com/schemas/VisualStudio/TeamTest/2010'><Results>
+            <UnitTestResult testName='Calc.Sums' outcome='Failed'><Output><ErrorInfo><Message>Assert.Equal() Failure: 5 &lt;&gt; -1</Message>
+            <StackTrace>at Calc.Sums() in Calc.cs:line 9</StackTrace></ErrorInfo></Output></UnitTestResult>
+            <UnitTestResult testName='Calc.Zero' outcome='Passed'/><UnitTestResult testName='Calc.Later' outcome='NotExecuted'/>
+            </Results></TestRun>",
+        );
+        let total = trx.total();
+        assert_eq!(
+            (total.passed, total.failed, total.skipped, trx.failures[0].name()),
+            (1, 1, 1, "Calc.Sums")
+        );
+        assert!(
+            trx.failures[0]
+                .failure
+                .as_ref()
+                .unwrap()
+                .message
+                .as_ref()
+                .unwrap()
+                .starts_with("Assert.Equal() Failure: 5 <> -1")
+        );
     }
 }

@@ -3,7 +3,7 @@
 //! A session runs from a runner's opening line to its summary. Tests can print imitations of both,
 //! so a summary that nothing opened takes the place of the one before it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::mem::take;
 
 use crate::model::results::{Counts, Status, Trouble};
@@ -15,6 +15,14 @@ const FAILURE_RESERVE: usize = 1000;
 const MANY_NAMES: usize = 4096;
 const SESSION_LIMIT: usize = 10_000;
 const EXCERPT_LINES: usize = 40;
+
+/// What a runner's own channel says about a failure.
+#[derive(Debug, Default)]
+pub struct Detail {
+    pub message: String,
+    pub trace: String,
+    pub in_set_up: bool,
+}
 
 #[derive(Debug)]
 pub struct Entry {
@@ -38,6 +46,8 @@ pub struct Session {
     pub excused: Vec<(Box<str>, Trouble)>,
     pub trouble: Option<Trouble>,
     pub uncounted_passes: bool,
+    pub was_retried: bool,
+    pub details: HashMap<Box<str>, Detail>,
 }
 
 #[derive(Debug, Default)]
@@ -117,6 +127,14 @@ impl Ledger {
     pub fn explain(&mut self, how: Option<&str>) {
         if let Some(entry) = self.last_failure().filter(|entry| entry.how.is_none()) {
             entry.how = how.filter(|how| how.len() <= 100).map(Into::into);
+        }
+    }
+
+    pub fn describe(&mut self, detail: Detail) {
+        if let Some(name) =
+            self.last_failure().map(|entry| entry.name.clone()).filter(|_| self.current.details.len() < 1000)
+        {
+            self.current.details.entry(name).or_insert(detail);
         }
     }
 

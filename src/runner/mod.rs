@@ -1,6 +1,9 @@
 //! Reads test runners' output. A new runner is one file, one line in [`RUNNERS`] and its samples.
 
+pub mod channel;
 mod ctest;
+mod diagnostics;
+pub mod failure;
 mod go;
 mod go_json;
 mod jest;
@@ -8,10 +11,12 @@ pub mod junit;
 mod ledger;
 mod libtest;
 mod minitest;
+pub mod missing;
 mod mocha;
 mod nextest;
 mod node_spec;
 mod phpunit;
+mod prefix;
 mod pytest;
 mod rspec;
 pub mod symptoms;
@@ -23,11 +28,15 @@ mod words;
 
 use self::ledger::Ledger;
 pub use self::tally::Reading;
-use crate::model::redact::Redactor;
+use crate::model::redact::{Redacted, Redactor};
+use crate::model::results::{Counts, Key, Results, Status, Test};
+use crate::model::run::Outcome;
 use crate::model::text::head;
 
 /// No runner's result line is longer; the rest of a line is not read.
 const LINE_LIMIT: usize = 16 << 10;
+
+const TASK_LIMIT: usize = 100;
 
 pub const RUNNERS: &[Runner] = &[
     pytest::RUNNER,
@@ -64,12 +73,61 @@ trait Reader {
     fn finish(&mut self, _ledger: &mut Ledger) {}
 }
 
+/// The results of a step that names no test, with the step itself as its one test.
+pub fn as_one_test(name: &Redacted, outcome: Outcome, unnamed: &Results) -> Results {
+    let mut results = Results { own: Some(Vec::new()), names_passes: true, ..unnamed.clone() };
+    let counts = Counts::one(if outcome == Outcome::Passed { Status::Passed } else { Status::Failed });
+    match outcome {
+        Outcome::Passed => results.others.push((Key::of(name), counts)),
+        Outcome::Failed => results.failures.push(Test { id: name.clone(), counts, how: None, failure: None }),
+        _ => return results,
+    }
+    Results { runner: Some("exit code".to_owned()), summaries: vec![counts], ..results }
+}
+
 fn new_reader<R: Reader + Default + 'static>() -> Box<dyn Reader> {
     Box::<R>::default()
 }
 
-/// Every reader at once, since only the output tells which runner it is.
+/// Reads the output as it is, and the lines of each task in it apart.
+#[derive(Default)]
 pub struct Readers {
+    plain: AllRunners,
+    tasks: Vec<(String, AllRunners)>,
+}
+
+impl Readers {
+    #[inline]
+    pub fn line(&mut self, line: &str) {
+        self.plain.line(line);
+        let Some((label, rest)) = prefix::split(line) else { return };
+        match self.tasks.iter().position(|(known, _)| known == label) {
+            Some(at) => self.tasks[at].1.line(rest),
+            None if self.tasks.len() < TASK_LIMIT => {
+                self.tasks.push((label.to_owned(), AllRunners::default()));
+                self.tasks.last_mut().into_iter().for_each(|(_, task)| task.line(rest));
+            }
+            None => {}
+        }
+    }
+
+    pub fn finish(self, redactor: &Redactor) -> Reading {
+        let plain = self.plain.finish(redactor);
+        let tasks = self
+            .tasks
+            .into_iter()
+            .filter(|_| plain.results.runner.is_none())
+            .map(|(_, task)| task.finish(redactor));
+        let joined = tasks.filter(|task| task.results.runner.is_some()).reduce(|mut all, task| {
+            all.results.absorb(task.results);
+            Reading { excerpt: all.excerpt.or(task.excerpt), ..all }
+        });
+        joined.unwrap_or(plain)
+    }
+}
+
+/// Every reader at once, since only the output tells which runner it is.
+struct AllRunners {
     all: Vec<(Box<dyn Reader>, Ledger)>,
     /// Sets of readers, one bit each.
     by_first_byte: [u64; 256],
@@ -77,7 +135,7 @@ pub struct Readers {
     line_number: u64,
 }
 
-impl Default for Readers {
+impl Default for AllRunners {
     fn default() -> Self {
         let mut by_first_byte = [0; 256];
         for (index, runner) in RUNNERS.iter().enumerate() {
@@ -90,9 +148,9 @@ impl Default for Readers {
     }
 }
 
-impl Readers {
+impl AllRunners {
     #[inline]
-    pub fn line(&mut self, line: &str) {
+    fn line(&mut self, line: &str) {
         self.line_number += 1;
         let first = line.bytes().next().unwrap_or(b'\n');
         let mut due = self.listening | self.by_first_byte[usize::from(first)];
@@ -107,7 +165,7 @@ impl Readers {
         }
     }
 
-    pub fn finish(self, redactor: &Redactor) -> Reading {
+    fn finish(self, redactor: &Redactor) -> Reading {
         let ledgers = self.all.into_iter().map(|(mut reader, mut ledger)| {
             reader.finish(&mut ledger);
             ledger

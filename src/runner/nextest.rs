@@ -22,6 +22,7 @@ impl Reader for Nextest {
         if line.starts_with("    Starting ") && regex!(r"^ *Starting [0-9]+ tests? across ").is_match(line) {
             ledger.announce();
         } else if line.starts_with("     Summary [") {
+            ledger.current.was_retried |= number_before(line, &["flaky"]) > 0;
             ledger.close(Counts {
                 passed: number_before(line, &["passed"]),
                 failed: number_before(line, &["failed", "timed", "exec"]),
@@ -31,7 +32,9 @@ impl Reader for Nextest {
             match line.split_at_checked(STATUS_WIDTH).filter(|(_, rest)| rest.starts_with(" [")) {
                 Some((word, rest)) => {
                     self.in_panic = false;
-                    result(word.rsplit(' ').next().unwrap_or_default(), rest, ledger);
+                    // As in `FAIL + LEAK`, the first word is the result.
+                    let result_word = word.split(" + ").next().unwrap_or_default();
+                    result(result_word.rsplit(' ').next().unwrap_or_default(), rest, ledger);
                 }
                 None => self.output(line.trim_start(), ledger),
             }

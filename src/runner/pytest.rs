@@ -118,6 +118,7 @@ impl Pytest {
         if number_before(text, &["error", "errors"]) > self.test_errors {
             ledger.report(Trouble::DidNotLoad);
         }
+        ledger.current.was_retried |= number_before(text, &["rerun"]) > 0;
         ledger.close(Counts {
             passed: number_before(text, &["passed", "xpassed"]),
             failed: number_before(text, &["failed"]).saturating_add(self.test_errors),
@@ -195,7 +196,7 @@ impl Pytest {
                 ledger.record(if word == "XPASS" { self.divide(rest).0 } else { rest }, Status::Passed);
             }
             "ERROR" if !self.divide(rest).0.contains("::") => ledger.report(Trouble::DidNotLoad),
-            "ERROR" | "FAILED" => {
+            "ERROR" | "FAILED" | "FAIL" => {
                 self.test_errors += u32::from(word == "ERROR");
                 self.failure(rest, ledger);
             }

@@ -2,7 +2,6 @@
 
 use regex::Regex;
 
-use crate::model::path::RepoPath;
 use crate::model::results::Trouble;
 use crate::model::text::regex;
 
@@ -17,7 +16,7 @@ const BUILD_ERRORS: &[&str] = &[
 /// Words that a passing test may print too, so they count only after a non-zero exit.
 const LOAD_ERRORS: &[&str] = &[
     // Compilers and linkers.
-    r"^[^ ]+\.(?:[ch]|cc|[ch]pp|cxx|mm?|java|swift|zig):[0-9]+(?::[0-9]+)?: (?:fatal )?error: ",
+    r"^[^:]+\.(?:[ch]|cc|[ch]pp|cxx|mm?|java|swift|zig):[0-9]+(?::[0-9]+)?: (?:fatal )?error: ",
     r"^[^ ]+\.go:[0-9]+:[0-9]+: |^e: .*\.kts?:| error (?:CS|FS|MSB)[0-9]+: |COMPILATION ERROR|^CMake Error",
     r"undefined reference to |ld returned 1 exit|linker command failed|^\*\* \(CompileError\)",
     r"^(?:cc1?|gcc|clang|g\+\+)[a-z]*: (?:fatal )?error: ",
@@ -30,6 +29,8 @@ const LOAD_ERRORS: &[&str] = &[
     r"^npm (?:error|ERR!) (?:could not determine executable|code ENOENT|npx canceled|No workspaces found)",
     r"^(?:Usage|Internal) Error: (?:Couldn't find (?:a script|the node_modules)|.*(?:been installed|in your lockfile))",
     // Missing modules and scripts.
+    r"^error: (?:Module not found|Uncaught SyntaxError|Type checking failed|Relative import path)|^ +(?:✘ )?Uncaught exception in \S+$",
+    r"\(uncaught error\)$|^# Unhandled error between tests|^\s*Error: Failed to (?:load|resolve) (?:url|import) ",
     r"^Error: (?:Required package missing from disk|.* tried to access .*, but it isn't declared in )",
     r"^(?:E +)?(?:ModuleNotFound|Import|Indentation|Tab)Error\b|: No module named |: can't open file '",
     r#"Cannot find (?:module|package) ['"]|ERR_MODULE_NOT_FOUND|ERR_UNKNOWN_FILE_EXTENSION|^ Exception during run: "#,
@@ -53,6 +54,7 @@ const NO_TESTS: &[&str] = &[
 /// `make` turns a signal into its own exit code.
 const CRASHES: &[&str] = &[
     r"^g?make(?:\[[0-9]+\])?: \*\*\* .* (?:Segmentation fault|Abort|Bus error|Killed|Illegal instruction|Error 13[4-9]$)",
+    r"g?make(?:\[[0-9]+\])?: \*\*\* .* Segmentation fault",
 ];
 
 fn any_of(patterns: &[&str]) -> String {
@@ -79,21 +81,4 @@ pub fn find(output: &str, exited_zero: bool) -> Option<(Trouble, usize)> {
 
 pub fn build_error(output: &str) -> Option<(Trouble, usize)> {
     regex!(&any_of(BUILD_ERRORS)).find(output).map(|found| (Trouble::DidNotLoad, found.start()))
-}
-
-/// The lines that say that a file or module does not exist.
-pub fn complaints_of_absence(output: &str) -> impl Iterator<Item = &str> {
-    let complaint = regex!(
-        r"(?i-u:no such file|ENOENT|not found|can(?:not|'t) (?:open|find module|load such)|does not exist|no module named)"
-    );
-    output.lines().filter(|line| complaint.is_match(line))
-}
-
-/// A module is named in quotes and without its extension, or by the first of its folders that is missing.
-pub fn names_file(line: &str, path: &RepoPath) -> bool {
-    let mut quoted = line.split('\'').skip(1).step_by(2);
-    let is_a_part = |name: &str| name == path.stem() || path.folders().any(|folder| folder == name);
-    line.contains(path.name())
-        || line.contains(" module ")
-            && quoted.any(|module| module.rsplit(['.', '/']).next().is_some_and(is_a_part))
 }

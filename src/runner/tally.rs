@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
-use super::ledger::{Entry, Ledger, Session};
+use super::ledger::{Detail, Entry, Ledger, Session};
 use crate::model::redact::{Redacted, Redactor};
-use crate::model::results::{Counts, Key, Results, SCOPE_END, Status, Test, Trouble};
+use crate::model::results::{Counts, Failure, Key, Results, SCOPE_END, Status, Test, Trouble};
 
 const NAME_WIDTH: usize = 1000;
-const PASSED_NAMES_BYTES: usize = 1 << 20;
+const NAMED_PASSES: usize = 20_000;
+const MESSAGE_BYTES: usize = 1000;
 
 #[derive(Debug, Default)]
 pub struct Reading {
@@ -27,7 +28,7 @@ pub fn tally(ledgers: Vec<Ledger>, redactor: &Redactor) -> Reading {
     }
     sessions.sort_by_key(|(_, _, session)| session.begin.or(session.end));
 
-    let mut results = Results { passed_names: Some(String::new()), ..Results::default() };
+    let mut results = Results { own: Some(Vec::new()), ..Results::default() };
     let mut runners = Vec::new();
     let mut excerpt = Vec::new();
     let mut covered_until = 0;
@@ -43,7 +44,7 @@ pub fn tally(ledgers: Vec<Ledger>, redactor: &Redactor) -> Reading {
         }
         add_session(&mut results, session, redactor);
     }
-    merge_namesakes(&mut results);
+    results.merge_namesakes();
     let others = results.others.iter().map(|(_, counts)| *counts);
     let named: Counts = results.failures.iter().map(|test| test.counts).chain(others).sum();
     results.names_passes = named.passed >= results.total().passed && !results.uncounted_passes;
@@ -58,6 +59,8 @@ fn add_session(results: &mut Results, mut session: Session, redactor: &Redactor)
     let troubles = results.trouble.into_iter().chain(session.trouble).chain(excuses).chain(unfinished);
     results.trouble = troubles.min_by_key(|trouble| *trouble == Trouble::NoTests);
     results.uncounted_passes |= session.uncounted_passes;
+    results.was_retried |= session.was_retried;
+    results.own.take_if(|named| named.len() + session.entries.len() > NAMED_PASSES);
     let Some(mut summary) = session.summary else { return };
 
     let excused: HashSet<&str> = session.excused.iter().map(|(name, _)| &**name).collect();
@@ -78,16 +81,20 @@ fn add_session(results: &mut Results, mut session: Session, redactor: &Redactor)
             "" => redactor.redact(&name),
             scope => redactor.redact(&format!("{scope}{SCOPE_END}{name}")),
         };
-        let test = Test { id: id.shortened(NAME_WIDTH), counts, how: how.map(|how| redactor.redact(&how)) };
+        let failure = session.details.remove(&name).map(|Detail { message, trace, in_set_up }| {
+            let missing = super::missing::names(&message, redactor);
+            let message =
+                Some(redactor.redact(message.trim()).shortened(MESSAGE_BYTES)).filter(|it| !it.is_empty());
+            Box::new(Failure { message, in_set_up, missing, trace, ..Failure::default() })
+        });
+        let test =
+            Test { id: id.shortened(NAME_WIDTH), counts, how: how.map(|how| redactor.redact(&how)), failure };
         if counts.failed > 0 {
             results.failures.push(test);
             continue;
         }
         results.others.push((Key::of(&test.id), counts));
-        results.passed_names.take_if(|names| names.len() > PASSED_NAMES_BYTES);
-        if let Some(names) = results.passed_names.as_mut().filter(|_| counts.passed > 0) {
-            names.extend([test.name(), "\n"]);
-        }
+        results.own.iter_mut().for_each(|named| named.push(test.clone()));
     }
 }
 
@@ -122,14 +129,4 @@ fn drop_imitations(entries: &mut Vec<Entry>, summary: Counts) {
         }
     }
     entries.retain(|entry| entry.status != Status::Failed || believed.contains(&entry.name));
-}
-
-/// One id can occur in several sessions.
-fn merge_namesakes(results: &mut Results) {
-    results.failures.sort_unstable_by(|a, b| a.id.cmp(&b.id));
-    results
-        .failures
-        .dedup_by(|later, kept| (later.id == kept.id).then(|| kept.counts += later.counts).is_some());
-    results.others.sort_unstable_by_key(|(key, _)| *key);
-    results.others.dedup_by(|later, kept| (later.0 == kept.0).then(|| kept.1 += later.1).is_some());
 }

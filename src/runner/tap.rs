@@ -48,7 +48,11 @@ impl Reader for Tap {
             self.finish(ledger);
             ledger.announce();
         } else if let Some(rest) = text.strip_prefix("ok").or(text.strip_prefix("not ok")) {
-            if rest.is_empty() || rest.starts_with(' ') && !rest.starts_with("  \t") {
+            // Perl's `prove -v` ends each file with a bare `ok`.
+            let ends_a_file = line == "ok" && self.plan.is_some_and(|plan| plan <= self.points);
+            if ends_a_file {
+                self.finish(ledger);
+            } else if rest.is_empty() || rest.starts_with(' ') && !rest.starts_with("  \t") {
                 self.point(indent / 4, text.starts_with("ok"), rest, ledger);
             }
         } else if let Some(comment) = text.strip_prefix("# ") {
@@ -118,8 +122,15 @@ impl Tap {
             None => {
                 self.release(ledger);
                 let is_file = depth == 0 && self.subtests.first() == Some(&name) && names_a_file(&name);
-                let is_bats_own =
-                    !is_ok && ["setup_file failed", "setup_suite", "bats-gather-tests"].contains(&&*name);
+                // Vitest and ava report a file that does not load in the same way, but with no subtests.
+                let is_unloaded = !is_ok
+                    && depth == 0
+                    && (names_a_file(&name) && !rest.ends_with('{') && self.subtests.is_empty()
+                        || name.starts_with("Uncaught exception")
+                        || name.contains(" exited with a non-zero exit code")
+                        || name.starts_with("No tests found in"));
+                let is_bats_own = is_unloaded
+                    || !is_ok && ["setup_file failed", "setup_suite", "bats-gather-tests"].contains(&&*name);
                 let trouble = (is_file && is_ok)
                     .then_some(Trouble::NoTests)
                     .or(is_bats_own.then_some(Trouble::DidNotLoad));

@@ -29,7 +29,8 @@ struct Vitest {
 
 /// A project's name is `|name|` without colour, and ` name ` with it.
 fn identity(text: &str) -> String {
-    regex!(r"^(?:\|([^|]+)\|| (\S.*?) ) ").replace(text, "$1$2 ").into_owned()
+    let text = regex!(r" \((?:initial run.*|[0-9]+\w\w retry.*|[0-9]+ times)\)$").replace(text, "");
+    regex!(r"^(?:\|([^|]+)\|| (\S.*?) ) ").replace(&text, "$1$2 ").into_owned()
 }
 
 impl Reader for Vitest {
@@ -106,6 +107,7 @@ impl Vitest {
                 {
                     let remarks =
                         regex!(r"(?: [0-9]+ms)?(?: \((?:retry|repeat) x[0-9]+\))*(?: [0-9]+ MB heap used)?$");
+                    ledger.current.was_retried |= status == Status::Passed && name.contains("(retry x");
                     ledger.record(&identity(&remarks.replace(name, "")), status);
                 }
             }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::ecosystem::ECOSYSTEMS;
 use crate::model::content::{Change, Files};
 use crate::model::path::RepoPath;
-use crate::model::spec::Command;
+use crate::model::spec::TypedCommand;
 use crate::model::split::Why;
 
 const TEST_FOLDERS: &[&str] = &[
@@ -41,6 +41,22 @@ const TEST_FOLDERS: &[&str] = &[
 const TOP_TEST_FOLDERS: &[&str] = &["t", "testing"];
 /// Below these, even source code is something to read and not part of the product.
 const EXAMPLE_FOLDERS: &[&str] = &["example", "examples", "samples", "cases", "corpus", "demo", "demos"];
+/// Wherever these lie, what they hold is read by some test and is no test itself.
+const SAMPLE_FOLDERS: &[&str] = &[
+    "cases",
+    "samples",
+    "corpus",
+    "fixtures",
+    "fixture",
+    "testdata",
+    "test-data",
+    "snapshots",
+    "golden",
+    "goldens",
+    "inputs",
+    "testcases",
+    "test-cases",
+];
 const SNAPSHOT_EXTENSIONS: &[&str] = &["snap", "snapshot", "ambr", "golden", "expected"];
 const TEST_EXTENSIONS: &[&str] = &["bats", "feature", "t"];
 /// In the name of a file that is no source code.
@@ -149,6 +165,22 @@ pub fn has_source_extension(path: &RepoPath) -> bool {
     has_extension(path, SOURCE_EXTENSIONS)
 }
 
+/// Whether it lies among samples that a driver reads, or among examples.
+pub fn is_sample(path: &RepoPath) -> bool {
+    let is_among_tests = path.folders().any(|folder| folder.contains("test"));
+    let holds_samples = |(depth, folder): (usize, &str)| {
+        let name = folder.trim_matches('_');
+        SAMPLE_FOLDERS.contains(&name) && (is_among_tests || depth == 0 || name != "cases")
+            || depth == 0 && EXAMPLE_FOLDERS.contains(&name)
+            || folder == "_test"
+            || is_among_tests
+                && depth > 0
+                && ["data", "resources", "example_scripts"].contains(&name)
+                && !has_test_name(path)
+    };
+    path.folders().enumerate().any(holds_samples)
+}
+
 pub fn is_source(path: &RepoPath, files: &dyn Files) -> bool {
     let is_script =
         || path.extension().is_empty() && files.read(path).is_some_and(|bytes| bytes.starts_with(b"#!"));
@@ -169,7 +201,8 @@ pub fn is_documentation(path: &RepoPath) -> bool {
     let is_in_docs = path.folders().next().is_some_and(|folder| DOCUMENTATION_FOLDERS.contains(&folder));
     has_extension(path, PROSE_EXTENSIONS)
         || is_about_the_project(path)
-        || is_in_docs && has_extension(path, &["txt"])
+        || is_in_docs && has_extension(path, &["txt", "png", "svg", "html", ""])
+        || path.as_str().starts_with(".github/") && !has_source_extension(path)
 }
 
 /// The files that a command names. The command itself stays opaque: these are only its words.
@@ -177,7 +210,7 @@ pub fn is_documentation(path: &RepoPath) -> bool {
 pub struct Mentions(HashSet<RepoPath>);
 
 impl Mentions {
-    pub fn of(command: &Command) -> Self {
+    pub fn of(command: &TypedCommand) -> Self {
         let pieces =
             command.line.split(|c: char| c.is_whitespace() || ";&|<>()'\"=:".contains(c)).map(str::to_owned);
         let words: Vec<_> = pieces
@@ -196,6 +229,10 @@ impl Mentions {
             words.windows(2).filter(|pair| pair[0] == "-m").map(|pair| pair[1].replace('.', "/") + ".py");
         let typed: Vec<_> = words.iter().cloned().chain(modules).collect();
         Self(folders.iter().flat_map(|folder| typed.iter().filter_map(|word| folder.resolve(word))).collect())
+    }
+
+    pub fn names(&self, path: &RepoPath) -> bool {
+        self.0.contains(path)
     }
 
     /// A new file is a test if the command names it. An old one may be the program under test.

@@ -1,18 +1,19 @@
 //! Divides a change into tests and fix, and says how to build red from it.
 
 pub mod classify;
-mod helpers;
+pub mod code;
 pub mod hunks;
+pub mod usage;
 
 use std::collections::{BTreeMap, HashMap};
 
-use self::classify::{Mentions, by_name, is_documentation, is_source};
-use crate::ecosystem::{ECOSYSTEMS, owner_of_manifest};
+use self::classify::{Mentions, by_name, has_source_extension, is_documentation, is_source};
+use crate::ecosystem::{ECOSYSTEMS, Ecosystem, owner_of_manifest};
 use crate::model::content::{Change, Changes, Diff, Entry, Files, Mode};
 use crate::model::globs::Globs;
 use crate::model::path::RepoPath;
 use crate::model::split::{Placement, Split, Why};
-use crate::model::text::decode;
+use crate::model::text::{decode, digest, exact_bytes, exact_text};
 
 /// One step from a commit to the tree that is wanted.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -38,46 +39,51 @@ pub fn all_of(changes: &Changes) -> Edits {
 /// What the user said about the split, from the strongest word to the weakest.
 #[derive(Debug, Default)]
 pub struct Rules {
-    /// Files whose side a wider view of the change has decided.
+    /// Files whose side a wider view of the change, or the user's index, has decided.
     pub settled: BTreeMap<RepoPath, Why>,
     /// Each glob set with the side that it gives.
     pub overrides: Vec<(Globs, Why)>,
     pub mentions: Mentions,
 }
 
-pub struct Divided {
+pub struct Halves {
     pub split: Split,
     /// From the old tree to red.
     pub red: Edits,
 }
 
-pub fn divide(diff: Diff, rules: &Rules) -> Divided {
+pub fn divide(diff: Diff, rules: &Rules) -> Halves {
     let told = |path: &RepoPath, change: &Change| {
         let overridden = rules.overrides.iter().find(|(globs, _)| globs.matches(path)).map(|(_, why)| *why);
-        rules
-            .settled
-            .get(path)
-            .copied()
-            .or(overridden)
-            .or_else(|| by_name(path))
-            .or_else(|| rules.mentions.makes_a_test(path, change).then_some(Why::NamedByCommand))
+        let is_named_by_the_command = by_name(path).is_none() && rules.mentions.makes_a_test(path, change);
+        overridden
+            .or(rules.settled.get(path).copied())
+            .or(is_named_by_the_command.then_some(Why::NamedByCommand))
     };
-    let (deleted, present): (Vec<_>, Vec<_>) = diff
-        .changes
-        .iter()
-        .filter(|(path, change)| told(path, change).is_none())
-        .map(|(path, _)| path)
-        .partition(|path| diff.changes[path].is_deleted());
+    let untold =
+        diff.changes.iter().filter(|(path, change)| told(path, change).is_none()).map(|(path, _)| path);
+    let (deleted, present): (Vec<_>, Vec<_>) = untold.partition(|path| diff.changes[path].is_deleted());
     let mut by_use = HashMap::new();
     for (paths, files) in [(&present, diff.new), (&deleted, diff.old)] {
-        by_use.extend(helpers::among(paths, files).into_iter().map(|path| (path, Why::TestHelper)));
-        let modules = ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.test_modules(paths, files));
+        by_use.extend(usage::sides(paths, files, &rules.mentions));
+        let unnamed: Vec<_> = paths.iter().copied().filter(|path| by_name(path).is_none()).collect();
+        let modules = ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.test_modules(&unnamed, files));
         by_use.extend(modules.map(|path| (path, Why::TestModule)));
     }
-
-    let mut divided = Divided { split: Split::default(), red: Edits::new() };
+    let mut divided = Halves { split: Split::default(), red: Edits::new() };
     for (path, change) in diff.changes {
-        match told(path, change).or(by_use.get(path).copied()) {
+        match told(path, change).or(by_use.get(path).copied()).or_else(|| by_name(path)) {
+            Some(Why::Unclear)
+                if change.is_added() && by_name(path).is_none() && is_source(path, diff.new) =>
+            {
+                divided.place_by_content(path, change, diff);
+            }
+            Some(Why::Unclear) if change.is_added() && by_name(path).is_none() => {
+                divided.place_whole(path, change, Why::NewData);
+            }
+            Some(Why::ReadByProduct) if has_source_extension(path) => {
+                divided.place_by_content(path, change, diff);
+            }
             Some(why) => divided.place_whole(path, change, why),
             None => divided.place_by_content(path, change, diff),
         }
@@ -90,9 +96,42 @@ fn identity(change: &Change) -> String {
     change.new.as_ref().map_or("deleted".to_owned(), |entry| format!("{} {}", entry.mode.octal(), entry.id))
 }
 
-impl Divided {
+/// Whether a lockfile changes the version of a package that the product depends on directly.
+fn bumps_the_product(ecosystem: &dyn Ecosystem, lockfile: &RepoPath, diff: Diff) -> bool {
+    let pins = |files: &dyn Files| {
+        files
+            .text(lockfile)
+            .filter(|_| ecosystem.is_pinning(lockfile))
+            .and_then(|it| ecosystem.pins(lockfile, &it))
+    };
+    let (old, new) = (pins(diff.old).unwrap_or_default(), pins(diff.new).unwrap_or_default());
+    let manifests = diff
+        .new
+        .paths()
+        .iter()
+        .filter(|path| ecosystem.is_manifest(path.name()) && path.is_within(&lockfile.parent()));
+    let declared: Vec<_> =
+        manifests.filter_map(|path| ecosystem.dependencies(path.name(), &diff.new.text(path)?)).collect();
+    old.difference(&new).any(|(name, _)| declared.iter().any(|it| it.contains_key(name)))
+}
+
+impl Halves {
+    /// The edits from the old tree to the other red, on which each doubtful file is taken the other way.
+    pub fn other_red(&self, changes: &Changes) -> Edits {
+        let mut edits = self.red.clone();
+        for path in self.split.doubtful() {
+            if edits.remove(&path).is_none() {
+                edits.insert(path.clone(), Edit::to(changes[&path].new.as_ref()));
+            }
+        }
+        edits
+    }
+
     fn place_whole(&mut self, path: &RepoPath, change: &Change, why: Why) {
-        let is_fix = matches!(why, Why::FixOption | Why::Documentation | Why::NotATest);
+        let is_fix = matches!(
+            why,
+            Why::FixOption | Why::Documentation | Why::OnlyComments | Why::NotATest | Why::ReadByProduct
+        ) || why == Why::Unclear && by_name(path).is_none();
         let is_test = !is_fix && !why.is_on_both_sides();
         let placement = Placement {
             why,
@@ -110,33 +149,51 @@ impl Divided {
             return self.place_whole(
                 path,
                 change,
-                if classify::is_about_the_project(path) { Why::NewDocumentation } else { Why::NewData },
+                if is_documentation(path) { Why::NewDocumentation } else { Why::NewData },
             );
         }
-        let divider = ECOSYSTEMS.iter().find(|ecosystem| ecosystem.divides(path));
+        // Red must have the base's bytes outside the tests, whatever their encoding.
         let text = |entry: Option<&Entry>, files: &dyn Files| match entry {
-            Some(entry) => files.text(path).filter(|_| entry.mode.is_file()),
+            Some(entry) => files.read(path).filter(|_| entry.mode.is_file()).map(|bytes| exact_text(&bytes)),
             None => Some(String::new()),
         };
-        let division = divider.and_then(|it| {
-            it.divide(path, &text(change.old.as_ref(), diff.old)?, &text(change.new.as_ref(), diff.new)?)
+        let versions = text(change.old.as_ref(), diff.old).zip(text(change.new.as_ref(), diff.new));
+        let (mark, old, new) = versions.as_ref().map_or(("", "", ""), |(old, new)| {
+            let (mark, old) = old.split_at(if old.starts_with('\u{feff}') { 3 } else { 0 });
+            (mark, old, new.trim_start_matches('\u{feff}'))
         });
-        let Some(division) = division else {
-            return self.place_whole(
-                path,
-                change,
-                if is_documentation(path) { Why::Documentation } else { Why::NotATest },
-            );
+        let divider = ECOSYSTEMS.iter().find(|ecosystem| versions.is_some() && ecosystem.divides(path));
+        let division = divider.and_then(|ecosystem| ecosystem.divide(path, old, new));
+        let has_one_mode = change.is_edit()
+            && change.old.as_ref().map(|it| it.mode) == change.new.as_ref().map(|it| it.mode);
+        let new_code = code::of(path, new).filter(|_| has_one_mode && versions.is_some());
+        let is_the_same_code = |on_red: &str| new_code.is_some() && code::of(path, on_red) == new_code;
+        let Some(mut division) = division else {
+            let why = match () {
+                () if is_documentation(path) => Why::Documentation,
+                () if is_the_same_code(old) => Why::OnlyComments,
+                () => Why::NotATest,
+            };
+            self.place_whole(path, change, why);
+            // So that a comment between a recorded red and green is no fix either.
+            return self
+                .split
+                .0
+                .get_mut(path)
+                .into_iter()
+                .for_each(|it| it.fix = new_code.as_ref().map(digest).or(it.fix.take()));
         };
+        division.fix.take_if(|_| is_the_same_code(&division.red));
         let why = match (&division.tests, &division.fix) {
             (_, None) => Why::OnlyTestsChanged,
             (Some(_), Some(_)) => Why::TestsAndFix,
             (None, Some(_)) => Why::NotATest,
         };
-        if why == Why::OnlyTestsChanged {
+        if let Some(old) = change.old.as_ref().filter(|_| change.is_edit()) {
+            self.red
+                .insert(path.clone(), Edit::Write(old.mode, exact_bytes(&format!("{mark}{}", division.red))));
+        } else if why == Why::OnlyTestsChanged {
             self.red.insert(path.clone(), Edit::to(change.new.as_ref()));
-        } else if let Some(old) = change.old.as_ref().filter(|_| change.is_edit()) {
-            self.red.insert(path.clone(), Edit::Write(old.mode, division.red.into_bytes()));
         }
         self.split.0.insert(path.clone(), Placement { why, tests: division.tests, fix: division.fix });
     }
@@ -159,7 +216,11 @@ impl Divided {
             for (path, change) in
                 diff.changes.iter().filter(|(path, _)| ecosystem.lockfiles().contains(&path.name()))
             {
-                if gained && !lacks && self.split.0[path].why == Why::NotATest {
+                if gained
+                    && !lacks
+                    && self.split.0[path].why == Why::NotATest
+                    && !bumps_the_product(*ecosystem, path, diff)
+                {
                     self.place_whole(path, change, Why::TestSettings);
                 }
             }
@@ -258,11 +319,11 @@ mod tests {
             (&[test, product], "mocks/api-stubs.js", Why::TestHelper),
             (&[test, product], "calc.py", Why::NotATest),
             (&[test, product], "fixtures.py", Why::NotATest),
-            (&[test, product], "src/helpers.py", Why::NotATest),
+            (&[test, product], "src/helpers.py", Why::Unclear),
             (&[test, product], "helpers.go", Why::NotATest),
             (&[test], "helpers.py", Why::NotATest),
             (&[test, ("calc.py", "from helpers import a")], "helpers.py", Why::NotATest),
-            (&[test, ("calc/__init__.py", "")], "calc/helpers.py", Why::NotATest),
+            (&[test, ("calc/__init__.py", "")], "calc/helpers.py", Why::Unclear),
             (&[test, product, ("package.json", r#"{"main": "helpers.js"}"#)], "helpers.js", Why::NotATest),
         ] {
             assert_eq!(whys(&[others, &[(path, "a = 1")]].concat(), &[(path, "a = 2")]), [why], "{path}");

@@ -108,6 +108,17 @@ impl Files for CheckoutFiles<'_> {
         })
     }
 
+    fn holding(&self, words: &[&str]) -> Vec<RepoPath> {
+        let mut found = self
+            .repo
+            .git
+            .grep(words, None)
+            .map_err(|error| self.failure.set(Some(error)))
+            .unwrap_or_default();
+        found.retain(|path| self.paths().binary_search(path).is_ok());
+        found
+    }
+
     fn check(&self) -> Result<()> {
         self.failure.take().map_or(Ok(()), Err)
     }

@@ -9,8 +9,14 @@ use crate::model::redact::Redactor;
 use crate::runner::RUNNERS;
 
 /// Through these a test could write to the CI job's summary, outputs or later steps.
-const GITHUB_FILES: &[&str] =
-    &["GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"];
+const GITHUB_FILES: &[&str] = &[
+    "GITHUB_OUTPUT",
+    "GITHUB_ENV",
+    "GITHUB_PATH",
+    "GITHUB_STATE",
+    "GITHUB_STEP_SUMMARY",
+    "GITHUB_ARTIFACTS",
+];
 
 pub type Environment = BTreeMap<OsString, OsString>;
 
@@ -23,8 +29,47 @@ pub fn in_github_actions() -> bool {
     variable("GITHUB_ACTIONS").is_some_and(|value| value == "true")
 }
 
-pub fn in_ci() -> bool {
-    in_github_actions() || variable("CI").is_some_and(|value| !["0", "false"].contains(&value.as_str()))
+/// The CI system's own name for this run. A bare `CI=1` is set on laptops too.
+pub fn ci_run() -> Option<String> {
+    let github = || {
+        let (run, server) =
+            (variable("GITHUB_RUN_ID").filter(|_| in_github_actions())?, variable("GITHUB_SERVER_URL"));
+        Some(match server.zip(variable("GITHUB_REPOSITORY")) {
+            Some((server, repository)) => format!("{server}/{repository}/actions/runs/{run}"),
+            None => format!("GitHub Actions run {run}"),
+        })
+    };
+    let systems = [
+        ("GITLAB_CI", "GitLab CI", &["CI_JOB_URL", "CI_JOB_ID", "CI_PIPELINE_ID"][..]),
+        ("BUILDKITE", "Buildkite", &["BUILDKITE_BUILD_URL", "BUILDKITE_BUILD_ID"]),
+        ("CIRCLECI", "CircleCI", &["CIRCLE_BUILD_URL", "CIRCLE_BUILD_NUM"]),
+        ("JENKINS_URL", "Jenkins", &["BUILD_URL", "BUILD_TAG"]),
+        ("TF_BUILD", "Azure Pipelines", &["BUILD_BUILDID"]),
+        ("TRAVIS", "Travis CI", &["TRAVIS_JOB_WEB_URL", "TRAVIS_JOB_ID"]),
+        ("BITBUCKET_PIPELINE_UUID", "Bitbucket Pipelines", &["BITBUCKET_BUILD_NUMBER"]),
+        ("CI_SYSTEM_NAME", "Woodpecker", &["CI_PIPELINE_URL"]),
+    ];
+    github().or_else(|| {
+        let (_, system, names) = systems.into_iter().find(|(mark, ..)| variable(mark).is_some())?;
+        Some(format!("{system} {}", names.iter().find_map(|name| variable(name))?))
+    })
+}
+
+/// The title and text of the pull request that a CI job is for, and its labels.
+pub fn pull_request() -> (String, Vec<String>) {
+    let event = variable("GITHUB_EVENT_PATH")
+        .filter(|_| in_github_actions())
+        .and_then(|path| std::fs::read(path).ok());
+    if let Some(event) = event.and_then(|bytes| serde_json::from_slice::<serde_json::Value>(&bytes).ok()) {
+        let (request, text) = (&event["pull_request"], |value: &serde_json::Value| {
+            value.as_str().unwrap_or_default().to_owned()
+        });
+        let labels = request["labels"].as_array().into_iter().flatten().map(|label| text(&label["name"]));
+        return (format!("{}\n{}", text(&request["title"]), text(&request["body"])), labels.collect());
+    }
+    let [title, text, labels] = ["TITLE", "DESCRIPTION", "LABELS"]
+        .map(|name| variable(&format!("CI_MERGE_REQUEST_{name}")).unwrap_or_default());
+    (format!("{title}\n{text}"), labels.split(',').map(str::to_owned).collect())
 }
 
 pub fn redactor() -> Redactor {
@@ -45,7 +90,10 @@ pub fn without(git_variables: &[String]) -> Environment {
 /// For test and setup commands.
 pub fn for_commands(git_variables: &[String]) -> Environment {
     let mut environment = without(git_variables);
-    environment.retain(|name, _| !GITHUB_FILES.iter().any(|file| name == file));
+    environment.retain(|name, _| {
+        !GITHUB_FILES.iter().any(|file| name == file)
+            && !name.to_string_lossy().starts_with("REGRESSION_PROOF_")
+    });
     for &(name, flags) in RUNNERS.iter().flat_map(|runner| runner.asks) {
         let value = match variable(name).or_else(|| saved_by_go(name)) {
             Some(own) if flags.starts_with('-') => format!("{flags} {own}"),
@@ -61,7 +109,9 @@ pub fn for_commands(git_variables: &[String]) -> Environment {
 fn saved_by_go(name: &str) -> Option<String> {
     let usual = || {
         let in_home = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".config" };
+        // Go takes no notice of this variable on macOS.
         let configuration = variable("XDG_CONFIG_HOME")
+            .filter(|_| !cfg!(target_os = "macos"))
             .map(Utf8PathBuf::from)
             .or(variable("HOME").map(|home| Utf8PathBuf::from(home).join(in_home)));
         configuration.map(|folder| folder.join("go/env"))

@@ -3,18 +3,16 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{disk, environment, process};
-use crate::ecosystem::loan::Host;
-use crate::model::path::RepoPath;
+use crate::model::host::Host;
 
-const TEXT_LIMIT: usize = 256 << 10;
+const TEXT_LIMIT: usize = 2 << 20;
 
-pub struct Machine<'a> {
-    pub checkout: &'a Utf8Path,
+pub struct Machine {
     /// False under `--dry-run`.
     pub may_run: bool,
 }
 
-impl Host for Machine<'_> {
+impl Host for Machine {
     fn variable(&self, name: &str) -> Option<String> {
         environment::variable(name)
     }
@@ -40,7 +38,7 @@ impl Host for Machine<'_> {
         path.canonicalize_utf8().ok()
     }
 
-    fn ask(&self, folder: &RepoPath, program: &str, arguments: &[&str]) -> Option<String> {
-        self.may_run.then(|| process::ask(program, arguments, &folder.under(self.checkout)))?
+    fn ask(&self, folder: &Utf8Path, program: &str, arguments: &[&str]) -> Option<String> {
+        self.may_run.then(|| process::ask(program, arguments, folder.as_ref()))?
     }
 }

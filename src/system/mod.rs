@@ -6,10 +6,10 @@ pub mod disk;
 pub mod environment;
 pub mod git;
 pub mod host;
-pub mod junit;
 
 pub mod output_file;
 pub mod process;
+pub mod result_files;
 pub mod sandbox;
 pub mod scratch;
 pub mod signals;

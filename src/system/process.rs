@@ -15,6 +15,7 @@ use super::signals;
 use super::strays::Strays;
 use crate::error::{Error, Result};
 use crate::model::run::Ending;
+use crate::model::text::quote;
 
 const TICK: Duration = Duration::from_millis(25);
 /// How long a command may clean up after it is told to stop.
@@ -43,8 +44,15 @@ pub fn run(launch: &Launch, take: &mut dyn FnMut(&[u8])) -> Result<Ending> {
     let temporary = temporary_folder()
         .map_err(|cause| Error::repository(format!("cannot create a temporary folder: {cause}")))?;
     environment.extend(["TMPDIR", "TMP", "TEMP"].map(|name| (name.into(), temporary.path().into())));
+    // macOS takes these away from `sh` as it starts.
+    let protected = environment.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
+    let exports = protected.filter(|(name, _)| cfg!(target_os = "macos") && name.starts_with("DYLD_"));
+    let line: String = exports
+        .map(|(name, value)| format!("export {name}={}; ", quote(value)))
+        .chain([launch.line.to_owned()])
+        .collect();
     // The expression holds the pipe's writing end, so it must not outlive this statement.
-    let child = duct::cmd("sh", ["-c", "--", launch.line])
+    let child = duct::cmd("sh", ["-c", "--", &line])
         .dir(launch.folder)
         .full_env(environment)
         .stdin_null()

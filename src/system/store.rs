@@ -11,8 +11,10 @@ use super::disk::{self, if_present};
 use super::git::Repo;
 use super::sandbox::Sandbox;
 use crate::error::{Doing, Error, Result};
-use crate::model::evidence::{FORMAT_VERSION, Report};
+use crate::model::evidence::{Binding, FORMAT_VERSION, Report};
+use crate::model::migrate::ReportV1;
 use crate::model::settings::{Config, EVIDENCE_FOLDER, SETTINGS_LIMIT};
+use crate::model::text::digest;
 
 const EXCLUDE_LINE: &str = "/.regression-proof/";
 const REPORT_LIMIT: u64 = 256 << 20;
@@ -26,6 +28,26 @@ pub struct Store<'a> {
 pub struct Stored {
     pub report: Report,
     pub damage: Option<String>,
+    /// Whether it is the last that was made in this checkout, so that the logs are its own.
+    pub is_latest: bool,
+}
+
+impl From<Report> for Stored {
+    fn from(report: Report) -> Self {
+        Self { report, damage: None, is_latest: true }
+    }
+}
+
+/// Reports that a later one on another branch, or about another, has replaced.
+const EARLIER: &str = "earlier";
+const EARLIER_LIMIT: usize = 200;
+
+fn short_digest(name: Option<&str>) -> String {
+    digest(name.unwrap_or_default())[..12].to_owned()
+}
+
+fn name_when_earlier(report: &Report) -> String {
+    format!("{}-{}.json", short_digest(report.made_on.as_deref()), short_digest(report.is_about()))
 }
 
 impl<'a> Store<'a> {
@@ -54,36 +76,135 @@ impl<'a> Store<'a> {
 
     pub fn write_config(&self, config: &Config) -> Result<()> {
         let _lock = self.lock()?;
-        self.replace("config.json", |file| serde_json::to_writer_pretty(file, config))
+        self.write_file("config.json", |file| serde_json::to_writer_pretty(file, config))
     }
 
+    /// The latest report, whichever branch it was made on.
     pub fn read(&self) -> Result<Stored> {
-        let path = self.folder.join("report.json");
+        self.read_file(&self.folder.join("report.json"))
+    }
+
+    fn read_file(&self, path: &Utf8Path) -> Result<Stored> {
         let parsed =
-            if_present(File::open(&path)).doing("read", &path)?.map(|file| parse(&file, &path)).transpose();
-        Ok(match parsed {
-            Ok(report) => Stored { report: report.unwrap_or_default(), damage: None },
-            Err(damage) => Stored { report: Report::default(), damage: Some(damage) },
+            if_present(File::open(path)).doing("read", path)?.map(|file| parse(&file, path)).transpose();
+        let (report, damage) = parsed.map_or_else(|damage| (None, Some(damage)), |report| (report, None));
+        Ok(Stored {
+            report: report.unwrap_or_default(),
+            damage,
+            is_latest: path.parent() == Some(&self.folder),
         })
     }
 
-    /// Reads, changes and writes the report under one lock.
-    pub fn update(&self, change: impl FnOnce(&mut Report)) -> Result<Report> {
-        let _lock = self.lock()?;
-        let Stored { mut report, damage } = self.read()?;
-        if damage.is_some() {
-            let names =
-                (1..u32::MAX).map(|number| self.folder.join(format!("report.unreadable-{number}.json")));
-            if let Some(kept) = names.into_iter().find(|name| !name.exists()) {
-                self.files()?
-                    .copy(kept.as_ref(), self.folder.join("report.json").as_ref())
-                    .doing("keep the unreadable report as", &kept)?;
+    /// The newest first.
+    fn earlier_files(&self) -> Vec<Utf8PathBuf> {
+        let entries = self.folder.join(EARLIER).read_dir_utf8().into_iter().flatten().flatten();
+        let mut files: Vec<_> = entries
+            .map(|entry| (entry.metadata().and_then(|it| it.modified()).ok(), entry.into_path()))
+            .collect();
+        files.sort();
+        files.into_iter().rev().map(|(_, path)| path).collect()
+    }
+
+    fn here(&self) -> Result<String> {
+        Ok(self.repo.current_branch()?.unwrap_or("HEAD".to_owned()))
+    }
+
+    /// The newest report that is `wanted`, with the checkout's artifacts as they are now.
+    pub fn find(&self, wanted: impl Fn(&Report) -> bool) -> Result<Option<Stored>> {
+        self.find_among(self.read()?, &self.earlier_files(), wanted).map(Result::ok)
+    }
+
+    /// Gives `latest` back if none is wanted.
+
+    fn find_among(
+        &self,
+        latest: Stored,
+        files: &[Utf8PathBuf],
+        wanted: impl Fn(&Report) -> bool,
+    ) -> Result<Result<Stored, Stored>> {
+        if wanted(&latest.report) {
+            return Ok(Ok(latest));
+        }
+        for file in files {
+            let mut earlier = self.read_file(file)?;
+            if earlier.damage.is_none() && wanted(&earlier.report) {
+                earlier.report.artifacts = latest.report.artifacts;
+                return Ok(Ok(earlier));
             }
         }
+        Ok(Err(latest))
+    }
+
+    /// The latest report that was made on the current branch, or is about it. Else the latest of all, and false.
+    pub fn read_for_this_branch(&self) -> Result<(Stored, bool)> {
+        let (here, latest) = (self.here()?, self.read()?);
+        if latest.report.made_on.as_ref().is_none_or(|made_on| *made_on == here) {
+            return Ok((latest, true));
+        }
+        let mut files = self.earlier_files();
+        files.retain(|file| file.file_name().is_some_and(|name| name.contains(&short_digest(Some(&here)))));
+        let found = match self.find_among(latest, &files, |report| report.made_on.as_ref() == Some(&here))? {
+            Err(latest) => self.find_among(latest, &files, |report| report.is_about() == Some(&here))?,
+            found => found,
+        };
+        Ok(found.map_or_else(|latest| (latest, false), |found| (found, true)))
+    }
+
+    /// Changes this branch's report under one lock. Another branch's is taken over only if it was recorded in the checkout.
+    pub fn update(&self, change: impl FnOnce(&mut Report)) -> Result<Report> {
+        let _lock = self.lock()?;
+        let (Stored { mut report, is_latest, damage }, is_this_branchs) = self.read_for_this_branch()?;
+        let is_another = !is_this_branchs && report.evidence.binding != Binding::Checkout;
+        if is_another {
+            report = Report { artifacts: report.artifacts, ..Report::default() };
+        }
+        let known = (is_latest && is_this_branchs && damage.is_none())
+            .then(|| report.made_on.is_some().then(|| name_when_earlier(&report)));
         change(&mut report);
+        self.write_report(report, known)
+    }
+
+    /// Stores new evidence. That of other branches is kept.
+    pub fn replace(&self, report: Report) -> Result<Report> {
+        let _lock = self.lock()?;
+        self.write_report(report, None)
+    }
+
+    /// `known` is the name under which the latest report would be kept, if it has just been read.
+    #[expect(clippy::option_option, reason = "a report of format 1 has no such name")]
+    fn write_report(&self, mut report: Report, known: Option<Option<String>>) -> Result<Report> {
+        let (files, path) = (self.files()?, self.folder.join("report.json"));
+        let name_of_latest = match known {
+            Some(name) => name,
+            None => match self.read()? {
+                Stored { damage: Some(_), .. } => {
+                    let names = (1..u32::MAX)
+                        .map(|number| self.folder.join(format!("report.unreadable-{number}.json")));
+                    let kept = names.into_iter().find(|name| !name.exists()).unwrap_or_default();
+                    files
+                        .copy(kept.as_ref(), path.as_ref())
+                        .map(|()| None)
+                        .doing("keep the unreadable report as", &kept)?
+                }
+                Stored { report, .. } => report.made_on.is_some().then(|| name_when_earlier(&report)),
+            },
+        };
+        report.made_on = Some(self.here()?);
         report.evidence.trim();
-        self.replace("report.json", |file| serde_json::to_writer(file, &report))?;
-        Ok(report)
+        let (own_name, earlier) = (name_when_earlier(&report), self.folder.join(EARLIER));
+        if let Some(kept) = name_of_latest.filter(|name| *name != own_name).map(|name| earlier.join(name)) {
+            let keep = || {
+                self.earlier_files()
+                    .iter()
+                    .skip(EARLIER_LIMIT)
+                    .chain([&kept])
+                    .try_for_each(|file| files.remove(file))?;
+                files.create_folder(&earlier).and_then(|()| files.copy(kept.as_ref(), path.as_ref()))
+            };
+            keep().doing("keep the other branch's report as", &kept)?;
+        }
+        self.write_file("report.json", |file| serde_json::to_writer(file, &report))?;
+        files.remove(earlier.join(own_name)).doing("clear", &earlier).map(|()| report)
     }
 
     pub fn is_excluded(&self) -> bool {
@@ -121,7 +242,7 @@ impl<'a> Store<'a> {
         File::open(&self.folder).and_then(|folder| folder.lock().map(|()| folder)).doing("lock", &self.folder)
     }
 
-    fn replace(
+    fn write_file(
         &self,
         name: &str,
         fill: impl FnOnce(&mut BufWriter<File>) -> serde_json::Result<()>,
@@ -172,14 +293,18 @@ fn parse(file: &File, path: &Utf8Path) -> Result<Report, String> {
     if file.metadata().is_ok_and(|found| found.len() > REPORT_LIMIT) {
         return Err("it is larger than the limit of 256 MiB".to_owned());
     }
-    match serde_json::from_reader::<_, Report>(BufReader::new(file)) {
-        Ok(report) if report.version == FORMAT_VERSION => Ok(report),
-        Ok(report) => Err(newer(report.version)),
-        Err(cause) => {
-            match File::open(path).ok().and_then(|file| serde_json::from_reader(BufReader::new(file)).ok()) {
-                Some(Versioned { version }) if version != FORMAT_VERSION => Err(newer(version)),
-                _ => Err(cause.to_string()),
-            }
-        }
+    let reopened = || File::open(path).map(BufReader::new).map_err(serde_json::Error::io);
+    let cause = match serde_json::from_reader::<_, Report>(BufReader::new(file)) {
+        Ok(report) if report.version == FORMAT_VERSION => return Ok(report),
+        Ok(report) => return Err(newer(report.version)),
+        Err(cause) => cause,
+    };
+    match reopened().and_then(serde_json::from_reader) {
+        Ok(Versioned { version: 1 }) => reopened()
+            .and_then(serde_json::from_reader::<_, ReportV1>)
+            .map(Report::from)
+            .map_err(|cause| cause.to_string()),
+        Ok(Versioned { version }) if version != FORMAT_VERSION => Err(newer(version)),
+        _ => Err(cause.to_string()),
     }
 }

@@ -1,18 +1,18 @@
-//! `audit`: a loop over `prove --commit`.
+//! `audit`: a loop over `prove --commit`, or over `prove --green-ref` for branches.
 
-use std::io::{BufRead, BufReader, Seek};
+use std::io::{BufRead, BufReader, Seek, Write};
 
 use bstr::ByteSlice;
 use regex::Regex;
 
 use super::Context;
 use super::execute::Show;
-use super::replay::{self, Aim, Workshop};
-use super::status::Standing;
+use super::prove::{Aim, Prover};
+use super::status::LoadedReport;
 use crate::error::{Doing, Error, Result};
 use crate::exit::Exit;
 use crate::model::content::Id;
-use crate::model::evidence::{Evidence, Litter, Report};
+
 use crate::options::CommitOptions;
 use crate::system::cache::Cache;
 use crate::system::signals;
@@ -26,13 +26,54 @@ pub struct Shard {
 
 /// The commits to judge, oldest first. They wait in a file, so that memory does not grow with the range.
 pub struct Selection {
+    is_of_branches: bool,
     log: std::fs::File,
     grep: Option<Regex>,
     shard: Shard,
 }
 
+/// A commit to judge.
+pub struct Entry {
+    pub commit: Id,
+    pub branch: Option<String>,
+    pub subject: String,
+}
+
 impl Selection {
-    pub fn new(context: &Context, range: &str, grep: Option<Regex>, shard: Shard) -> Result<Self> {
+    /// The local and remote branches whose names match `glob`.
+    pub fn of_branches(context: &Context, glob: &str, grep: Option<Regex>, shard: Shard) -> Result<Self> {
+        let matcher = globset::Glob::new(glob)
+            .map_err(|cause| Error::usage(format!("--branches: {cause}")))?
+            .compile_matcher();
+        let format = "--format=%(objectname) %(refname) %(symref) %(contents:subject)";
+        let listed = context.repo.git.text(&[
+            "for-each-ref",
+            format,
+            "refs/heads",
+            "refs/remotes",
+            "refs/pull",
+            "refs/merge-requests",
+        ])?;
+        let mut log = tempfile::tempfile().doing("create", "a temporary file")?;
+        for line in listed.lines() {
+            let [commit, full, "", subject] = line.splitn(4, ' ').collect::<Vec<_>>()[..] else { continue };
+            let name = full
+                .strip_prefix("refs/heads/")
+                .or(full.strip_prefix("refs/remotes/"))
+                .unwrap_or(&full["refs/".len()..]);
+            if matcher.is_match(name) || matcher.is_match(full) {
+                write!(log, "{commit} {name} {subject}\0").doing("write", "a temporary file")?;
+            }
+        }
+        if log.stream_position().doing("read", "a temporary file")? == 0 {
+            return Err(Error::usage(format!("--branches {glob} matches no branch"))
+                .help("`git branch --all` lists them; a remote one is named as in `origin/pr/*`"));
+        }
+        Ok(Self { is_of_branches: true, log, grep, shard })
+    }
+
+    /// `ranges` are as `git rev-list` takes them.
+    pub fn new(context: &Context, ranges: &[String], grep: Option<Regex>, shard: Shard) -> Result<Self> {
         let log = tempfile::tempfile().doing("create", "a temporary file")?;
         let listing = [
             "rev-list",
@@ -42,9 +83,9 @@ impl Selection {
             "--encoding=UTF-8",
             "--format=%H %B%x00",
             "--end-of-options",
-            range,
-            "--",
         ];
+        let listing: Vec<_> =
+            listing.into_iter().chain(ranges.iter().map(String::as_str)).chain(["--"]).collect();
         let listed =
             context.repo.git.write_into(log.try_clone().doing("share", "a temporary file")?, &listing);
         let deepen = if context.repo.is_shallow {
@@ -57,20 +98,25 @@ impl Selection {
                 "give a range of local commits, such as `main~5..main` or `v1.0..main`{deepen}"
             ))
         })?;
-        Ok(Self { log, grep, shard })
+        Ok(Self { is_of_branches: false, log, grep, shard })
     }
 
-    /// Each commit with its subject.
-    pub fn commits(&self) -> Result<impl Iterator<Item = (Id, String)>> {
+    pub fn entries(&self) -> Result<impl Iterator<Item = Entry>> {
         (&self.log).rewind().doing("read", "a temporary file")?;
         let commit = |record: Vec<u8>| {
             let record = record.to_str_lossy();
             let (id, message) = record.trim_start().split_once(' ')?;
+            let (branch, message) = if self.is_of_branches {
+                message.split_once(' ').map(|(name, rest)| (Some(name.to_owned()), rest))?
+            } else {
+                (None, message)
+            };
             let is_wanted = self.grep.as_ref().is_none_or(|grep| grep.is_match(message));
-            Some((
-                Id::parse(id).filter(|_| is_wanted)?,
-                message.lines().next().unwrap_or_default().to_owned(),
-            ))
+            Some(Entry {
+                commit: Id::parse(id).filter(|_| is_wanted)?,
+                branch,
+                subject: message.lines().next().unwrap_or_default().to_owned(),
+            })
         };
         Ok(BufReader::new(&self.log)
             .split(0)
@@ -81,31 +127,27 @@ impl Selection {
     }
 }
 
-/// Gives each commit's standing, or its error, to `report`.
+/// Gives each entry's evidence, or its error, to `show`.
 pub fn run(
     context: &Context,
     selection: &Selection,
     options: &CommitOptions,
-    mut report: impl FnMut(&Id, &str, Result<Standing>) -> Result<()>,
+    mut show: impl FnMut(&Entry, Result<LoadedReport>) -> Result<()>,
 ) -> Result<()> {
     signals::catch()?;
-    let mut workshop = Workshop::open(context, &Cache::of_user()?, Show::Nothing)?;
-    for (commit, subject) in selection.commits()? {
-        let replayed =
-            replay::run(&mut workshop, &Aim::Audited(commit.to_string()), options, &mut Litter::new());
+    let cache = Cache::of_user()?;
+    let mut prover = Prover::open(context, &cache, Show::Nothing)?;
+    for entry in selection.entries()? {
+        let proved = prover.audit(
+            &entry.branch.clone().map_or_else(|| Aim::Commit(entry.commit.to_string()), Aim::Ref),
+            options,
+        );
         signals::check()?;
-        let standing = match replayed {
+        match proved {
             // A mistake in the options or the policy would only repeat itself for every commit.
             Err(error @ Error { exit: Exit::Usage, .. }) => return Err(error),
-            replayed => replayed.map(|(replay, review)| {
-                Standing::fresh(Report {
-                    evidence: Evidence::Replayed(replay),
-                    review: Some(review),
-                    ..Report::default()
-                })
-            }),
-        };
-        report(&commit, &subject, standing)?;
+            proved => show(&entry, proved.map(|report| LoadedReport::fresh(context, report)))?,
+        }
     }
-    Ok(())
+    prover.close()
 }

@@ -6,7 +6,7 @@ use camino::Utf8Path;
 
 use crate::error::Result;
 use crate::model::content::{Changes, Id, differing};
-use crate::model::evidence::{Left, Litter};
+use crate::model::evidence::{Artifact, RunArtifacts};
 use crate::model::path::RepoPath;
 use crate::render::markdown;
 use crate::split::classify::{by_name, has_source_extension};
@@ -41,32 +41,37 @@ fn is_own_output(repo: &Repo, path: &RepoPath) -> bool {
         .any(|stream| rustix::fs::fstat(stream).map(identity) == Ok(file))
 }
 
-/// Without litter. Files that our own output goes to join it.
-pub fn look(repo: &Repo, anchor: &Id, litter: &mut Litter, objects: Option<&Utf8Path>) -> Result<Snapshot> {
-    Ok(without_litter(repo, snapshot::of_checkout(repo, anchor, objects)?, litter))
+/// Without artifacts. Files that our own output goes to count as such.
+pub fn look(
+    repo: &Repo,
+    anchor: &Id,
+    artifacts: &mut RunArtifacts,
+    objects: Option<&Utf8Path>,
+) -> Result<Snapshot> {
+    Ok(without_artifacts(repo, snapshot::of_checkout(repo, anchor, objects)?, artifacts))
 }
 
-/// The same for a run elsewhere. That needs every tracked file, even one that began as litter.
+/// The same for a run elsewhere. That needs every tracked file, even one that began as an artifact.
 pub fn look_for_a_copy(
     repo: &Repo,
     anchor: &Id,
-    litter: &mut Litter,
+    artifacts: &mut RunArtifacts,
     objects: Option<&Utf8Path>,
 ) -> Result<Snapshot> {
     let snapshot = snapshot::of_checkout(repo, anchor, objects)?;
     snapshot.require_no_conflicts()?;
-    litter.retain(|path, _| !snapshot.changes.contains_key(path) || snapshot.untracked.contains(path));
-    Ok(without_litter(repo, snapshot, litter))
+    artifacts.retain(|path, _| !snapshot.changes.contains_key(path) || snapshot.untracked.contains(path));
+    Ok(without_artifacts(repo, snapshot, artifacts))
 }
 
-fn without_litter(repo: &Repo, mut snapshot: Snapshot, litter: &mut Litter) -> Snapshot {
+fn without_artifacts(repo: &Repo, mut snapshot: Snapshot, artifacts: &mut RunArtifacts) -> Snapshot {
     snapshot.changes.retain(|path, change| {
         let Some(new) = change.new.as_ref().filter(|_| change.is_added()) else { return true };
         if is_own_output(repo, path) {
-            litter.insert(path.clone(), Left::default());
+            artifacts.insert(path.clone(), Artifact::default());
         }
-        match litter.get_mut(path).map(|left| left.id.as_mut()) {
-            // Running the tests by hand rewrites litter. Once it is tracked, an edit counts like any other.
+        match artifacts.get_mut(path).map(|left| left.id.as_mut()) {
+            // Running the tests by hand rewrites an artifact. Once it is tracked, an edit counts like any other.
             Some(Some(left)) if snapshot.untracked.contains(path) && !is_code_or_test(path) => {
                 left.clone_from(&new.id);
                 false
@@ -81,8 +86,8 @@ fn without_litter(repo: &Repo, mut snapshot: Snapshot, litter: &mut Litter) -> S
     snapshot
 }
 
-/// Sorts what a run changed into litter, which leaves both snapshots, and files that it rewrote.
-pub fn sweep(before: &mut Snapshot, after: &mut Snapshot, litter: &mut Litter) -> Vec<RepoPath> {
+/// Sorts what a run changed into artifacts, which leave both snapshots, and files that it rewrote.
+pub fn sweep(before: &mut Snapshot, after: &mut Snapshot, artifacts: &mut RunArtifacts) -> Vec<RepoPath> {
     let mut rewrote = Vec::new();
     for path in differing(&before.changes, &after.changes) {
         let is_new = !before.changes.contains_key(&path);
@@ -93,7 +98,7 @@ pub fn sweep(before: &mut Snapshot, after: &mut Snapshot, litter: &mut Litter) -
             .and_then(|change| change.new.as_ref());
         match left.filter(|_| after.untracked.contains(&path) && (is_new || !is_code_or_test(&path))) {
             Some(left) => {
-                litter.insert(path.clone(), Left { id: Some(left.id.clone()), was_there: !is_new });
+                artifacts.insert(path.clone(), Artifact { id: Some(left.id.clone()), was_there: !is_new });
                 before.changes.remove(&path);
                 after.changes.remove(&path);
             }
@@ -104,20 +109,20 @@ pub fn sweep(before: &mut Snapshot, after: &mut Snapshot, litter: &mut Litter) -
 }
 
 /// Under `| tee log`, the log grows in the checkout while the tests run elsewhere.
-pub fn sweep_logs(repo: &Repo, before: &mut Changes, after: &mut Snapshot, litter: &mut Litter) {
+pub fn sweep_logs(repo: &Repo, before: &mut Changes, after: &mut Snapshot, artifacts: &mut RunArtifacts) {
     for path in differing(before, &after.changes) {
         let holds_our_progress = || disk::starts_with(&path.under(&repo.top), PROGRESS_MARK.as_bytes());
         let is_a_log =
             || ["log", "out"].contains(&path.extension()) && !is_code_or_test(&path) || holds_our_progress();
         if after.untracked.contains(&path) && is_a_log() {
-            litter.insert(path.clone(), Left::default());
+            artifacts.insert(path.clone(), Artifact::default());
             before.remove(&path);
             after.changes.remove(&path);
         }
     }
 }
 
-/// Forgets litter that is gone, so that a real file can take its name.
-pub fn prune(repo: &Repo, litter: &mut Litter) {
-    litter.retain(|path, _| path.under(&repo.top).symlink_metadata().is_ok());
+/// Forgets artifacts that are gone, so that real files can take their names.
+pub fn prune(repo: &Repo, artifacts: &mut RunArtifacts) {
+    artifacts.retain(|path, _| path.under(&repo.top).symlink_metadata().is_ok());
 }

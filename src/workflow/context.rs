@@ -1,11 +1,11 @@
-//! What every command in a repository starts from: the store, the config, the base and the policy.
+//! What every command in a repository starts from: the store, the config and the policy.
 
 use crate::error::{Doing, Error, Result};
 use crate::model::content::Id;
 use crate::model::evidence::Base;
 use crate::model::redact::Redactor;
 use crate::model::settings::{Config, POLICY_FILE, Policy, SETTINGS_LIMIT, too_large};
-use crate::system::git::{Repo, both};
+use crate::system::git::Repo;
 use crate::system::store::Store;
 use crate::system::{disk, environment};
 
@@ -14,10 +14,8 @@ pub struct Context<'a> {
     pub store: Store<'a>,
     pub config: Config,
     pub redactor: Redactor,
-}
-
-fn base_called(name: &str, default: Option<(String, Id)>) -> Base {
-    Base { name: name.to_owned(), is_default: default.is_some_and(|(usual, _)| usual == name) }
+    /// False where the evidence is not stored.
+    pub keeps_logs: bool,
 }
 
 impl<'a> Context<'a> {
@@ -28,38 +26,8 @@ impl<'a> Context<'a> {
             config: store.config()?.unwrap_or_default(),
             store,
             redactor: environment::redactor(),
+            keeps_logs: true,
         })
-    }
-
-    fn named_base<'n>(&'n self, given: Option<&'n str>) -> Option<&'n str> {
-        given.or(self.config.base.as_deref()).or(self.repo.setting("regressionproof.base"))
-    }
-
-    /// The base and its tip.
-    pub fn base(&self, given: Option<&str>) -> Result<(Base, Id)> {
-        let named = self.named_base(given);
-        let (default, tip) =
-            both(|| self.repo.default_base(), || named.map(|name| self.repo.commit(name)).transpose());
-        match (named.zip(tip?), default?) {
-            (Some((name, tip)), default) => Ok((base_called(name, default), tip)),
-            (None, Some((name, tip))) => Ok((Base { name, is_default: true }, tip)),
-            (None, None) => Err(self.repo.no_base()),
-        }
-    }
-
-    /// The base, and where `HEAD` left it.
-    pub fn merge_base(&self, given: Option<&str>) -> Result<(Base, Id)> {
-        // Recording is meant to cost next to nothing, and this saves a round of git calls.
-        if let Some(name) = self.named_base(given) {
-            let (default, found) =
-                both(|| self.repo.default_base(), || self.repo.find_merge_base(name, "HEAD"));
-            if let Some(merge_base) = found? {
-                return Ok((base_called(name, default?), merge_base));
-            }
-        }
-        let (base, tip) = self.base(given)?;
-        let merge_base = self.repo.merge_base((&base.name, &tip), "HEAD")?;
-        Ok((base, merge_base))
     }
 
     /// Stores `base`, and keeps the other settings.
@@ -67,13 +35,13 @@ impl<'a> Context<'a> {
         self.store.write_config(&Config { base: Some(base.name.clone()), ..self.config.clone() })
     }
 
-    /// What `init` does, if it has not been run. A base from git's config stays there, so that it can be changed there.
-    pub fn init_once(&self, base: Option<&Base>) -> Result<()> {
+    /// What `init` does, if it has not been run, but for storing a base: that may differ from branch to branch.
+    pub fn init_once(&self) -> Result<()> {
         if self.store.config()?.is_some() {
-            return self.store.prepare();
+            self.store.prepare()
+        } else {
+            self.store.write_config(&Config::default())
         }
-        let base = base.filter(|_| self.repo.setting("regressionproof.base").is_none());
-        self.store.write_config(&Config { base: base.map(|base| base.name.clone()), ..Config::default() })
     }
 
     pub fn checkout_policy(&self) -> Result<Policy> {

@@ -1,93 +1,183 @@
-//! The one operation: run a spec in a folder, and say what was observed.
+//! Runs one step in a folder, and says what was observed.
 
 use std::io::Write;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use camino::Utf8Path;
 
 use super::Context;
-use crate::capture::{Capture, Log};
+use crate::capture::{Capture, Log, Unwrapper};
 use crate::error::{Doing, Error, Result};
-use crate::judge::{agreement, is_worth_repeating};
-use crate::model::redact::Redacted;
-use crate::model::run::Run;
+use crate::judge::outcome;
+use crate::model::job::{Observation, Phase};
+use crate::model::redact::{Redacted, Redactor};
+use crate::model::results::Trouble;
+use crate::model::run::{Ending, Outcome, Run};
 use crate::model::settings::OutputCapture;
-use crate::model::spec::RunSpec;
+use crate::model::spec::Pattern;
+use crate::model::step::{Channel, FOLDER, INHERITED, Program, RESULTS, SUPPORT, Step, Word};
+use crate::model::text::shell_line;
+use crate::runner::channel::Collector;
+use crate::runner::failure::{self, Sources};
 use crate::system::console::{self, Relay};
 use crate::system::environment::Environment;
-use crate::system::junit::Reports;
+use crate::system::host::Machine;
 use crate::system::process::{self, Launch};
+use crate::system::result_files::ResultFiles;
+use crate::system::sandbox::Sandbox;
 use crate::system::signals;
 
 /// How often a silent command is said to be still running.
 const HEARTBEAT: Duration = Duration::from_secs(10);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Show {
-    Output,
-    /// For runs whose output would mislead, such as those on broken code.
-    Progress,
     Nothing,
+    /// One line, for repeats and for runs whose output would mislead, such as those on broken code.
+    Progress,
+    Output,
 }
 
-impl Show {
-    /// For a run that only answers a question.
-    #[must_use]
-    pub fn without_output(self) -> Self {
-        if self == Self::Output { Self::Progress } else { self }
-    }
-}
-
-/// A tree on disk, ready to run commands in.
+/// A tree on disk, ready to run steps in.
 pub struct Place<'a> {
     pub context: &'a Context<'a>,
     pub root: &'a Utf8Path,
     pub environment: &'a Environment,
+    /// Where runners write their results. The checkout has no such place, and only typed commands run there.
+    pub files: Option<&'a Sandbox>,
     /// When the tool began its work.
     pub since: Instant,
 }
 
 #[derive(Clone, Copy)]
 pub struct Occasion<'a> {
-    /// Such as `green, run 2 of 3`.
+    /// Such as `with the fix, run 2`.
     pub label: &'a str,
     pub show: Show,
-    /// The log that gets the output under `"outputCapture": "full"`.
+    /// The log that gets the output.
     pub log: Option<&'a str>,
+    pub timeout_ms: u64,
+    pub patterns: &'a [Pattern],
+    /// Whether `--junit` asked for the files, so that a run which writes none ran no test.
+    pub demands_files: bool,
 }
 
 impl Place<'_> {
-    /// Also returns the last part of the output, which is never stored.
-    pub fn execute(&self, spec: &RunSpec, occasion: Occasion) -> Result<(Run, Redacted)> {
-        signals::check()?;
-        let folder = spec.command.cwd.under(self.root);
-        if !folder.is_dir() {
-            return Err(Error::could_not_run(format!(
-                "the folder {} does not exist for {}",
-                spec.command.cwd, occasion.label
-            ))
-            .help("choose one that both sides have, with --cwd"));
+    fn expanded(&self, word: &Word, folder: &Utf8Path) -> String {
+        match self.files.filter(|_| word.is_hidden) {
+            Some(files) => [
+                (RESULTS, files.folder.join("results")),
+                (SUPPORT, files.folder.join("support")),
+                (FOLDER, folder.to_owned()),
+            ]
+            .iter()
+            .fold(word.text.clone(), |text, (mark, path)| text.replace(mark, path.as_str())),
+            None => word.text.clone(),
         }
-        let reports = spec.junit.as_deref().map(|glob| Reports::watch(glob, &folder)).transpose()?;
-        let redactor = self.context.redactor.for_output_of(&spec.command.line, self.root.as_str());
-        let mode = self.context.config.output_capture;
-        let log_path = occasion
-            .log
-            .filter(|_| mode == OutputCapture::Full)
-            .map(|side| self.context.store.log_path(side));
-        let mut log_file = occasion
-            .log
-            .filter(|_| log_path.is_some())
-            .map(|side| self.context.store.open_log(side))
+    }
+
+    /// The line for `sh` and its environment, once the step's own files are written.
+    fn prepare(&self, step: &Step, folder: &Utf8Path) -> Result<(String, Environment)> {
+        let mut environment = self.environment.clone();
+        for (name, value) in &step.env {
+            let inherited = environment.get(std::ffi::OsStr::new(name)).filter(|it| !it.is_empty());
+            let inherited = inherited.map(|it| format!(":{}", it.to_string_lossy())).unwrap_or_default();
+            environment
+                .insert(name.into(), self.expanded(value, folder).replace(INHERITED, &inherited).into());
+        }
+        let argv = match &step.program {
+            Program::Shell(line) => return Ok((line.clone(), environment)),
+            Program::Argv(argv) => argv,
+        };
+        if let Some(files) = self.files {
+            let results = files.folder.join("results");
+            files.remove(&results).and_then(|()| files.create_folder(&results)).doing("clear", &results)?;
+            step.inputs
+                .iter()
+                .try_for_each(|(name, text)| files.write(folder.join(name), text).doing("write", name))?;
+        }
+        let late = step.late_arguments.iter().flat_map(|late| late.0(&Machine { may_run: true }, folder));
+        let words: Vec<_> = argv.iter().map(|word| self.expanded(word, folder)).chain(late).collect();
+        Ok((format!("exec {}", shell_line(&words)), environment))
+    }
+
+    /// Also returns the last part of the output.
+    pub fn execute(&self, step: &Step, occasion: Occasion) -> Result<(Run, Redacted)> {
+        signals::check()?;
+        let folder = self.root.join(step.cwd.as_str()).components().collect::<camino::Utf8PathBuf>();
+        if !folder.is_dir() {
+            let message = format!("the folder {} does not exist {}", step.cwd, occasion.label);
+            return Err(Error::could_not_run(message).help("choose one that both sides have, with --cwd"));
+        }
+        let (line, environment) = self.prepare(step, &folder)?;
+        let glob = if let Channel::Files(_, glob) = &step.results {
+            Some(Word { text: glob.clone(), is_hidden: true })
+        } else {
+            None
+        };
+        let result_files = glob
+            .map(|glob| ResultFiles::watch(&self.expanded(&glob, &folder), folder.as_ref()))
             .transpose()?;
-        let (is_logged, mut logged) = (log_file.is_some(), Ok(()));
+        let mut collector = match &step.results {
+            Channel::Stream(format) | Channel::Files(format, _) => Some(Collector::new(format)),
+            Channel::None | Channel::Console => None,
+        };
+        let redactor = self.context.redactor.for_output_of(&step.line(), self.root.as_str());
+        let mode = self.context.config.output_capture;
+        let log_name = occasion.log.filter(|_| mode != OutputCapture::None);
+        let mut log_file = log_name.map(|side| self.context.store.open_log(side)).transpose()?;
+        let mut logged = Ok(());
         let mut log = |text: &Redacted| {
             if let (Some(file), Ok(())) = (&mut log_file, &logged) {
                 logged = file.write_all(text.as_bytes());
             }
         };
-        let mut capture = Capture::new(&spec.patterns, &redactor, is_logged.then_some(&mut log as Log));
+        let logs_all = log_name.is_some() && mode == OutputCapture::Full;
+        let mut capture = Capture::new(occasion.patterns, &redactor, logs_all.then_some(&mut log as Log));
+        let mut unwrapper =
+            collector.as_mut().filter(|_| matches!(step.results, Channel::Stream(_))).map(Unwrapper::new);
+        let launch = Launch {
+            line: &line,
+            folder: folder.as_ref(),
+            environment: &environment,
+            timeout: Duration::from_millis(occasion.timeout_ms),
+        };
+        let started = Instant::now();
+        let ending = self.watch(&launch, &redactor.redact(&step.line()), occasion, |bytes, show| {
+            if let Some(unwrapper) = &mut unwrapper {
+                unwrapper.feed(bytes, &mut |text| {
+                    capture.feed(text);
+                    show(text);
+                });
+            } else {
+                capture.feed(bytes);
+                show(bytes);
+            }
+        })?;
+        let duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+        if let Some((files, collector)) = result_files.zip(collector.as_mut()) {
+            files.read_new(folder.as_str(), collector);
+            occasion.demands_files.then(|| collector.file("", "", &b"<none/>"[..]));
+        }
+        let mut captured = capture
+            .finish(ending, collector.and_then(|it| it.finish(ending == Ending::Exited(0), &redactor)));
+        let end = std::mem::take(&mut captured.end);
+        if !logs_all {
+            log(&end);
+        }
+        logged.doing("write the log of", occasion.label)?;
+        Ok((without_a_word_on_tests(step, captured.into_run(ending, duration_ms)), end))
+    }
 
+    /// Runs the command. `take` gets its output, and a function that shows output to the user.
+    fn watch(
+        &self,
+        launch: &Launch,
+        shown: &str,
+        occasion: Occasion,
+        mut take: impl FnMut(&[u8], &mut dyn FnMut(&[u8])),
+    ) -> Result<Ending> {
         let tell = |what: &str| {
             if occasion.show != Show::Nothing {
                 console::progress(&format!(
@@ -97,72 +187,91 @@ impl Place<'_> {
                 ));
             }
         };
-        tell(&redactor.redact(&spec.command.line));
-        let mut relay = (occasion.show == Show::Output).then(Relay::open);
-        let (started, mut last_sign) = (Instant::now(), Instant::now());
-        let launch = Launch {
-            line: &spec.command.line,
-            folder: &folder,
-            environment: self.environment,
-            timeout: Duration::from_millis(spec.timeout_ms),
-        };
-        let ending = process::run(&launch, &mut |bytes| {
-            capture.feed(bytes);
-            if let Some(relay) = relay.as_mut().filter(|_| !bytes.is_empty()) {
-                relay.show(bytes);
-                last_sign = Instant::now();
-            } else if last_sign.elapsed() > HEARTBEAT {
+        tell(shown);
+        let (mut relay, mut last_sign) = ((occasion.show == Show::Output).then(Relay::open), Instant::now());
+        process::run(launch, &mut |bytes| {
+            take(bytes, &mut |text| {
+                if let Some(relay) = relay.as_mut().filter(|_| !text.is_empty()) {
+                    relay.show(text);
+                    last_sign = Instant::now();
+                }
+            });
+            if last_sign.elapsed() > HEARTBEAT {
                 relay.iter_mut().for_each(Relay::end_line);
                 tell("still running");
                 last_sign = Instant::now();
             }
-        })?;
-        let duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-        drop(relay);
-
-        let mut captured = capture.finish(ending, reports.map(|reports| reports.read_new(&redactor)));
-        logged.doing("write", log_path.unwrap_or_default())?;
-        captured.excerpt.take_if(|_| mode == OutputCapture::None);
-        let end = std::mem::take(&mut captured.end);
-        Ok((captured.into_run(ending, duration_ms), end))
+        })
     }
 }
 
-#[derive(Debug, Clone, Copy)]
-pub struct Repeats {
-    pub most: u32,
-    /// No further run starts once the side has used this much.
-    pub budget_ms: u64,
-}
-
-impl Repeats {
-    pub const ONCE: Self = Self::exactly(1);
-    pub const UNLESS_SLOW: Self = Self { most: 3, budget_ms: 5000 };
-
-    pub const fn exactly(runs: u32) -> Self {
-        Self { most: runs, budget_ms: u64::MAX }
-    }
-
-    /// Calls `once` with each run's label, until the runs are done or disagree.
-    pub fn run<E>(
-        self,
-        side: &str,
-        spec: &RunSpec,
-        mut once: impl FnMut(&str) -> Result<Run, E>,
-    ) -> Result<Run, E> {
-        let label = |number: u32| {
-            if self.most == 1 { side.to_owned() } else { format!("{side}, run {number} of {}", self.most) }
+/// A runner that the tool chose, and that ends without a word about tests, never reached them.
+fn without_a_word_on_tests(step: &Step, mut run: Run) -> Run {
+    let was_to_report = step.phase == Phase::Test
+        && step.results != Channel::None
+        && matches!(step.program, Program::Argv(_));
+    if was_to_report && run.results.runner.is_none() {
+        let trouble = match outcome(&run) {
+            Outcome::Failed => Some(Trouble::DidNotLoad),
+            Outcome::Passed => Some(Trouble::NoTests),
+            _ => run.results.trouble,
         };
-        let mut merged = once(&label(1))?;
-        let mut used_ms = merged.duration_ms;
-        for number in 2..=self.most {
-            if used_ms >= self.budget_ms || !is_worth_repeating(&merged, spec.expect) {
-                break;
-            }
-            let next = once(&label(number))?;
-            used_ms += next.duration_ms;
-            agreement::merge(&mut merged, next);
-        }
-        Ok(merged)
+        Arc::make_mut(&mut run.results).trouble = trouble;
     }
+    run
+}
+
+/// Finds where each test failed, and keeps only the names and the output that are to be stored.
+pub fn complete(run: &mut Run, end: &Redacted, sources: &Sources, mode: OutputCapture) {
+    let results = Arc::make_mut(&mut run.results);
+    failure::describe(results, run.excerpt.as_deref().unwrap_or_default(), end, sources);
+    results.keep_names_of(sources.tests);
+    for failure in results.failures.iter_mut().filter_map(|test| test.failure.as_mut()) {
+        failure.trace = String::new();
+        failure.message.take_if(|_| mode == OutputCapture::None);
+    }
+    run.excerpt.take_if(|_| mode == OutputCapture::None);
+}
+
+/// Adds a run to those before it. If it repeats one and disagrees, its output was not shown, so its excerpt is.
+pub fn add(seen: &mut Vec<Observation>, mut new: Observation, show: Show) {
+    if let Some(earlier) = seen.iter().find(|earlier| earlier.job == new.job) {
+        if earlier.run.results == new.run.results {
+            new.run.results = earlier.run.results.clone();
+        }
+        if let Some(excerpt) = new
+            .run
+            .excerpt
+            .as_ref()
+            .filter(|_| show == Show::Output && outcome(&earlier.run) != outcome(&new.run))
+        {
+            Relay::open().show(excerpt.as_bytes());
+        }
+    }
+    seen.push(new);
+}
+
+/// One run from the steps that ran for several packages.
+pub fn joined(runs: Vec<(String, Run)>, redactor: &Redactor) -> Option<Run> {
+    let has_several = runs.len() > 1;
+    let runs = runs.into_iter().map(|(line, mut run)| {
+        // Beside named tests, a step that names none counts as one test.
+        if has_several && run.results.runner.is_none() {
+            run.results =
+                Arc::new(crate::runner::as_one_test(&redactor.redact(&line), outcome(&run), &run.results));
+        }
+        run
+    });
+    runs.reduce(|mut all, run| {
+        if all.ending == Ending::Exited(0) || run.ending.exit_code().is_none() {
+            (all.ending, all.excerpt) = (run.ending, run.excerpt.or(all.excerpt));
+        }
+        Arc::make_mut(&mut all.results).absorb(Arc::unwrap_or_clone(run.results));
+        all.sightings.iter_mut().zip(run.sightings).for_each(|(all, one)| all.found |= one.found);
+        all.missing.names.extend(run.missing.names);
+        all.missing.files.extend(run.missing.files);
+        all.missing.download |= run.missing.download;
+        all.duration_ms += run.duration_ms;
+        all
+    })
 }

@@ -1,12 +1,14 @@
-//! What the commands do. They differ only in the trees that they hand to `execute`.
+//! What the commands do. They differ only in the plan that they give the judge.
 
 pub mod audit;
+mod base;
 mod checkout;
 mod context;
 mod execute;
-mod orders;
+mod facts;
+pub mod prove;
 pub mod record;
-pub mod replay;
+mod request;
 pub mod status;
 
 pub use self::context::Context;

@@ -2,111 +2,117 @@
 
 use std::time::Instant;
 
-use super::execute::{Occasion, Place, Repeats, Show};
-use super::orders::Orders;
-use super::status::{self, Standing};
-use super::{Context, checkout};
+use super::execute::{self, Occasion, Place, Show};
+use super::request::Request;
+use super::status::{self, LoadedReport};
+use super::{Context, checkout, facts};
 use crate::ecosystem::ECOSYSTEMS;
+use crate::ecosystem::infer::ChangedTests;
 use crate::error::{Error, Result};
-use crate::judge::{Which, absence, hints};
-use crate::model::content::{Changes, Content, Diff, Id};
-use crate::model::evidence::{Binding, Evidence, Litter, Recording, Report, Review, Side, Subject};
+use crate::judge::{Side, hints, repeats};
+use crate::model::content::{Content, Diff, Id};
+use crate::model::evidence::{Binding, Choices, Evidence, Report, Review, RunArtifacts, Subject};
 use crate::model::hints::Hints;
+use crate::model::job::{Observation, Role};
 use crate::model::path::RepoPath;
-use crate::model::spec::{Command, Expect};
-use crate::model::split::Split;
+use crate::model::plan::Plan;
+use crate::model::spec::{Expect, StoredSpec, TypedCommand};
+use crate::model::split::{Split, Why};
 use crate::options::{RedOptions, RunOptions, SplitOptions, WorktreeOptions};
+use crate::runner::failure::Sources;
 use crate::split::divide;
 use crate::system::disk::CheckoutFiles;
 use crate::system::git::objects::{Objects, require_whole};
+use crate::system::git::snapshot::Snapshot;
 use crate::system::git::{Repo, both};
-use crate::system::store::Stored;
+use crate::system::sandbox::Sandbox;
 use crate::system::{environment, signals};
 
-fn orders_for(context: &Context, run: &RunOptions, red: &RedOptions) -> Result<Orders> {
-    Orders::new(context, &context.checkout_policy()?, run, red, &WorktreeOptions::default())
+/// One side, as it ran in the checkout.
+struct Recording {
+    subject: Subject,
+    plan: Plan,
+    runs: Vec<Observation>,
+    review: Review,
 }
 
-pub fn red(context: &Context, run: &RunOptions, red: &RedOptions) -> Result<Standing> {
-    let litter = context.store.read()?.report.litter;
-    let orders = orders_for(context, run, red)?;
-    let command = orders.command.clone().ok_or_else(|| {
-        Error::usage("red needs the command that runs the test").help(
+fn request_for(context: &Context, run: &RunOptions, red: &RedOptions) -> Result<Request> {
+    let mut request =
+        Request::new(context, &context.checkout_policy()?, run, red, &WorktreeOptions::default())?;
+    // A policy's setup is for the scratch copy, and does not run here.
+    request.choices.setup_commands.clear();
+    Ok(request)
+}
+
+pub fn red(context: &Context, run: &RunOptions, red: &RedOptions) -> Result<LoadedReport> {
+    let mut artifacts = context.store.read()?.report.artifacts;
+    let request = request_for(context, run, red)?;
+    if request.command.is_none() {
+        return Err(Error::usage("red needs the command that runs the test").help(
             "for example `git regression-proof red 'npm test'`; `git regression-proof prove` infers one",
-        )
-    })?;
-    let (recording, _, litter) = record(context, &orders, &command, Which::Red, litter)?;
-    let report = context.store.update(|report| {
-        report.evidence = Evidence::Recorded { red: Some(recording), green: None };
-        report.review = None;
-        report.litter = litter;
-    })?;
-    Ok(Standing::fresh(report))
+        ));
+    }
+    let Recording { subject, plan, runs, .. } =
+        record(context, &request, Role::Red, red.expect, run.quiet, &mut artifacts)?;
+    let evidence = Evidence { red: Some(subject), plan, runs, ..Evidence::default() };
+    Ok(LoadedReport::fresh(
+        context,
+        context.store.replace(Report { evidence, artifacts, ..Report::default() })?,
+    ))
 }
 
-pub fn green(context: &Context, typed: &RunOptions) -> Result<Standing> {
-    let Report { evidence, litter, .. } = context.store.read()?.report;
-    let run = inheriting(context, typed, &evidence);
-    let mut orders = orders_for(context, &run, &RedOptions::default())?;
-    let command = match orders.command.clone() {
-        Some(command) => command,
-        None => reused(context, &evidence, &orders)?,
-    };
-    drop(evidence);
-    orders.command = Some(command.clone());
-    let (recording, review, litter) = record(context, &orders, &command, Which::Green, litter)?;
+pub fn green(context: &Context, typed: &RunOptions) -> Result<LoadedReport> {
+    let Report { evidence: earlier, mut artifacts, .. } = context.store.read_for_this_branch()?.0.report;
+    let run = inheriting(context, typed, earlier.red.as_ref().map(|red| &red.choices));
+    let mut request = request_for(context, &run, &RedOptions::default())?;
+    if request.command.is_none() {
+        request.command = Some(reused(context, &earlier, &request)?);
+    }
+    // A red from the scratch copy lacked the checkout's ignored files, so it is no match for this green.
+    let expect = earlier.red.as_ref().and_then(|red| red.choices.expect);
+    drop(earlier);
+    let Recording { subject, mut plan, runs, review } =
+        record(context, &request, Role::Green, expect, run.quiet, &mut artifacts)?;
     let report = context.store.update(|report| {
-        // A red from the scratch worktree lacked the checkout's ignored files, so it is no match for this green.
-        let red = match std::mem::take(&mut report.evidence) {
-            Evidence::Recorded { red, .. } => red.map(|red| in_the_light_of(&recording, red)),
-            Evidence::Replayed(_) => None,
-        };
-        report.evidence = Evidence::Recorded { red, green: Some(recording) };
-        report.review = Some(review);
-        report.litter = litter;
+        let mut earlier =
+            Some(std::mem::take(&mut report.evidence)).filter(|it| it.red.is_some()).unwrap_or_default();
+        // Only green shows which files the fix adds, and so whether red failed for want of one.
+        plan.absent_on_red
+            .retain(|path| earlier.red.as_ref().is_none_or(|red| !red.content.changes.contains_key(path)));
+        plan.expect = earlier.red.as_ref().and_then(|red| red.choices.expect);
+        earlier.runs.retain(|seen| seen.job.role == Role::Red);
+        earlier.runs.extend(runs);
+        earlier.carried.iter_mut().for_each(|carried| carried.dissent.retain(|(role, _)| *role == Role::Red));
+        let evidence = Evidence { green: Some(subject), plan, ..earlier };
+        *report = Report { evidence, review: Some(review), artifacts, ..Report::default() };
     })?;
-    Ok(Standing::fresh(report))
+    Ok(LoadedReport::fresh(context, report))
 }
 
-pub fn diff(context: &Context, given_base: Option<&str>, split: &SplitOptions) -> Result<Standing> {
+pub fn diff(context: &Context, given_base: Option<&str>, split: &SplitOptions) -> Result<LoadedReport> {
     let (base, anchor) = context.merge_base(given_base)?;
     let run = RunOptions { split: split.clone(), ..RunOptions::default() };
-    let orders = orders_for(context, &run, &RedOptions::default())?;
-    let changes =
-        checkout::look(context.repo, &anchor, &mut context.store.read()?.report.litter, None)?.changes;
-    let (_, hints) = examine(context, &orders, &anchor, &changes)?;
-    context.init_once(given_base.is_none().then_some(&base))?;
-    let review = Review { base, content: Content { anchor, changes }, binding: Binding::Checkout, hints };
-    let report = context.store.update(|report| report.review = Some(review))?;
-    status::of(context, Stored { report, damage: None })
-}
-
-/// Only green shows which files the fix adds, and so whether red failed for want of one.
-fn in_the_light_of(green: &Recording, mut red: Box<Recording>) -> Box<Recording> {
-    let Subject { content, split, .. } = &green.subject;
-    let added = content.changes.iter().filter(|(path, change)| {
-        let is_fix = split.0.get(path).is_some_and(|placement| placement.fix.is_some());
-        is_fix && change.is_added() && !red.subject.content.changes.contains_key(path)
-    });
-    let run = &mut red.side.run;
-    run.missed = None;
-    run.missed =
-        absence::missed_file(run, run.excerpt.as_deref().unwrap_or_default(), added.map(|(path, _)| path));
-    red
+    let request = request_for(context, &run, &RedOptions::default())?;
+    let now = checkout::look(context.repo, &anchor, &mut context.store.read()?.report.artifacts, None)?;
+    request.require_matches(&now.changes)?;
+    let (_, hints, _) = examine(context, &request, &anchor, &now)?;
+    context.init_once()?;
+    let review =
+        Review { base, content: Content { anchor, changes: now.changes }, binding: Binding::Checkout, hints };
+    status::of(context, context.store.update(|report| report.review = Some(review))?.into(), None)
 }
 
 /// Green reads results and splits the change as red did, unless it is told otherwise.
-fn inheriting(context: &Context, typed: &RunOptions, evidence: &Evidence) -> RunOptions {
+fn inheriting(context: &Context, typed: &RunOptions, red: Option<&Choices>) -> RunOptions {
     let mut run = typed.clone();
-    if let Evidence::Recorded { red: Some(red), .. } = evidence {
-        let spec = &red.side.spec;
+    if let Some(red) = red {
         let is_reusing = typed.command.is_empty() && typed.command_id.is_none();
-        run.junit = run.junit.or(spec.junit.as_ref().map(|glob| context.redactor.restore_home(glob)));
-        run.timeout_ms = run
-            .timeout_ms
-            .or((is_reusing || spec.expect == Some(Expect::Timeout)).then_some(spec.timeout_ms));
+        run.junit = run.junit.or(red.junit.as_ref().map(|glob| context.redactor.restore_home(glob)));
+        run.timeout_ms =
+            run.timeout_ms.or(red.timeout_ms.filter(|_| is_reusing || red.expect == Some(Expect::Timeout)));
+        run.repeat = run.repeat.or(red.repeat.filter(|_| red.expect == Some(Expect::Intermittent)));
         if run.split.test_globs.is_empty() && run.split.fix_globs.is_empty() {
-            let [test_globs, fix_globs] = [&red.choices.test_globs, &red.choices.fix_globs]
+            let [test_globs, fix_globs] = [&red.test_globs, &red.fix_globs]
                 .map(|globs| globs.iter().map(ToString::to_string).collect());
             run.split = SplitOptions { test_globs, fix_globs };
         }
@@ -114,27 +120,38 @@ fn inheriting(context: &Context, typed: &RunOptions, evidence: &Evidence) -> Run
     run
 }
 
-fn reused(context: &Context, evidence: &Evidence, orders: &Orders) -> Result<Command> {
+fn reused(context: &Context, evidence: &Evidence, request: &Request) -> Result<TypedCommand> {
     let give_it = "give it: `git regression-proof green 'YOUR TEST COMMAND'`";
-    let red = evidence.red().ok_or_else(|| {
+    let red = evidence.runs_of(Role::Red).next();
+    let red = red.ok_or_else(|| {
         Error::usage("there is no recorded red whose command could be reused").help(give_it)
     })?;
     let command = red.spec.recover(&context.redactor).ok_or_else(|| {
         Error::usage("red's command cannot be reused, since a secret or the home folder was removed from it")
             .help(give_it)
     })?;
-    Ok(Command { cwd: orders.cwd.clone().unwrap_or(command.cwd), ..command })
+    Ok(TypedCommand { cwd: request.choices.cwd.clone().unwrap_or(command.cwd), ..command })
 }
 
-fn examine(context: &Context, orders: &Orders, anchor: &Id, changes: &Changes) -> Result<(Split, Hints)> {
+fn examine(
+    context: &Context,
+    request: &Request,
+    anchor: &Id,
+    now: &Snapshot,
+) -> Result<(Split, Hints, Plan)> {
+    let changes = &now.changes;
     require_whole(context.repo, anchor, Some(changes))?;
     let objects = Objects::open(&context.repo.git)?;
     let diff =
         Diff { changes, old: &objects.before(anchor, changes), new: &CheckoutFiles::new(context.repo) };
-    let split = divide(diff, &orders.rules()).split;
+    let mut rules = request.rules();
+    rules.settled.extend(now.local.iter().map(|path| (path.clone(), Why::LocalEdit)));
+    let split = divide(diff, &rules).split;
     let hints = hints::gather(diff, &split, &context.redactor);
-    objects.check()?;
-    Ok((split, hints))
+    let tests = ChangedTests::find(diff, &split, &RepoPath::default(), false);
+    let plan = facts::gather(diff, &split, &tests, split.fix_without_documentation());
+    objects.check().and_then(|()| diff.new.check())?;
+    Ok((split, hints, plan))
 }
 
 /// Removes cached forms of changed files that are older than the file, and could be taken for it.
@@ -145,7 +162,7 @@ fn drop_outdated_caches<'a>(repo: &Repo, changed: impl Iterator<Item = &'a RepoP
             let forms = folder.under(&repo.top).read_dir().into_iter().flatten().flatten();
             for form in forms.filter(|form| form.file_name().to_string_lossy().starts_with(&prefix)) {
                 if modified(&form.path()) <= modified(&path.under(&repo.top)) {
-                    let _ = std::fs::remove_file(form.path());
+                    let _ = Sandbox::open(&repo.top).and_then(|checkout| checkout.remove(form.path()));
                 }
             }
         }
@@ -154,62 +171,99 @@ fn drop_outdated_caches<'a>(repo: &Repo, changed: impl Iterator<Item = &'a RepoP
 
 fn record(
     context: &Context,
-    orders: &Orders,
-    command: &Command,
-    which: Which,
-    mut litter: Litter,
-) -> Result<(Box<Recording>, Review, Litter)> {
+    request: &Request,
+    role: Role,
+    expect: Option<Expect>,
+    is_quiet: bool,
+    artifacts: &mut RunArtifacts,
+) -> Result<Recording> {
     signals::catch()?;
     let (repo, since) = (context.repo, Instant::now());
     let (side, outdated_logs) =
-        if which == Which::Red { ("red", &["red", "green"][..]) } else { ("green", &["green"][..]) };
-    orders.require_folder(repo)?;
-    // The redactor's patterns are compiled while git works.
-    let spec = orders.spec(command);
-    let (stored_spec, found) = both(
-        || spec.stored(&context.redactor),
+        if role == Role::Red { ("red", &["red", "green"][..]) } else { ("green", &["green"][..]) };
+    request.require_folder(repo)?;
+    let (choices, found) = both(
+        || request.stored_choices(context),
         || {
             let (base, anchor) = context.merge_base(None)?;
-            checkout::prune(repo, &mut litter);
-            Ok::<_, Error>((checkout::look(repo, &anchor, &mut litter, None)?, base, anchor))
+            checkout::prune(repo, artifacts);
+            Ok::<_, Error>((checkout::look(repo, &anchor, artifacts, None)?, base, anchor))
         },
     );
     let (mut before, base, anchor) = found?;
     before.require_no_conflicts()?;
-    context.init_once(Some(&base))?;
+    context.init_once()?;
     context.store.remove_logs(outdated_logs)?;
     drop_outdated_caches(repo, before.changes.keys());
-
-    let place = Place {
-        context,
-        root: &repo.top,
-        environment: &environment::for_commands(&repo.git_variables),
-        since,
+    let spec = StoredSpec {
+        timeout_ms: request.timeout_ms,
+        junit: choices.junit.clone(),
+        expect: choices.expect,
+        ..choices.command.clone().unwrap_or_default()
     };
-    let once = |label: &str| {
-        place.execute(&spec, Occasion { label, show: Show::Output, log: Some(side) }).map(|(run, _)| run)
+    let rules = Plan { is_recorded: true, repeat: choices.repeat, expect, ..Plan::default() };
+    let show = if is_quiet { Show::Nothing } else { Show::Output };
+    let run_all = || {
+        let place = Place {
+            context,
+            root: &repo.top,
+            environment: &environment::for_commands(&repo.git_variables),
+            files: None,
+            since,
+        };
+        let step = request
+            .typed_step(&CheckoutFiles::new(repo))
+            .ok_or_else(|| Error::usage("there is no command"))?;
+        let (mut runs, mut ends) = (Vec::new(), Vec::new());
+        while {
+            let so_far = Side { runs: runs.iter().collect() };
+            runs.len() < repeats::usual(&rules, &so_far) && repeats::can_go_on(&rules, &so_far)
+        } {
+            let label =
+                if runs.is_empty() { side.to_owned() } else { format!("{side}, run {}", runs.len() + 1) };
+            let show = if runs.is_empty() { show } else { show.min(Show::Progress) };
+            let (timeout_ms, patterns, demands_files) =
+                (request.timeout_ms, &request.patterns[..], request.junit.is_some());
+            let (run, end) = place.execute(
+                &step,
+                Occasion { label: &label, show, log: Some(side), timeout_ms, patterns, demands_files },
+            )?;
+            ends.push(if run.results.failures.is_empty() {
+                crate::model::redact::Redacted::default()
+            } else {
+                end
+            });
+            execute::add(
+                &mut runs,
+                Observation::of(role, spec.clone(), run),
+                if is_quiet { Show::Nothing } else { Show::Output },
+            );
+        }
+        Ok::<_, Error>((runs, ends))
     };
-    let repeats = Repeats::exactly(orders.choices.repeat.unwrap_or(1));
-    let (examined, run) =
-        both(|| examine(context, orders, &anchor, &before.changes), || repeats.run(side, &spec, once));
-    let mut run = run?;
-
-    let count_before = before.changes.len();
-    let mut after = checkout::look(repo, &anchor, &mut litter, None)?;
-    run.rewrote = checkout::sweep(&mut before, &mut after, &mut litter);
+    let (examined, ran) = both(|| examine(context, request, &anchor, &before), run_all);
+    let ((mut runs, ends), count_before) = (ran?, before.changes.len());
+    let mut after = checkout::look(repo, &anchor, artifacts, None)?;
+    let rewrote = checkout::sweep(&mut before, &mut after, artifacts);
     let was_undisturbed = before.changes.len() == count_before;
-    let (split, hints) = examined
+    let (split, hints, facts) = examined
         .ok()
         .filter(|_| was_undisturbed)
-        .map_or_else(|| examine(context, orders, &anchor, &before.changes), Ok)?;
-
+        .map_or_else(|| examine(context, request, &anchor, &before), Ok)?;
+    let sources = Sources {
+        tests: &facts.tests,
+        files: &CheckoutFiles::new(repo),
+        new_exports: &facts.new_exports,
+        redactor: &context.redactor,
+    };
+    for (seen, end) in runs.iter_mut().zip(ends) {
+        execute::complete(&mut seen.run, &end, &sources, context.config.output_capture);
+        seen.run.rewrote.clone_from(&rewrote);
+    }
     // With the content as the run left it, a rewritten file reads as the run's doing and not as an edit.
     let content = Content { anchor, changes: after.changes };
     let review = Review { base: base.clone(), content: content.clone(), binding: Binding::Checkout, hints };
-    let (subject, side) = (Subject { base, content, split }, Side { spec: stored_spec, run });
-    Ok((
-        Box::new(Recording { subject, side, choices: orders.choices.clone(), in_ci: environment::in_ci() }),
-        review,
-        litter,
-    ))
+    let ci = environment::ci_run().map(|run| context.redactor.redact(&run));
+    let plan = Plan { is_recorded: true, expect, ..facts };
+    Ok(Recording { subject: Subject { base, content, split, choices, ci }, plan, runs, review })
 }

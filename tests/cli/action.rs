@@ -38,7 +38,7 @@ fn inputs_with_quotes_substitutions_and_line_breaks_stay_text() {
         ("INPUT_HUNKS", "true"),
     ];
     run(&repo, &inputs).exits(0);
-    assert_eq!(repo.read("../outputs"), "verdict=proven\nreason=\n");
+    assert_eq!(repo.read("../outputs"), "verdict=proven\nreason=\ngate=\n");
     assert!(
         repo.read("../summary").contains("> - Setup on each side: `mkdir out`, `test -d 'out'`.")
             && !repo.outside.join("injected").exists()
@@ -49,9 +49,9 @@ fn inputs_with_quotes_substitutions_and_line_breaks_stay_text() {
 fn the_head_is_proven_and_not_the_merge() {
     let repo = pull_request(&[TEST, &[("unrelated.sh", "")]].concat(), FIX, "");
     run(&repo, &[("INPUT_COMMAND", RUN)]).exits(1);
-    assert_eq!(repo.read("../outputs"), "verdict=refuted\nreason=green-failed\n");
+    assert_eq!(repo.read("../outputs"), "verdict=inconclusive\nreason=fails-on-both\ngate=\n");
     run(&repo, &[("INPUT_COMMAND", RUN), ("INPUT_ADVISORY", "true")]).exits(0);
-    assert!(repo.read("../summary").contains("**Refuted (green-failed)**"));
+    assert!(repo.read("../summary").contains("**Inconclusive (fails-on-both)**"));
 }
 
 #[test]

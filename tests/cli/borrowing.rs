@@ -3,16 +3,13 @@
 use crate::harness::{BASE, FIX, RUN, Repo, TEST, VACUOUS};
 
 #[test]
-fn an_ignored_file_is_named_when_missed_and_copied_when_asked() {
+fn an_ignored_file_that_green_needs_is_copied_unasked() {
     let repo = Repo::fixed();
     let command =
         "{ read sum < out/sum; } 2>/dev/null && echo 0 > out/sum; . ./lib.sh; [ $(add 2 3) = \"$sum\" ]";
-    repo.write(&[("out/sum", "5\n")])
-        .prove(&[command])
-        .gives("inconclusive", "worktree-incomplete")
-        .says("--borrow out");
+    repo.write(&[("out/sum", "5\n")]).prove(&[command]).proves().says("copied from the checkout: out");
+    repo.prove(&["--no-borrow", command]).gives("inconclusive", "worktree-incomplete").next(&repo).proves();
     repo.prove(&["--borrow", "out/**", command]).proves();
-    repo.prove(&[command]).gives("inconclusive", "worktree-incomplete");
 }
 
 #[test]
@@ -21,13 +18,13 @@ fn packages_are_copied_once_and_again_when_they_change() {
     let command = format!("grep -q \"$WANTED\" node_modules/a/lib/deep && {RUN}");
     let mut repo = repo;
     repo.write(&[("node_modules/a/lib/deep", "one")]).sh("ln -s \"$PWD/lib.sh\" node_modules/self");
-    repo.set("WANTED", "one").prove(&[&command]).proves().says("copying node_modules");
+    repo.set("WANTED", "one").prove(&[&command]).proves().logs("copying node_modules");
     assert!(!repo.prove(&["grep -q + node_modules/self"]).proves().err.contains("copying"));
     repo.set("WANTED", "two")
         .write(&[("node_modules/a/lib/deep", "two")])
         .prove(&["--setup-command", "echo two >> node_modules/a/lib/deep", &command])
         .proves();
-    repo.prove(&["--no-borrow", "test -e node_modules"]).gives("inconclusive", "worktree-incomplete");
+    assert_eq!(repo.prove(&["--no-borrow", "test -e node_modules"]).value()["green"]["outcome"], "failed");
 }
 
 #[test]
@@ -39,22 +36,6 @@ fn a_refutation_with_other_dependencies_is_inconclusive() {
         .commit(&[("package.json", &manifest("2")), ("node_modules/a/index.js", "")]);
     repo.prove(&["--commit", "HEAD~", RUN]).gives("inconclusive", "dependencies-differ");
     repo.prove(&["--commit", "HEAD~", "--setup-command", "true", RUN]).gives("refuted", "red-passed");
-}
-
-#[test]
-fn a_missing_build_is_suspected_before_other_dependencies() {
-    let manifest =
-        |version: &str| format!(r#"{{"scripts": {{"build": ""}}, "dependencies": {{"a": "{version}"}}}}"#);
-    let repo =
-        Repo::new(&[BASE, &[("package.json", &manifest("1")), (".gitignore", "node_modules\nout")]].concat());
-    repo.commit(&[TEST, FIX].concat()).commit(&[
-        ("package.json", &manifest("2")),
-        ("node_modules/a/index.js", ""),
-        ("out/run.sh", ""),
-    ]);
-    repo.prove(&["--commit", "HEAD~", "sh out/run.sh"])
-        .gives("inconclusive", "did-not-load")
-        .says("--setup-command 'npm run build'");
 }
 
 #[test]
@@ -70,15 +51,12 @@ fn old_code_that_breaks_on_the_changes_new_package_shows_no_bug() {
         repo.write(&[("package.json", bumped_or_removed)])
             .prove(&[RUN])
             .gives("inconclusive", "dependencies-differ")
-            .says("red failed with the checkout's packages");
+            .says("prove --install");
     }
-    repo.prove(&["sh nosuch.sh"])
-        .gives("inconclusive", "did-not-load")
-        .says("--setup-command 'npm install --no-package-lock'");
 }
 
 #[test]
-fn a_proof_stands_if_red_had_the_packages_that_the_change_replaces() {
+fn a_side_needs_the_versions_that_it_asks_for_but_minds_no_extra_package() {
     let repo = Repo::new(
         &[BASE, &[("package.json", r#"{"dependencies": {"a": "1"}}"#), (".gitignore", "node_modules")]]
             .concat(),
@@ -86,11 +64,11 @@ fn a_proof_stands_if_red_had_the_packages_that_the_change_replaces() {
     repo.write(TEST).write(FIX).write(&[("node_modules/a/index.js", "")]);
     repo.write(&[("package.json", r#"{"dependencies": {"a": "1", "added": "1"}}"#)]).prove(&[RUN]).proves();
     repo.commit(&[("package.json", r#"{"dependencies": {"a": "2"}}"#)]).sh("git switch -q main");
-    repo.prove(&["--green-ref", "fix", RUN]).proves();
+    repo.prove(&["--green-ref", "fix", RUN]).gives("inconclusive", "dependencies-differ");
 }
 
 #[test]
-fn whatever_git_cannot_see_is_named_when_green_fails() {
+fn whatever_git_cannot_see_is_borrowed_when_green_needs_it() {
     for (make, needed) in [
         ("mkdir out && touch out/a", "out"),
         ("touch tests/a.log", "tests/a.log"),
@@ -99,9 +77,7 @@ fn whatever_git_cannot_see_is_named_when_green_fails() {
         let (repo, command) =
             (Repo::fixed(), format!("test -e {needed} && git rev-parse -q --verify main && {RUN}"));
         repo.sh(&format!("echo '*.log' >> .git/info/exclude; {make}"));
-        repo.prove(&[&command])
-            .gives("inconclusive", "worktree-incomplete")
-            .says(&format!("--borrow {needed}"));
+        repo.prove(&[&command]).proves();
         repo.prove(&["--borrow", needed, &command]).proves();
     }
 }
@@ -109,8 +85,10 @@ fn whatever_git_cannot_see_is_named_when_green_fails() {
 #[test]
 fn a_configured_build_folder_is_never_borrowed() {
     let repo = Repo::fixed();
-    repo.write(&[("CMakeLists.txt", ""), ("out/CMakeCache.txt", "")])
+    let answer = repo
+        .write(&[("out/CMakeCache.txt", "")])
         .prove(&["test -e out"])
-        .says("--setup-command 'cmake -B build");
+        .gives("inconclusive", "fails-on-both");
+    assert_eq!(answer.value()["next"], "test -e out");
     repo.prove(&["--borrow", "out", RUN]).exits(2).says("cannot be borrowed");
 }

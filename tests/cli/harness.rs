@@ -83,7 +83,7 @@ impl Repo {
         fs::create_dir(&path).unwrap();
         fs::write(outside.join("gitconfig"), "[user]\nname = test\nemail = test@example.com\n").unwrap();
         let is_inherited = |name: &str| {
-            !["GIT_", "GITHUB_", "PYTHON", "CARGO_TARGET", "VIRTUAL_ENV", "CI", "NO_COLOR"]
+            !["GIT_", "GITHUB_", "PYTHON", "CARGO_TARGET", "VIRTUAL_ENV", "CI", "NO_COLOR", "XDG_"]
                 .iter()
                 .any(|start| name.starts_with(start))
         };
@@ -97,6 +97,15 @@ impl Repo {
         };
         repo.put_first_on_path(Path::new(BINARY).parent().unwrap());
         repo.set("GIT_CONFIG_GLOBAL", outside.join("gitconfig")).set("GIT_CONFIG_NOSYSTEM", "1");
+        // The home folder is the test's own. Toolchains and download caches stay where they are.
+        let home = PathBuf::from(&repo.env["HOME"]);
+        for (name, usual) in
+            [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup"), ("npm_config_userconfig", ".npmrc")]
+        {
+            repo.env.entry(name.to_owned()).or_insert_with(|| home.join(usual).into());
+        }
+        fs::create_dir(outside.join("home")).unwrap();
+        repo.set("HOME", outside.join("home"));
         repo.set("XDG_CACHE_HOME", outside.join("cache")).set("OUTSIDE", outside);
         repo
     }
@@ -293,10 +302,39 @@ impl Ran {
         proven
     }
 
+    /// Looks in the answer, or in the error that took its place, but never in the echoed command or its output.
     #[track_caller]
     pub fn says(self, words: &str) -> Self {
-        assert!(self.out.contains(words) || self.err.contains(words), "no {words:?}{}", self.transcript());
+        let error = self.err.rfind('×').map_or("", |at| &self.err[at..]);
+        assert!(self.out.contains(words) || error.contains(words), "no {words:?}{}", self.transcript());
         self
+    }
+
+    /// Looks in stderr.
+    #[track_caller]
+    pub fn logs(self, words: &str) -> Self {
+        assert!(self.err.contains(words), "no {words:?}{}", self.transcript());
+        self
+    }
+
+    #[track_caller]
+    pub fn warns(self, codes: &[&str]) -> Self {
+        let value = self.value();
+        let found: Vec<_> =
+            value["warnings"].as_array().unwrap().iter().map(|it| it["code"].as_str().unwrap()).collect();
+        assert_eq!(found, codes, "{}", self.transcript());
+        self
+    }
+
+    /// Pastes the suggested command into a shell.
+    #[track_caller]
+    pub fn next(&self, repo: &Repo) -> Self {
+        let line = self.value()["next"].as_str().unwrap().replacen(
+            "git regression-proof",
+            "git regression-proof --json",
+            1,
+        );
+        repo.try_sh(&line)
     }
 
     /// A row of the body's table.

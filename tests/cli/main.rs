@@ -1,7 +1,11 @@
 //! The command line, from the outside, with real git.
 //!
 //! The tests in `real_runners` need more than Rust and git. `tests/run` installs that, and runs them too.
-#![expect(clippy::unwrap_used, reason = "a test may panic")]
+#![expect(
+    clippy::unwrap_used,
+    clippy::disallowed_methods,
+    reason = "a test may panic, and writes its own files"
+)]
 
 mod action;
 mod borrowing;

@@ -97,10 +97,10 @@ fn test_output_can_neither_issue_workflow_commands_nor_write_to_the_job() {
             (Some(_), _) => resume = resume.filter(|resume| resume != line),
         }
     }
-    assert_eq!((resume, repo.read("../outputs")), (None, "verdict=proven\nreason=\n".to_owned()));
+    assert_eq!((resume, repo.read("../outputs")), (None, "verdict=proven\nreason=\ngate=\n".to_owned()));
     let summary = repo.read("../summary");
     assert!(
-        summary.contains("wrong sum") && summary.contains("Ran in CI") && !summary.contains("\n# Forged"),
+        summary.contains("wrong sum") && !summary.contains("Ran in CI") && !summary.contains("\n# Forged"),
         "{summary}"
     );
 }

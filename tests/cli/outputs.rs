@@ -91,7 +91,7 @@ fn users_text_stays_text_in_the_body() {
     (options.extension.table, options.extension.autolink, options.render.r#unsafe) = (true, true, true);
     let html = comrak::markdown_to_html(&body, &options).replace("<!---->", "");
     assert!(
-        html.contains("<li><code>&lt;b&gt;x&lt;/b&gt; [l](http://example.com) `@a` | Fixes #1</code></li>"),
+        html.contains("<td><code>&lt;b&gt;x&lt;/b&gt; [l](http://example.com) `@a` | Fixes #1</code></td>"),
         "{html}"
     );
     assert!(
@@ -112,7 +112,7 @@ fn the_body_stays_short_whatever_goes_into_it() {
     let patterns: Vec<_> =
         (0..30).flat_map(|_| ["--red-not-match", "absent"]).chain(["--red-contains", "not ok"]).collect();
     repo.rp(&[&["red"], &patterns[..], &[&command]].concat()).exits(0);
-    repo.write(FIX).rp(&["green"]).exits(0).says("and 490 more");
+    repo.write(FIX).rp(&["green"]).exits(0).says("and 492 more");
     assert!(repo.rp(&["body", "--excerpt"]).exits(0).out.len() < 60_000);
 }
 

@@ -53,12 +53,12 @@ fn a_mistake_is_shown_at_its_line() {
 fn a_change_cannot_rewrite_its_own_check() {
     let repo = Repo::new(&[BASE, TEST, &[(FILE, &policy(RUN, ""))]].concat());
     repo.commit(&[(FILE, &policy("test -e fixed.sh", ""))]).commit(&[("fixed.sh", "")]);
-    repo.prove(&["--command-id", "add"]).gives("refuted", "green-failed");
+    repo.prove(&["--command-id", "add"]).gives("inconclusive", "fails-on-both");
     repo.rp(&["action-summary"]).says("> - This change edits the policy file. The base's policy was used.");
     for command in ["status", "body", "action-summary", "diff"] {
         assert_eq!(repo.rp(&[command]).out.matches("policy file").count(), 1, "{command}");
     }
-    repo.prove(&["--command-id", "add", "--commit", "HEAD"]).gives("refuted", "green-failed");
+    repo.prove(&["--command-id", "add", "--commit", "HEAD"]).gives("inconclusive", "fails-on-both");
 }
 
 #[test]

@@ -89,7 +89,7 @@ fn the_users_own_runner_flags_are_kept() {
     repo.set("GOFLAGS", "-mod=mod")
         .set("PYTEST_ADDOPTS", "-x")
         .rp(&["green", "echo \"[$GOFLAGS|$PYTEST_ADDOPTS]\""])
-        .says("[-test.v -count=1 -mod=mod|-rap -x]");
+        .logs("[-test.v -count=1 -mod=mod|-rap -x]");
 }
 
 fn stored(repo: &Repo) -> String {

@@ -120,7 +120,7 @@ fn an_expectation_that_is_edited_in_a_helper_is_no_fix() {
     repo.write(&[("helpers.sh", "SUM=-1")]).prove(&[RUN]).gives("inconclusive", "no-fix");
     repo.write(&[("lib.sh", &format!("# Adds.\n{}", BASE[0].1))])
         .prove(&[RUN])
-        .gives("refuted", "red-passed")
+        .gives("inconclusive", "no-fix")
         .says("--fix helpers.sh");
 }
 
@@ -138,9 +138,7 @@ fn evidence_for_a_ref_is_judged_against_that_ref() {
 #[test]
 fn a_red_from_the_worktree_is_not_paired_with_a_recorded_green() {
     let repo = Repo::fixed();
-    repo.write(&[("out/needed", "")])
-        .prove(&["test -e out/needed"])
-        .gives("inconclusive", "worktree-incomplete");
+    repo.write(&[("out/needed", "")]).prove(&["test -e out/needed"]).gives("inconclusive", "test-not-run");
     repo.json(&["green"]).gives("missing", "no-red");
 }
 
@@ -150,7 +148,7 @@ fn a_test_that_only_greens_build_file_lists_is_not_refuted() {
         Repo::new(&[BASE, &[("meson.build", "tests/old.sh"), ("tests/old.sh", ". ./lib.sh")]].concat());
     repo.write(&[TEST, FIX, &[("meson.build", "tests/old.sh tests/add.sh")]].concat());
     let refusal = repo
-        .prove(&["for each in $(cat meson.build); do sh $each || exit; done"])
+        .prove(&["for each in $(cat meson.*); do sh $each || exit; done"])
         .gives("inconclusive", "test-not-run");
     repo.sh(&format!("{} --json", refusal.value()["next"].as_str().unwrap())).proves();
 }
@@ -181,11 +179,10 @@ fn a_log_of_the_tools_output_is_no_part_of_the_change() {
 }
 
 #[test]
-fn code_that_is_a_test_only_by_its_folder_is_named_when_red_passes() {
+fn code_that_the_product_loads_is_the_fix_in_any_folder() {
     let repo = Repo::new(&[("lib.sh", ". ./fixtures/add.sh"), ("fixtures/add.sh", BASE[0].1)]);
     repo.write(TEST).write(&[("lib.sh", ". ./fixtures/add.sh # Adds."), ("fixtures/add.sh", FIX[0].1)]);
-    let next = repo.prove(&[RUN]).exits(1).value()["next"].as_str().unwrap().to_owned();
-    repo.sh(&format!("{next} --json")).proves();
+    repo.prove(&[RUN]).proves();
 }
 
 #[test]

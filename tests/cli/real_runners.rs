@@ -102,8 +102,10 @@ fn an_upgrade_is_no_bug_fix_once_each_side_has_its_own_packages() {
         ]);
         repo.sh(&format!("{venv} && {install} -q \"$PYTEST_PIN\" -r requirements.txt"));
         let before = repo.contents();
-        let doubt = repo.prove(&["--repeat", "1"]).gives("inconclusive", "dependencies-differ").value();
-        repo.try_sh(&format!("{} --json", doubt["next"].as_str().unwrap())).gives("refuted", "red-passed");
+        // With a warm download cache, red's packages install offline.
+        let first = repo.prove(&["--repeat", "1"]);
+        let answer = if first.value()["reason"] == "dependencies-differ" { first.next(&repo) } else { first };
+        answer.gives("refuted", "red-passed");
         repo.is_unchanged_since(&before);
     }
 }
@@ -135,13 +137,16 @@ fn moving_a_module_into_a_new_package_is_no_fix() {
 
 #[test]
 #[ignore = "needs tests/run"]
-fn a_flip_over_a_new_name_is_pointed_out() {
+fn a_flip_over_a_new_name_proves_nothing_unless_it_is_declared() {
     let test =
         "import unittest, calc\nclass A(unittest.TestCase):\n    def test_a(self):\n        calc.new\n";
     let repo = Repo::new(&[("calc.py", "")]);
     repo.write(&[("calc.py", "new = 1"), ("test_a.py", test)]);
-    repo.rp(&["prove", "--repeat", "1"]).exits(0).says("a name that the change adds: AttributeError");
-    repo.rp(&["body"]).says("a name that the change adds");
+    let doubt = repo
+        .prove(&["--repeat", "1"])
+        .gives("inconclusive", "new-name")
+        .says("over new, which only the change defines");
+    assert_eq!(doubt.next(&repo).proves().value()["strength"], "declared");
 }
 
 #[test]
@@ -309,10 +314,9 @@ fn an_inferred_runner_that_stops_before_any_test_refutes_nothing() {
 fn a_build_in_the_checkout_is_never_evidence() {
     let repo = node(r#"{"scripts": {"build": "mkdir -p dist && cp add.js dist"}}"#, &[]);
     repo.write(&[("a.test.js", "const { add } = require('./dist/add');\nrequire('node:test')('adds', () => require('assert').equal(add(2, 3), 5));")]).sh("npm run -s build");
-    let next =
-        repo.prove(&[]).gives("inconclusive", "did-not-load").value()["next"].as_str().unwrap().to_owned();
-    repo.sh(&format!("{next} --repeat 1 --json")).proves_by(&["adds"]);
-    repo.prove(&["--repeat", "1", "--borrow", "dist"]).gives("inconclusive", "fix-not-loaded");
+    repo.prove(&["--repeat", "1"]).proves_by(&["adds"]).says("Each side was built with npm run build");
+    repo.prove(&["--repeat", "1", "--borrow", "dist", "--setup-command", "true"])
+        .gives("inconclusive", "fix-not-loaded");
 }
 
 #[test]

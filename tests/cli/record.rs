@@ -2,6 +2,10 @@
 
 use serde_json::json;
 
+use git_regression_proof::judge::{Now, Verdict, assess};
+use git_regression_proof::model::evidence::Report;
+use git_regression_proof::model::migrate::ReportV1;
+
 use crate::harness::{BASE, FIX, RUN, Repo, TEST};
 
 #[test]
@@ -55,7 +59,7 @@ fn committing_rewording_and_undoing_keep_evidence_fresh() {
     repo.write(BASE).status().gives("stale", "content-changed").says("lib.sh");
     repo.write(FIX).sh("git switch -q main && git merge -q fix");
     repo.status().proves();
-    repo.sh("chmod +x lib.sh");
+    repo.sh("git switch -q fix && chmod +x lib.sh");
     repo.status().gives("stale", "content-changed");
 }
 
@@ -220,7 +224,7 @@ fn junit_files_name_tests_and_old_ones_do_not_count() {
     );
     repo.write(TEST).rp(&["red", "--junit", "out/**/*.xml", &command]).exits(0);
     repo.write(FIX).json(&["green"]).proves_by(&["Calc.a & b"]);
-    repo.rp(&["body"]).says("(`java.io.IOException`)");
+    repo.rp(&["body"]).says("failed with `java.io.IOException`");
     repo.json(&["red", "--junit", "out/*.xml", "false"]).says("no test to a file that matches out/*.xml");
     repo.json(&["red", "--junit", "out/*.xml", "echo '<a>' > out/r.xml"]).says("r.xml: the XML ends early");
     assert_eq!(repo.json(&["green", "true"]).exits(1).value()["green"]["outcome"], "no-tests");
@@ -263,17 +267,26 @@ fn a_damaged_or_newer_report_is_kept_under_another_name() {
 
 #[test]
 fn reports_of_format_1_open_whole() {
-    for (name, stored) in [
-        ("recorded", include_str!("../reports/v1-recorded.json")),
-        ("replayed", include_str!("../reports/v1-replayed.json")),
-    ] {
-        let report: git_regression_proof::model::evidence::Report = serde_json::from_str(stored).unwrap();
+    for stored in [include_str!("../reports/v1-recorded.json"), include_str!("../reports/v1-replayed.json")] {
+        let old: serde_json::Value = serde_json::from_str(stored).unwrap();
+        let report = Report::from(serde_json::from_str::<ReportV1>(stored).unwrap());
+        let changes = report.evidence.green.as_ref().map(|green| green.content.changes.clone());
+        let now = Now { green: changes.clone(), review: changes };
+        let assessment = assess(&report, None, &now);
+        assert_eq!((assessment.verdict(), assessment.review_is_stale), (Verdict::Proven, false));
+        let new = serde_json::to_value(&report).unwrap();
+        assert_eq!((&new["review"], &new["artifacts"]), (&old["review"], &old["litter"]));
         assert_eq!(
-            serde_json::to_value(&report).unwrap(),
-            serde_json::from_str::<serde_json::Value>(stored).unwrap(),
-            "{name}"
+            serde_json::to_value(serde_json::from_value::<Report>(new.clone()).unwrap()).unwrap(),
+            new
         );
-        assert_eq!(git_regression_proof::judge::objection(&report.evidence), None, "{name}");
+
+        let repo = Repo::new(BASE);
+        repo.sh("git regression-proof init");
+        repo.write(&[(".regression-proof/report.json", stored)]);
+        let shown = repo.status().gives("stale", "content-changed").value();
+        assert!(stored.contains(shown["command"].as_str().unwrap()) && shown["red"]["outcome"] == "failed");
+        assert_eq!(repo.read(".regression-proof/report.json"), stored);
     }
 }
 

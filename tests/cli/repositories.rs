@@ -71,11 +71,14 @@ fn lfs_files_are_neither_stored_nor_fetched_and_a_pointer_is_no_red() {
     drop_object("unused");
     repo.write(&[("table.bin", "new"), ("tests/wanted.bin", "new")]);
     let test = "cmp table.bin tests/wanted.bin";
-    repo.prove(&[&format!("grep -q oid unused.bin && {test}")]).proves();
+    repo.prove(&[&format!("grep -q oid unused.bin && {test}")])
+        .gives("inconclusive", "no-fix")
+        .next(&repo)
+        .proves();
     repo.sh("cp -R ../server/lfs .git");
-    repo.prove(&[&format!("grep -qx unused unused.bin && {test}")]).proves();
+    repo.prove(&["--fix", "table.bin", &format!("grep -qx unused unused.bin && {test}")]).proves();
     drop_object("old");
-    repo.prove(&[test]).exits(3).says("git lfs fetch");
+    repo.prove(&["--fix", "table.bin", test]).exits(3).says("git lfs fetch");
 }
 
 #[test]

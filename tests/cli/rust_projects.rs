@@ -106,6 +106,10 @@ fn a_test_of_a_new_function_needs_the_declaration() {
         "src/lib.rs",
         &format!("{BUG}{}{}", FIX.replace("add", "plus"), TEST.replace("add", "plus")),
     )]);
-    repo.prove(&["--repeat", "1"]).gives("inconclusive", "did-not-load").says("--expect build-error");
+    repo.prove(&["--repeat", "1"])
+        .gives("inconclusive", "did-not-load")
+        .says("They use plus")
+        .next(&repo)
+        .proves();
     repo.prove(&["--repeat", "1", "--expect", "build-error"]).proves();
 }

@@ -56,7 +56,7 @@ fn no_tree_of_links_lets_a_run_change_anything_outside_the_cache() {
         }
         repo.try_sh(&script);
 
-        repo.write(TEST).write(FIX).sh("git status");
+        repo.write(TEST).write(FIX).write(&[("out/ignored", "mine")]).sh("git status");
         let before = repo.all_contents();
         let answer =
             repo.json(&["prove", "--repeat", "1", "--borrow", "*", &format!("{VANDAL}{RUN}")]).value();

@@ -13,22 +13,22 @@ fn evidence_for_a_clean_head_goes_stale_with_the_checkout() {
 fn red_runs_with_greens_tests() {
     let repo = Repo::with_red_commit();
     repo.commit(&[("tests/add.sh", &format!("# tidied\n{}", TEST[0].1))]);
-    repo.verify(&[]).proves().says("red ran with green's");
+    repo.verify(&[]).proves().says("both ran the later version of: tests/add.sh");
     repo.commit(VACUOUS).verify(&[]).gives("refuted", "red-passed");
 }
 
 #[test]
 fn breaking_the_code_first_proves_nothing() {
-    for (breakage, undo) in [
-        ("echo 'add() { :; }' > lib.sh", "git checkout -q main lib.sh"),
-        ("touch broken.conf", "rm broken.conf"),
+    for (breakage, undo, verdict, reason) in [
+        ("echo 'add() { :; }' > lib.sh", "git checkout -q main lib.sh", "refuted", "red-passed"),
+        ("touch broken.conf", "rm broken.conf", "inconclusive", "fix-not-loaded"),
     ] {
         let repo = Repo::new(FIX);
         repo.write(&[("tests/add.sh", &format!("[ ! -e broken.conf ] || exit 1\n{}", TEST[0].1))])
             .sh(breakage);
         repo.commit(&[]).sh(&format!("git branch red && {undo}"));
         repo.verify(&[]).gives("inconclusive", "no-fix");
-        repo.commit(&[("other.sh", "")]).verify(&["--green-ref", "HEAD"]).gives("refuted", "red-passed");
+        repo.commit(&[("other.sh", "")]).verify(&["--green-ref", "HEAD"]).gives(verdict, reason);
     }
 }
 

@@ -1,254 +1,242 @@
-//! Calls a JavaScript test runner directly. `npm test` often chains lint, type checks and audits.
+//! Calls a JavaScript test runner directly, with the options and variables of the project's own scripts.
 
-use std::collections::{BTreeMap, BTreeSet};
+use serde_json::{Value, json};
 
-use serde_json::Value;
-
-use super::{outline, packages};
-use crate::ecosystem::infer::typed_paths;
+use super::scripts::{self, Call};
+use super::tool::{Tool, tool_for};
+use super::{MANIFEST, packages};
+use crate::ecosystem::infer::{cases, grouped, selectors, typed_paths};
 use crate::ecosystem::manifest::entries;
-use crate::ecosystem::{Project, Target, TestBlock};
-use crate::model::content::Files;
+use crate::ecosystem::{Project, Target};
+use crate::model::job::Phase;
 use crate::model::path::RepoPath;
-use crate::model::spec::Command;
-use crate::model::text::{quote, regex, shell_line};
+use crate::model::plan::{ChangedTest, Style};
+use crate::model::step::{Channel, FOLDER, Format, INHERITED, Part, RESULTS, SUPPORT, Step};
+use crate::model::text::regex;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Tool {
-    Vitest,
-    Jest,
-    Mocha,
-    Ava,
-    NodeTest,
-    Tsd,
-    /// A file that runs by itself, as with tape.
-    Script,
-}
-
-impl Tool {
-    /// The word that calls it in a script.
-    fn word(self) -> &'static str {
-        match self {
-            Self::Vitest => "vitest",
-            Self::Jest => "jest",
-            Self::Mocha => "mocha",
-            Self::Ava => "ava",
-            Self::NodeTest => "--test",
-            Self::Tsd => "tsd",
-            Self::Script => "node",
-        }
-    }
-
-    fn is_called_by(self, word: &str) -> bool {
-        word.rsplit('/')
-            .next()
-            .is_some_and(|name| name.trim_start_matches('_').trim_end_matches(".js") == self.word())
-    }
-
-    /// The words of the step that calls this tool in the package's main test script.
-    fn step_in(self, manifest: &Value) -> Option<Vec<String>> {
-        let mut scripts: Vec<_> = entries(&manifest["scripts"])
-            .filter(|(name, _)| regex!("test|unit|spec|jest|mocha").is_match(name))
-            .collect();
-        scripts.sort_by_key(|(name, _)| (*name != "test", !name.contains("unit"), name.len()));
-        let steps = scripts
-            .into_iter()
-            .filter_map(|(_, script)| script.as_str())
-            .flat_map(|script| script.split(['&', ';', '|']));
-        steps.filter_map(shlex::split).find(|words| words.iter().any(|word| self.is_called_by(word)))
-    }
-
-    fn is_configured_in(self, folder: &RepoPath, manifest: &Value, files: &dyn Files) -> bool {
-        let stem =
-            if self == Self::Mocha { ".mocharc".to_owned() } else { format!("{}.config", self.word()) };
-        manifest.get(self.word()).is_some()
-            || ["js", "ts", "mjs", "cjs", "mts", "json", "yml", "yaml"]
-                .iter()
-                .any(|kind| files.has(&folder.join(&format!("{stem}.{kind}"))))
-    }
-
-    fn is_declared_in(self, manifest: &Value) -> bool {
-        ["devDependencies", "dependencies"].iter().any(|table| manifest[table].get(self.word()).is_some())
-    }
-}
-
-fn tool_for(path: &RepoPath, source: &str, files: &dyn Files) -> Option<Tool> {
-    let imported = regex!(
-        r#"(?:from|require\(|import)\s*['"](node:test|vitest|@jest/globals|ava|tsd|tape|tap|uvu|@playwright/test|bun:test)['"/]"#
-    );
-    let runs_in_node = ["js", "mjs", "cjs"].contains(&path.extension());
-    match imported.captures(source).as_ref().map(|found| &found[1]) {
-        Some("node:test") => return Some(Tool::NodeTest),
-        Some("vitest") => return Some(Tool::Vitest),
-        Some("@jest/globals") => return Some(Tool::Jest),
-        Some("ava") => return Some(Tool::Ava),
-        Some("tsd") => return Some(Tool::Tsd),
-        Some("tape" | "tap" | "uvu") => return runs_in_node.then_some(Tool::Script),
-        Some(_) => return None,
-        None => {}
-    }
-    let packages = packages(&path.parent(), files);
-    let in_a_test_script = |(folder, manifest): &(RepoPath, Value)| {
-        let mut scripts = entries(&manifest["scripts"]).filter_map(|(_, script)| script.as_str());
-        scripts.any(|script| script.contains(" --test ") && script.contains(&path.seen_from(folder)))
+/// The folder whose settings govern a test, and the calls that run it there.
+fn home(tool: Tool, path: &RepoPath, project: Project) -> (RepoPath, Vec<Call>) {
+    let packages = packages(&path.parent(), project.files);
+    let calls = |(folder, manifest): &(RepoPath, Value)| {
+        scripts::calls_for(Some(tool), &path.seen_from(folder), manifest)
     };
-    if packages.iter().any(in_a_test_script) {
-        return Some(Tool::NodeTest);
-    }
-    let tools = [Tool::Vitest, Tool::Jest, Tool::Mocha, Tool::Ava, Tool::NodeTest];
-    let chosen = packages.iter().find_map(|(folder, manifest)| {
-        let scripted = tools.into_iter().find(|tool| tool.step_in(manifest).is_some());
-        scripted.or_else(|| {
-            tools
-                .into_iter()
-                .find(|tool| tool.is_declared_in(manifest) || tool.is_configured_in(folder, manifest, files))
-        })
-    });
-    let is_named_as_a_test = regex!(r"^test[.-]|[._-](?:test|spec)\.").is_match(path.name());
-    let declares_tests = regex!(r"(?m)^\s*(?:describe|it|test|suite)[(.]").is_match(source);
-    match chosen {
-        Some(tool) if declares_tests || is_named_as_a_test && tool != Tool::NodeTest => Some(tool),
-        _ => (runs_in_node && !declares_tests && (is_named_as_a_test || source.contains("assert")))
-            .then_some(Tool::Script),
-    }
-}
-
-pub fn tests_in(path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
-    let is_script = regex!(r"^[cm]?[jt]sx?$").is_match(path.extension());
-    let is_support =
-        regex!(r"(?i-u:(?:^|/)_*(?:fixtures?|mocks?|helpers?|snapshots?|support)_*[/.])|\.d\.ts$")
-            .is_match(path.as_str());
-    let is_named_as_a_test = regex!(r"\.(?:test|spec)\.").is_match(path.name());
-    if !is_script || is_support && !is_named_as_a_test || !regex!("test|spec").is_match(path.as_str()) {
-        return None;
-    }
-    let source = files.text(path)?;
-    tool_for(path, &source, files)?;
-    outline::tests(path, &source)
-}
-
-/// The folder whose settings govern a test, and the step of its test script.
-type Home = (RepoPath, Vec<String>);
-
-fn home(tool: Tool, path: &RepoPath, files: &dyn Files) -> Home {
-    let packages = packages(&path.parent(), files);
-    let lists_projects = |(folder, _): &&(RepoPath, Value)| {
-        let config = ["ts", "js", "mts", "mjs"]
-            .iter()
-            .find_map(|kind| files.text(&folder.join(&format!("vitest.config.{kind}"))));
-        tool == Tool::Vitest
-            && config.is_some_and(|config| regex!(r"\b(?:projects|workspace):").is_match(&config))
+    let has_settings = |package: &&(RepoPath, Value)| {
+        !calls(package).is_empty() || tool.is_configured_in(&package.0, &package.1, project.files)
     };
-    let chosen = (packages.iter().rfind(lists_projects))
-        .or_else(|| {
-            packages.iter().find(|(folder, manifest)| {
-                tool.step_in(manifest).is_some() || tool.is_configured_in(folder, manifest, files)
-            })
-        })
+    let mut homes = packages.iter().filter(has_settings);
+    // In a monorepo the settings may only work from the top.
+    let chosen = if project.style == Style::Everything { homes.next_back() } else { homes.next() };
+    let chosen = chosen
         .or_else(|| packages.iter().find(|(_, manifest)| tool.is_declared_in(manifest)))
         .or(packages.first());
-    let step = |manifest| tool.step_in(manifest).filter(|_| tool != Tool::Script).unwrap_or_default();
-    chosen.map(|(folder, manifest)| (folder.clone(), step(manifest))).unwrap_or_default()
+    let mut found = chosen.filter(|_| tool != Tool::Script).map(calls).unwrap_or_default();
+    for call in &mut found {
+        call.paths.clear();
+    }
+    found.sort();
+    found.dedup();
+    found.truncate(if project.style == Style::Project { usize::MAX } else { 1 });
+    found.extend(found.is_empty().then(|| Call::plain(tool)));
+    let deno = (tool == Tool::Deno)
+        .then(|| project.files.nearest_folder_with(path, &["deno.json", "deno.jsonc"]))
+        .flatten();
+    (deno.or(chosen.map(|(folder, _)| folder.clone())).unwrap_or_default(), found)
 }
 
-/// From a script's step: its variables, and the options that decide how tests load.
-fn carried_over(tool: Tool, step: &[String]) -> (String, Vec<String>) {
-    let (mut variables, mut options) = (String::new(), Vec::new());
-    let mut words = step.iter();
-    let mut before_tool = true;
-    while let Some(word) = words.next() {
-        let option = word.split('=').next().unwrap_or_default();
-        let takes_a_value = [
-            "--config",
-            "--require",
-            "-r",
-            "--import",
-            "--loader",
-            "--conditions",
-            "--env",
-            "--environment",
-            "--ui",
-            "--timeout",
-            "--file",
-        ]
-        .contains(&option)
-            || option == "-c" && tool != Tool::Mocha;
-        let is_switch = option.starts_with("--experimental-") && !option.contains("coverage")
-            || ["--expose-gc", "--globals", "--runInBand"].contains(&option);
-        if tool.is_called_by(word) {
-            before_tool = false;
-        } else if let Some((name, value)) = word
-            .split_once('=')
-            .filter(|(name, _)| before_tool && regex!(r"^[A-Z_][A-Z0-9_]*$").is_match(name))
+/// The words that start an installed `program`. One that is not installed fails by its name, and is never downloaded.
+pub fn installed(program: &str, cwd: &RepoPath, project: Project) -> Vec<String> {
+    let is_plug_and_play = cwd.ancestors().any(|folder| project.is_installed(&folder.join(".pnp.cjs")));
+    let in_packages = cwd.ancestors().map(|folder| folder.join("node_modules/.bin").join(program));
+    let packages = packages(cwd, project.files);
+    // A runner's own repository tests with itself.
+    let own =
+        packages.iter().find_map(|(folder, manifest)| folder.resolve(manifest["bin"][program].as_str()?));
+    let found = in_packages.into_iter().find(|path| project.is_installed(path));
+    match (own, found) {
+        _ if ["bun", "deno"].contains(&program) => vec![program.to_owned()],
+        (Some(own), _) => vec!["node".to_owned(), own.seen_from(cwd)],
+        (None, Some(found)) => vec![found.seen_from(cwd)],
+        _ if is_plug_and_play => vec!["yarn".to_owned(), program.to_owned()],
+
+        _ => vec![program.to_owned()],
+    }
+}
+
+/// As in a script, the programs of the packages at and above `cwd` come first on `PATH`.
+pub fn with_programs(step: Step) -> Step {
+    let above = step.cwd.folders().count() + usize::from(!step.cwd.is_top()) + 3;
+    let folders: Vec<_> =
+        (0..=above).map(|ups| format!("{}/{}node_modules/.bin", FOLDER, "../".repeat(ups))).collect();
+    step.hidden_variable("PATH", &format!("{}{}", folders.join(":"), INHERITED))
+}
+
+fn escaped(text: &str) -> String {
+    regex!(r"[\\^$.*+?()\[\]{}|]").replace_all(text, r"\$0").into_owned()
+}
+
+fn launcher(call: &Call, cwd: &RepoPath, first: &Target, project: Project) -> Vec<String> {
+    match (&call.launcher[..], call.tool) {
+        ([], Tool::NodeTest) => [installed("node", cwd, project), vec!["--test".to_owned()]].concat(),
+        ([], tool @ (Tool::Bun | Tool::Deno)) => vec![tool.program().to_owned(), "test".to_owned()],
+        ([], Tool::Tap | Tool::Tape | Tool::Uvu)
+            if call.options.is_empty() && first.path.extension().ends_with("js") =>
         {
-            variables.extend([name, "=", &quote(value), " "]);
-        } else if before_tool && tool != Tool::NodeTest {
-            variables.extend(is_switch.then(|| format!("NODE_OPTIONS={} ", quote(word))));
-        } else if takes_a_value || is_switch {
-            options.push(word.clone());
-            options.extend(words.by_ref().take(usize::from(takes_a_value && !word.contains('='))).cloned());
+            installed("node", cwd, project)
         }
+        ([], tool) => installed(tool.program(), cwd, project),
+        ([first, rest @ ..], _) if !first.contains('/') => {
+            [installed(first, cwd, project), rest.to_vec()].concat()
+        }
+        (launcher, _) => launcher.to_vec(),
     }
-    (variables, options)
 }
 
-fn line(tool: Tool, cwd: &RepoPath, step: &[String], targets: &[&Target], project: Project) -> String {
-    let paths = typed_paths(targets, cwd);
-    let is_plug_and_play = cwd.ancestors().any(|folder| (project.is_installed)(&folder.join(".pnp.cjs")));
-    let node: &[&str] = if is_plug_and_play { &["yarn", "node"] } else { &["node"] };
-    if tool == Tool::Script {
-        return targets
-            .iter()
-            .map(|target| shell_line(&[node, &[&target.path.seen_from(cwd)]].concat()))
-            .collect::<Vec<_>>()
-            .join(" && ");
-    }
-    let installed = cwd
-        .ancestors()
-        .map(|folder| folder.join("node_modules/.bin").join(tool.word()))
-        .find(project.is_installed);
-    let mut words: Vec<String> = match (tool, installed) {
-        (Tool::NodeTest, _) => {
-            let loader = step.iter().any(|word| word == "tsx").then_some("--import=tsx");
-            node.iter().copied().chain(loader).map(str::to_owned).collect()
+fn step(call: &Call, cwd: &RepoPath, targets: &[&Target], project: Project) -> Step {
+    let (tool, mut start) = (call.tool, launcher(call, cwd, targets[0], project));
+    let is_plain_node = start.last().is_some_and(|word| word == "node");
+    start.extend((tool == Tool::Vitest).then(|| "run".to_owned()));
+    let step = with_programs(
+        Step::new(Phase::Test, cwd, start).variables(call.variables.clone()).args(&call.options),
+    );
+    let titles = selectors(targets)
+        .map(|all| all.join("|"))
+        .or(cases(targets).map(|all| all.iter().map(|it| escaped(it)).collect::<Vec<_>>().join("|")));
+    let picking = |option: &str| titles.iter().map(|titles| format!("{option}={titles}")).collect::<Vec<_>>();
+    let (paths, file) = (typed_paths(targets, cwd), format!("{RESULTS}/results"));
+    let in_a_file = |format| Channel::Files(format, file.clone());
+    match tool {
+        Tool::Vitest => {
+            let settings = cwd.ancestors().flat_map(|folder| {
+                ["vitest.config.ts", "vitest.config.mts", "vitest.config.js", "vite.config.ts"]
+                    .map(|it| folder.join(it))
+            });
+            let checks_types = settings
+                .into_iter()
+                .any(|path| project.files.text(&path).is_some_and(|text| text.contains("typecheck")));
+            step.args(["--coverage.enabled=false"])
+                .args(checks_types.then_some("--typecheck.enabled=false"))
+                .hidden([
+                    "--passWithNoTests",
+                    "--reporter=default",
+                    "--reporter=json",
+                    &format!("--outputFile.json={file}"),
+                ])
+                .args(picking("--testNamePattern"))
+                .args(paths)
+                .reporting(in_a_file(Format::JestJson))
         }
-        (_, Some(program)) => vec![program.seen_from(cwd)],
-        (_, None) if is_plug_and_play => vec!["yarn".into(), tool.word().into()],
-        (_, None) => vec![tool.word().into()],
-    };
-    let (variables, options) = carried_over(tool, step);
-    words.extend((tool == Tool::Vitest).then(|| "run".to_owned()).into_iter().chain(options));
-    // A failing test often leaves a server open, so runners are told to exit when they are done.
-    let (naming, filter): (&[&str], _) = match tool {
-        Tool::Vitest => (&["--reporter=verbose", "--coverage.enabled=false"], Some("--testNamePattern")),
-        Tool::Jest => (&["--verbose", "--coverage=false", "--forceExit"], Some("--testNamePattern")),
-        Tool::Mocha => (&["--reporter=spec", "--exit"], Some("--grep")),
-        Tool::NodeTest => (&["--test"], Some("--test-name-pattern")),
-        Tool::Ava => (&["--tap"], None),
-        Tool::Tsd | Tool::Script => (&[], None),
-    };
-    words.extend(naming.iter().map(|&word| word.to_owned()));
-    if let Some(filter) = filter.filter(|_| targets.iter().all(|target| target.is_narrow)) {
-        let titles: BTreeSet<_> = targets.iter().flat_map(|target| target.selectors.clone()).collect();
-        words.push(format!("{filter}={}", Vec::from_iter(titles).join("|")));
+        // A failing test often leaves a server open, so runners are told to exit when they are done.
+        Tool::Jest => {
+            step.args(["--coverage=false", "--forceExit"])
+                .hidden([
+                    "--watchAll=false",
+                    "--passWithNoTests",
+                    "--json",
+                    &format!("--outputFile={file}"),
+                    &format!("--cacheDirectory={SUPPORT}/jest"),
+                ])
+                .args(picking("--testNamePattern"))
+                .args(paths.iter().map(|path| {
+                    if path.contains(['(', '[', '+', '$']) { escaped(path) } else { path.clone() }
+                }))
+                .reporting(in_a_file(Format::JestJson))
+        }
+        Tool::Mocha => step
+            .args(["--exit"])
+            .hidden(["--no-bail", &format!("--reporter={SUPPORT}/mocha.cjs")])
+            .args(picking("--grep"))
+            .args(paths)
+            .reporting_events(),
+        Tool::NodeTest => {
+            let reporters = ["spec", &format!("{SUPPORT}/node.cjs")]
+                .map(|it| [format!("--test-reporter={it}"), "--test-reporter-destination=stdout".to_owned()]);
+            // It would skip the groups around a test that is named after a case.
+            let picking = picking("--test-name-pattern").into_iter().filter(|_| selectors(targets).is_some());
+            step.hidden(reporters.concat()).args(picking).args(paths).reporting_events()
+        }
+        Tool::Ava => step.args(["--tap"]).args(paths).reporting(Channel::Console),
+        Tool::Bun => {
+            let paths = paths.iter().map(|path| format!("./{path}"));
+            step.hidden(["--reporter=junit", &format!("--reporter-outfile={file}")])
+                .args(picking("--test-name-pattern"))
+                .args(paths)
+                .reporting(in_a_file(Format::Junit))
+        }
+        Tool::Deno => {
+            let allowed = call.options.is_empty().then_some("--allow-all");
+            step.args(allowed)
+                .args((!project.may_download).then_some("--cached-only"))
+                .hidden([format!("--junit-path={file}")])
+                .args(paths)
+                .reporting(in_a_file(Format::Junit))
+        }
+        Tool::Uvu if !is_plain_node => {
+            let pattern = format!("^{}$", escaped(targets[0].path.name()));
+            step.args([targets[0].path.parent().seen_from(cwd), pattern]).reporting(Channel::Console)
+        }
+        Tool::Tap if !is_plain_node => step
+            .args(["--reporter=tap", "--disable-coverage", "--allow-empty-coverage"])
+            .args(paths)
+            .reporting(Channel::Console),
+        Tool::Tap | Tool::Tape | Tool::Uvu => step.args(paths).reporting(Channel::Console),
+        Tool::Script | Tool::Types => step.args(paths),
     }
-    words.extend(paths.into_iter().filter(|_| tool != Tool::Tsd));
-    variables + &shell_line(&words)
 }
 
-pub fn commands(targets: &[Target], project: Project) -> Vec<Command> {
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for target in targets {
-        if let Some(tool) =
-            project.files.text(&target.path).and_then(|source| tool_for(&target.path, &source, project.files))
-        {
-            groups.entry((tool, home(tool, &target.path, project.files))).or_default().push(target);
-        }
-    }
-    let command = |((tool, (cwd, step)), targets): ((Tool, Home), Vec<&Target>)| Command {
-        line: line(tool, &cwd, &step, &targets, project),
-        cwd,
-        calls_a_runner: !matches!(tool, Tool::Tsd | Tool::Script),
+pub fn commands(targets: &[Target], project: Project) -> Vec<Part> {
+    let key = |target: &Target| {
+        let tool = tool_for(&target.path, &project.files.text(&target.path)?, project.files)
+            .filter(|tool| *tool != Tool::Types)?;
+        let runs_alone = matches!(tool, Tool::Script | Tool::Tap | Tool::Tape | Tool::Uvu);
+        Some((home(tool, &target.path, project), runs_alone.then(|| target.path.clone())))
     };
-    groups.into_iter().map(command).collect()
+    let groups = grouped(targets, key);
+    groups
+        .iter()
+        .flat_map(|(((cwd, calls), _), targets)| {
+            calls.iter().map(|call| step(call, cwd, targets, project).into())
+        })
+        .collect()
+}
+
+/// tsd where the tests use it, else tsc on the changed tests with the nearest settings.
+pub fn type_check(tests: &[ChangedTest], project: Project) -> Option<Part> {
+    let tests: Vec<_> =
+        tests.iter().filter(|test| regex!("^[cm]?tsx?$").is_match(test.path.extension())).cloned().collect();
+    let first = &tests.first()?.path;
+    let reporting = |step: Step| {
+        Some(with_programs(step).reporting(Channel::Stream(Format::Diagnostics(tests.clone()))).into())
+    };
+    let paths = |cwd: &RepoPath| {
+        tests.iter().map(|test| test.path.seen_from(cwd)).collect::<std::collections::BTreeSet<_>>()
+    };
+    if regex!(r#"from ['"]tsd['"]"#).is_match(&project.files.text(first)?) {
+        let cwd = project.files.nearest_folder_with(first, &[MANIFEST])?;
+        return reporting(
+            Step::new(Phase::Test, &cwd, installed("tsd", &cwd, project))
+                .args(paths(&cwd).into_iter().flat_map(|path| ["--files".to_owned(), path])),
+        );
+    }
+    let cwd = project.files.nearest_folder_with(first, &["tsconfig.test.json", "tsconfig.json"])?;
+    let settings = ["tsconfig.test.json", "tsconfig.json"]
+        .into_iter()
+        .find(|name| project.files.has(&cwd.join(name)))?;
+    let has_tsc = |(_, manifest): &(RepoPath, Value)| {
+        entries(&manifest["devDependencies"])
+            .chain(entries(&manifest["dependencies"]))
+            .any(|(name, _)| name == "typescript")
+    };
+    if !packages(&cwd, project.files).iter().any(has_tsc) && installed("tsc", &cwd, project) == ["tsc"] {
+        return None;
+    }
+    let options = json!({"noEmit": true, "composite": false, "incremental": false, "emitDeclarationOnly": false, "skipLibCheck": true, "rootDir": "/"});
+    let own = json!({"extends": format!("./{settings}"), "compilerOptions": options, "files": paths(&cwd), "include": ["**/*.d.ts"]});
+    let name = "tsconfig.regression-proof.json";
+    let step = Step::new(Phase::Test, &cwd, installed("tsc", &cwd, project)).args(["--noEmit"]).hidden([
+        "--pretty",
+        "false",
+        "--project",
+        name,
+    ]);
+    reporting(Step { inputs: vec![(name.to_owned(), own.to_string())], ..step })
 }

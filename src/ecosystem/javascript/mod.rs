@@ -1,18 +1,23 @@
 //! JavaScript and TypeScript projects.
 
 mod command;
+mod install;
 mod outline;
 mod plug_and_play;
+mod scripts;
+mod tool;
 
 use serde_json::Value;
 
 use super::loan::{Lender, Loan, Made, Plan};
 use super::manifest::{self, add_table, added_keys, entries, keys};
-use super::{Dependencies, Division, Ecosystem, Project, Target, TestBlock};
+use super::syntax::text;
+use super::{Build, Dependencies, Division, Ecosystem, Pins, Project, Target, TestBlock, Work};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
-use crate::model::spec::Command;
-use crate::model::text::{digest, quote, regex};
+use crate::model::plan::ChangedTest;
+use crate::model::step::{Part, Step};
+use crate::model::text::{digest, regex};
 
 const MANIFEST: &str = "package.json";
 
@@ -24,20 +29,6 @@ fn packages(folder: &RepoPath, files: &dyn Files) -> Vec<(RepoPath, Value)> {
         .ancestors()
         .filter_map(|folder| Some((folder.clone(), manifest::json(&files.text(&folder.join(MANIFEST))?)?)))
         .collect()
-}
-
-/// The manager, and how it installs without writing a lockfile.
-fn package_manager(folder: &RepoPath, files: &dyn Files) -> (&'static str, &'static str) {
-    let by_lockfile = [
-        ("pnpm-lock.yaml", ("pnpm", "install --frozen-lockfile --config.confirmModulesPurge=false")),
-        ("yarn.lock", ("yarn", "install --frozen-lockfile")),
-        ("package-lock.json", ("npm", "ci")),
-    ];
-    let is_present = |lockfile| folder.ancestors().any(|above| files.has(&above.join(lockfile)));
-    by_lockfile
-        .into_iter()
-        .find(|(lockfile, _)| is_present(lockfile))
-        .map_or(("npm", "install --no-package-lock"), |(_, manager)| manager)
 }
 
 /// pnpm can inject copies of workspace packages, which hold the fix. Each becomes a link to the side's own.
@@ -106,6 +97,7 @@ impl Ecosystem for JavaScript {
             let differ = outline::test_settings(old) != outline::test_settings(new);
             return differ.then(|| Division { tests: Some(digest(new)), fix: None, red: new.to_owned() });
         }
+        let (old_text, new_text) = (old, new);
         let (old, new) = (&manifest::json(old)?, &manifest::json(new)?);
         let mut test_parts = ["jest", "mocha", "ava", "tap"].map(|tool| keys(&[tool])).to_vec();
         let scripts = entries(&old["scripts"]).chain(entries(&new["scripts"])).map(|(name, _)| name);
@@ -116,37 +108,89 @@ impl Ecosystem for JavaScript {
                 })
                 .map(|name| keys(&["scripts", name])),
         );
-        // Red can have new development packages only with the whole lockfile, or `npm ci` would refuse it.
-        let mut expected = self.dependencies(MANIFEST, &new.to_string())?;
-        let known = self.dependencies(MANIFEST, &old.to_string())?;
-        expected.retain(|name, _| known.contains_key(name) || !name.ends_with(" (dev)"));
-        if expected == known {
-            test_parts.extend(added_keys((old, new), &["devDependencies"]));
+        // Packages for development are no fix. Where they changed together with the product's, red gets only the new ones.
+        let for_the_product = |text| {
+            let mut all = self.dependencies(MANIFEST, text)?;
+            all.retain(|name, _| !name.ends_with(" (dev)"));
+            Some(all)
+        };
+        if for_the_product(old_text) == for_the_product(new_text) {
+            test_parts.push(keys(&["devDependencies"]));
         }
-        manifest::divide((old, new), &test_parts, &[], |red| serde_json::to_string_pretty(red).ok())
+        let added = added_keys((old, new), &["devDependencies"]);
+        manifest::divide((old, new), &test_parts, &added, |parts| {
+            manifest::graft_json(old_text, new_text, parts)
+        })
     }
 
     fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
-        command::tests_in(path, files)
+        tool::tests_in(path, files)
     }
 
-    fn commands(&self, targets: &[Target], project: Project) -> Vec<Command> {
+    fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
         command::commands(targets, project)
     }
 
-    fn install_command(&self, _manifest: &RepoPath, cwd: &RepoPath, project: Project) -> Option<String> {
-        let (manager, install) = package_manager(cwd, project.files);
-        Some(format!("{manager} {install}"))
+    fn type_check(&self, tests: &[ChangedTest], project: Project) -> Option<Part> {
+        command::type_check(tests, project)
     }
 
-    fn build_command(&self, cwd: &RepoPath, files: &dyn Files) -> Option<String> {
-        let (folder, _) = packages(cwd, files)
-            .into_iter()
-            .rfind(|(_, manifest)| manifest["scripts"]["build"].is_string())?;
-        let (manager, _) = package_manager(&folder, files);
-        let change_folder =
-            if folder == *cwd { String::new() } else { format!("cd {} && ", quote(&folder.seen_from(cwd))) };
-        Some(format!("{change_folder}{manager} run build"))
+    fn grammar(&self, path: &RepoPath) -> Option<tree_sitter::Language> {
+        regex!("^[cm]?[jt]sx?$").is_match(path.extension()).then(|| outline::grammar(path))
+    }
+
+    fn is_about_types(&self, node: tree_sitter::Node, source: &str) -> bool {
+        let declares_a_type = |kind: &str| {
+            regex!("^(?:type_alias|interface|ambient)_declaration$|^(?:function|method)_signature$")
+                .is_match(kind)
+        };
+        let follows_as =
+            node.prev_sibling().is_some_and(|before| ["as", "satisfies"].contains(&before.kind()));
+        let is_in_a_cast = node
+            .parent()
+            .is_some_and(|parent| ["as_expression", "satisfies_expression"].contains(&parent.kind()));
+        match node.kind() {
+            "export_statement" | "import_statement" => {
+                regex!(r"^(?:ex|im)port type ").is_match(text(node, source))
+                    || node.child_by_field_name("declaration").is_some_and(|it| declares_a_type(it.kind()))
+            }
+            "type_arguments"
+            | "type_parameters"
+            | "implements_clause"
+            | "readonly"
+            | "accessibility_modifier" => true,
+            "as" | "satisfies" => is_in_a_cast,
+            kind => kind.ends_with("_annotation") || declares_a_type(kind) || follows_as && is_in_a_cast,
+        }
+    }
+
+    fn is_pinning(&self, path: &RepoPath) -> bool {
+        path.name() == MANIFEST || install::is_pinning(path)
+    }
+
+    fn pins(&self, path: &RepoPath, text: &str) -> Option<Pins> {
+        match path.name() {
+            MANIFEST => self.dependencies(MANIFEST, text).map(manifest::without_groups),
+            _ => install::pins(path, text),
+        }
+    }
+
+    fn own_packages(&self, files: &dyn Files) -> Vec<String> {
+        install::workspace(files).into_keys().collect()
+    }
+
+    fn has_packages(&self, folder: &RepoPath, project: Project) -> bool {
+        folder.ancestors().any(|above| {
+            ["node_modules", ".pnp.cjs"].iter().any(|name| project.is_installed(&above.join(name)))
+        })
+    }
+
+    fn install(&self, pinning: &[RepoPath], project: Project) -> Option<Vec<Step>> {
+        install::steps(pinning, project)
+    }
+
+    fn build(&self, work: &Work, project: Project) -> Option<Build> {
+        install::build(work, project)
     }
 
     fn borrow(&self, lender: &Lender) -> Plan {
@@ -173,6 +217,7 @@ impl Ecosystem for JavaScript {
         // pnpm would reinstall before a script, and task runners would replay the other side's result.
         plan.set("pnpm_config_verify_deps_before_run", "false");
         plan.set("TURBO_FORCE", "true");
+        plan.set("pnpm_config_package_import_method", "clone-or-copy");
         plan.set("NX_SKIP_NX_CACHE", "true");
         plan
     }

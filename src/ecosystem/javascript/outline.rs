@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use crate::ecosystem::TestBlock;
-use crate::ecosystem::syntax::{field, parse, text, walk};
+use crate::ecosystem::syntax::{field, lines, parse, text, walk};
 use crate::model::path::RepoPath;
 use crate::model::text::regex;
 
@@ -36,14 +36,18 @@ pub fn test_settings(source: &str) -> Vec<&str> {
     settings
 }
 
-pub fn tests(path: &RepoPath, source: &str) -> Option<Vec<TestBlock>> {
+pub fn grammar(path: &RepoPath) -> tree_sitter::Language {
     let is_typescript = ["ts", "mts", "cts"].contains(&path.extension());
-    let grammar = if is_typescript {
+    if is_typescript {
         tree_sitter_typescript::LANGUAGE_TYPESCRIPT
     } else {
         tree_sitter_typescript::LANGUAGE_TSX
-    };
-    let tree = parse(grammar, source)?;
+    }
+    .into()
+}
+
+pub fn tests(path: &RepoPath, source: &str) -> Option<Vec<TestBlock>> {
+    let tree = parse(grammar(path), source)?;
     let mut tests = Vec::new();
     // The groups around the current place, each with where it ends.
     let mut groups: Vec<(usize, Option<String>)> = Vec::new();
@@ -52,7 +56,7 @@ pub fn tests(path: &RepoPath, source: &str) -> Option<Vec<TestBlock>> {
             return true;
         }
         let callee = field(node, "function", source);
-        let called = regex!(r"^(?:(x?it|x?test|specify|tape)|describe|suite|context)(?:\.(?:only|skip|todo|each|for|concurrent|sequential|serial|fails|failing|skipIf|runIf)\b|$)").captures(callee);
+        let called = regex!(r"^(?:(x?it|x?test|specify|tape|(?:t|tap|Deno)\.test)|describe|suite|context)(?:\.(?:only|skip|todo|each|for|concurrent|sequential|serial|fails|failing|skipIf|runIf)\b|$)").captures(callee);
         let title = node.child_by_field_name("arguments").and_then(|arguments| arguments.named_child(0));
         let (Some(called), Some(title)) = (called, title) else { return true };
         groups.truncate(groups.partition_point(|(end, _)| *end > node.start_byte()));
@@ -63,8 +67,8 @@ pub fn tests(path: &RepoPath, source: &str) -> Option<Vec<TestBlock>> {
             return true;
         }
         let is_whole_title = title.as_deref() == Some(written);
-        let name =
-            title.or_else(|| groups.iter().rev().find_map(|(_, title)| title.clone())).unwrap_or_default();
+        let group = groups.iter().rev().find_map(|(_, title)| title.clone()).unwrap_or_default();
+        let name = title.unwrap_or_else(|| group.clone());
         let source = text(node, source);
         let checks_types =
             regex!(r"\b(?:expectTypeOf|assertType|expectType)\b|@ts-expect-error|\bassertEqual<")
@@ -72,7 +76,15 @@ pub fn tests(path: &RepoPath, source: &str) -> Option<Vec<TestBlock>> {
                 && !regex!(r"\bexpect\(|\bassert[.(]").is_match(source);
         let escaped = regex!(r"[\\^$.*+?()\[\]{}|/]").replace_all(&name, r"\$0");
         let selector = format!("{escaped}{}", if is_whole_title { "$" } else { "" });
-        tests.push(TestBlock { selector, name, source: source.to_owned(), checks_types });
+        let name = if is_whole_title { name + "\n" } else { name };
+        tests.push(TestBlock {
+            name,
+            group,
+            selector,
+            source: source.to_owned(),
+            lines: lines(node),
+            checks_types,
+        });
         false
     });
     Some(tests)

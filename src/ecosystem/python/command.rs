@@ -1,126 +1,190 @@
-//! Finds Python tests, and runs them with pytest, unittest or Django.
+//! Runs Python tests as the project does: with pytest, unittest, or a script of its own such as Django's.
 
-use std::collections::BTreeMap;
-
-use tree_sitter::Node;
-
-use super::PROJECT_FILES;
-use crate::ecosystem::infer::typed_paths;
-use crate::ecosystem::syntax::{DEPTH_LIMIT, children, field, parse, text};
-use crate::ecosystem::{Project, Target, TestBlock};
-use crate::model::content::Files;
+use super::outline::settings_above;
+use super::{PROJECT_FILES, has_installed};
+use crate::ecosystem::infer::{cases, grouped, typed_paths};
+use crate::ecosystem::tasks::{self, Call};
+use crate::ecosystem::{Project, Selection, Target};
+use crate::model::job::Phase;
 use crate::model::path::RepoPath;
-use crate::model::spec::Command;
-use crate::model::text::{regex, shell_line};
+use crate::model::plan::{ChangedTest, Style};
+use crate::model::step::{Channel, Format, INHERITED, Part, SUPPORT, Step};
+use crate::model::text::regex;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+const REPORTER: &str = "regression_proof_events";
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Tool {
     Pytest,
     Unittest,
-    Django,
+    Script(RepoPath),
 }
 
-/// `prefix` is `None` inside a class that runners do not collect by itself, such as a mixin.
-fn collect(block: Node, prefix: Option<&str>, source: &str, depth: usize, tests: &mut Vec<TestBlock>) {
-    for statement in children(block) {
-        let definition = statement.child_by_field_name("definition").unwrap_or(statement);
-        let name = field(definition, "name", source);
-        match (definition.kind(), definition.child_by_field_name("body")) {
-            ("function_definition", _) if name.starts_with("test") => tests.push(TestBlock {
-                name: name.to_owned(),
-                selector: prefix.map(|prefix| format!("{prefix}{name}")).unwrap_or_default(),
-                source: text(statement, source).trim_end().to_owned(),
-                checks_types: false,
-            }),
-            ("class_definition", Some(body)) if depth < DEPTH_LIMIT => {
-                let is_collected =
-                    name.starts_with("Test") || field(definition, "superclasses", source).contains("Test");
-                let inner = prefix.filter(|_| is_collected).map(|prefix| format!("{prefix}{name}::"));
-                collect(body, inner.as_deref(), source, depth + 1, tests);
-            }
-            _ => {}
-        }
-    }
+/// A script that sets things up and then runs unittest's tests by their dotted names.
+fn runner_script(path: &RepoPath, project: Project) -> Option<RepoPath> {
+    let names = ["runtests.py", "run_tests.py", "manage.py"];
+    let scripts = path.parent().ancestors().flat_map(|folder| names.map(|name| folder.join(name)));
+    scripts.into_iter().find(|script| {
+        project.files.text(script).is_some_and(|text| {
+            !text.contains("pytest")
+                && (text.contains("django") || text.contains("unittest") && text.contains("argv"))
+        })
+    })
 }
 
-pub fn tests_in(path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
-    let is_in_tests = path.as_str().contains("test") && path.name() != "conftest.py";
-    if path.extension() != "py" || !is_in_tests {
-        return None;
-    }
-    let source = files.text(path)?;
-    let mut tests = Vec::new();
-    collect(parse(tree_sitter_python::LANGUAGE, &source)?.root_node(), Some(""), &source, 0, &mut tests);
-    let is_named_as_one = path.name().starts_with("test_") || path.name().ends_with("_test.py");
-    (is_named_as_one || tests.iter().any(|test| !test.selector.is_empty())).then_some(tests)
-}
-
-/// pytest runs unittest's tests too, but only a project that speaks of it will have it installed.
-fn needs_pytest(path: &RepoPath, project: Project) -> bool {
+fn tool_for(path: &RepoPath, home: &RepoPath, project: Project) -> Tool {
     let source = project.files.text(path).unwrap_or_default();
-    let lists = [
-        "requirements.txt",
-        "requirements-dev.txt",
-        "requirements-test.txt",
-        "dev-requirements.txt",
-        "test-requirements.txt",
-    ];
-    let speaks_of_it = |folder: RepoPath| {
-        ["conftest.py", "pytest.ini"].iter().any(|name| project.files.has(&folder.join(name)))
-            || (project.is_installed)(&folder.join(".venv/bin/pytest"))
-            || PROJECT_FILES
-                .iter()
-                .chain(&lists)
-                .filter_map(|name| project.files.text(&folder.join(name)))
-                .any(|text| text.contains("pytest"))
-    };
-    !regex!(r"unittest|TestCase").is_match(&source)
-        || regex!(r"(?m)\bpytest\b|^(?:async )?def test").is_match(&source)
-        || path.parent().ancestors().any(speaks_of_it)
-}
-
-fn django_site(path: &RepoPath, files: &dyn Files) -> Option<RepoPath> {
-    let site = files.nearest_folder_with(path, &["manage.py"])?;
-    files.text(&site.join("manage.py"))?.contains("django").then_some(site)
-}
-
-pub fn commands(targets: &[Target], project: Project) -> Vec<Command> {
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for target in targets {
-        let home = project.files.nearest_folder_with(&target.path, PROJECT_FILES).unwrap_or_default();
-        let place = if needs_pytest(&target.path, project) {
-            (home, Tool::Pytest)
-        } else if let Some(site) = django_site(&target.path, project.files) {
-            (site, Tool::Django)
-        } else {
-            (home, Tool::Unittest)
-        };
-        groups.entry(place).or_default().push(target);
+    let needs_pytest =
+        regex!(r"(?m)\bpytest\b|^(?:async )?def test|^class Test\w*(?:\((?:object)?\))?:").is_match(&source);
+    let settings = settings_above(path, project.files);
+    let has_a_conftest =
+        path.parent().ancestors().any(|folder| project.files.has(&folder.join("conftest.py")));
+    let is_installed = has_installed(home, "pytest", project);
+    let is_set_up_for_it = regex!(r"\[(?:tool[.:])?pytest").is_match(&settings) || has_a_conftest;
+    match runner_script(path, project) {
+        _ if needs_pytest || is_set_up_for_it && is_installed != Some(false) => Tool::Pytest,
+        Some(script) => Tool::Script(script),
+        None if is_installed.unwrap_or(settings.contains("pytest")) => Tool::Pytest,
+        None => Tool::Unittest,
     }
-    let command = |((cwd, tool), targets): ((RepoPath, Tool), Vec<&Target>)| {
-        let runner: &[&str] = match tool {
-            Tool::Pytest => &["python3", "-m", "pytest"],
-            Tool::Unittest => &["python3", "-m", "unittest", "-v"],
-            Tool::Django => &["python3", "manage.py", "test", "--noinput", "--verbosity=2"],
-        };
-        let dotted = |id: String| {
-            id.trim_end_matches(".py").replacen(".py::", ".", 1).replace("::", ".").replace('/', ".")
-        };
-        let mut words: Vec<String> = runner.iter().map(|&word| word.to_owned()).collect();
-        let (narrow, whole): (Vec<&Target>, Vec<&Target>) =
-            targets.iter().partition(|target| target.is_narrow);
-        for target in narrow {
-            let file = target.path.seen_from(&cwd);
-            let ids = target.selectors.iter().map(|selector| format!("{file}::{selector}"));
-            words.extend(ids.map(|id| if tool == Tool::Pytest { id } else { dotted(id) }));
-        }
-        let files = whole.iter().map(|target| target.path.seen_from(&cwd));
-        match tool {
-            Tool::Pytest => words.extend(typed_paths(&whole, &cwd)),
-            Tool::Unittest => words.extend(files),
-            Tool::Django => words.extend(files.map(dotted)),
-        }
-        Command { line: shell_line(&words), cwd, calls_a_runner: true }
+}
+
+/// The first call of a runner that the project's tasks make. The later styles do without it.
+fn project_call(cwd: &RepoPath, project: Project, runners: &[&str]) -> Call {
+    let calls_it = |words: &[String]| {
+        words.iter().take(8).any(|word| runners.iter().any(|it| word.rsplit('/').next() == Some(it)))
+            && !words.contains(&"=".to_owned())
     };
-    groups.into_iter().map(command).collect()
+    let calls =
+        if project.style == Style::Project { tasks::calls(cwd, project.files, calls_it) } else { Vec::new() };
+    calls.into_iter().find(|call| call.words.len() > 1 || !call.variables.is_empty()).unwrap_or_default()
+}
+
+/// The options of the interpreter, such as `-W error`, and those of the runner after it.
+fn interpreter_and_runner(call: &Call, runners: &[&str]) -> (Vec<String>, Call) {
+    let at = call.words.iter().position(|word| runners.iter().any(|it| word.ends_with(it))).unwrap_or(0);
+    let part = |words: &[String]| Call { variables: Vec::new(), words: words.to_vec() };
+    (part(&call.words[..at]).options(&["-b", "-bb"], &["-W", "-X"]), part(&call.words[at..]))
+}
+
+fn pytest(cwd: &RepoPath, targets: &[&Target], project: Project) -> Step {
+    let runners = ["pytest", "py.test"];
+    let call = project_call(cwd, project, &runners);
+    let (for_python, rest) = interpreter_and_runner(&call, &runners);
+    let options = rest.options(
+        &["--strict-markers", "--doctest-modules", "--runslow", "--run-slow"],
+        &["-W", "-p", "-o", "-c", "--import-mode", "--ds", "--asyncio-mode", "--rootdir"],
+    );
+    let settings = settings_above(&targets[0].path, project.files);
+    let defaults =
+        regex!(r#"(?m)^addopts\b.*(?:\n(?:[ \t\]"'].*)?$)*"#).find(&settings).map_or("", |it| it.as_str());
+    let has_default = |pattern: &regex::Regex| pattern.is_match(defaults);
+    let is_narrow =
+        targets.iter().all(|target| !target.selectors.is_empty() && target.selection != Selection::All);
+    let overrides = [
+        (has_default(regex!("--cov")), &["--no-cov"][..]),
+        (has_default(regex!(r#"[ "'=]-n|--numprocesses"#)), &["-n0"]),
+        (has_default(regex!(r#"[ "'=]-[a-z]*x|--maxfail|--exitfirst"#)), &["--maxfail=0"]),
+        // The project leaves some tests out by default, and the changed one may be among them.
+        (
+            has_default(regex!(r#"[ "'=]-m"#))
+                && (is_narrow
+                    || targets.iter().any(|it| !it.selectors.is_empty()) && project.style == Style::Project),
+            &["-m", ""],
+        ),
+    ];
+    let (narrow, whole): (Vec<&Target>, Vec<_>) =
+        targets.iter().partition(|target| target.selection == Selection::Tests);
+    let ids = narrow
+        .iter()
+        .flat_map(|target| target.selectors.iter().map(|it| format!("{}::{it}", target.path.seen_from(cwd))));
+    let keywords = cases(targets).filter(|all| {
+        all.iter().all(|case| regex!(r"^[\w.+-]+$").is_match(case) && !["and", "or", "not"].contains(case))
+    });
+    Step::new(Phase::Test, cwd, ["python3"])
+        .variables(call.variables)
+        .args(for_python)
+        .args(["-m", "pytest"])
+        .hidden(["-p", REPORTER, "--continue-on-collection-errors"])
+        .hidden_variable("PYTHONPATH", &format!("{SUPPORT}{INHERITED}"))
+        .args(options)
+        .args(overrides.into_iter().filter(|(is_needed, _)| *is_needed).flat_map(|(_, words)| words))
+        .args(ids.chain(typed_paths(&whole, cwd)))
+        .args(keywords.into_iter().flat_map(|all| ["-k".to_owned(), all.join(" or ")]))
+}
+
+/// `script` is `None` for plain unittest.
+fn unittest(cwd: &RepoPath, script: Option<&RepoPath>, targets: &[&Target], project: Project) -> Step {
+    let runners = [script.map_or("unittest", RepoPath::name)];
+    let call = project_call(cwd, project, &runners);
+    let (for_python, rest) = interpreter_and_runner(&call, &runners);
+    let start: Vec<String> = match script {
+        Some(script) if script.name() == "manage.py" => {
+            vec![script.seen_from(cwd), "test".into(), "--noinput".into()]
+        }
+        Some(script) => vec![script.seen_from(cwd)],
+        None => ["-m", "unittest", "-v"].map(str::to_owned).to_vec(),
+    };
+    let dotted = |target: &&Target| {
+        let module = target.path.seen_from(cwd).trim_end_matches(".py").replace('/', ".");
+        match target.selection {
+            Selection::Tests => {
+                target.selectors.iter().map(|it| format!("{module}.{}", it.replace("::", "."))).collect()
+            }
+            _ => vec![module],
+        }
+    };
+    Step::new(Phase::Test, cwd, ["python3"])
+        .variables(call.variables)
+        .args(for_python)
+        .hidden([format!("{SUPPORT}/{REPORTER}.py")])
+        .args(start)
+        .args(rest.options(&[], &["--settings"]))
+        .args(targets.iter().flat_map(dotted))
+}
+
+pub fn commands(targets: &[Target], project: Project) -> Vec<Part> {
+    let place = |target: &Target| {
+        let home = project.files.nearest_folder_with(&target.path, PROJECT_FILES).unwrap_or_default();
+        Some(match tool_for(&target.path, &home, project) {
+            // Names start from the script's folder, unless that is a package itself.
+            Tool::Script(script) if !project.files.has(&script.parent().join("__init__.py")) => {
+                (script.parent(), Tool::Script(script))
+            }
+            tool => (home, tool),
+        })
+    };
+    let step = |((cwd, tool), targets): ((RepoPath, Tool), Vec<&Target>)| match &tool {
+        Tool::Pytest => pytest(&cwd, &targets, project),
+        Tool::Unittest => unittest(&cwd, None, &targets, project),
+        Tool::Script(script) => unittest(&cwd, Some(script), &targets, project),
+    };
+    grouped(targets, place).into_iter().map(|group| step(group).reporting_events().into()).collect()
+}
+
+pub fn type_check(tests: &[ChangedTest], project: Project) -> Option<Part> {
+    let tests: Vec<_> =
+        tests.iter().filter(|test| ["py", "pyi"].contains(&test.path.extension())).cloned().collect();
+    let home = project.files.nearest_folder_with(&tests.first()?.path, PROJECT_FILES).unwrap_or_default();
+    let settings = settings_above(&tests[0].path, project.files);
+    let has_own_file = |tool: &str| {
+        [format!("{tool}.ini"), format!(".{tool}.ini"), format!("{tool}config.json")]
+            .iter()
+            .any(|name| project.files.has(&home.join(name)))
+    };
+    let mut checkers = [
+        ("mypy", &["python3", "-m", "mypy", "--check-untyped-defs", "--no-incremental", "--no-pretty"][..]),
+        ("pyright", &["pyright"]),
+    ];
+    checkers.sort_by_key(|(tool, _)| !settings.contains(tool) && !has_own_file(tool));
+    let is_there =
+        |tool: &str| has_installed(&home, tool, project).unwrap_or_else(|| project.host.has_program(tool));
+    let (_, words) = checkers.into_iter().find(|(tool, _)| is_there(tool))?;
+    let paths: std::collections::BTreeSet<_> = tests.iter().map(|test| test.path.seen_from(&home)).collect();
+    Some(
+        Step::new(Phase::Test, &home, words)
+            .args(paths)
+            .reporting(Channel::Stream(Format::Diagnostics(tests)))
+            .into(),
+    )
 }

@@ -7,8 +7,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
 use super::{PROJECT_FILES, PYPROJECT};
-use crate::ecosystem::loan::{Host, Lender, Loan, Made, Plan};
+use crate::ecosystem::loan::{Lender, Loan, Made, Plan};
 use crate::ecosystem::manifest;
+use crate::model::host::Host;
 use crate::model::path::RepoPath;
 use crate::model::routes::Routes;
 use crate::model::text::{quote, regex, shell_line};
@@ -66,10 +67,9 @@ impl Environment {
         })
     }
 
-    fn on_path(host: &dyn Host) -> Option<Self> {
+    fn on_path(folder: &Utf8Path, host: &dyn Host) -> Option<Self> {
         let found: Self =
-            serde_json::from_str(&host.ask(&RepoPath::default(), "python3", &["-B", "-c", DESCRIBE])?)
-                .ok()?;
+            serde_json::from_str(&host.ask(folder, "python3", &["-B", "-c", DESCRIBE])?).ok()?;
         // A conda installation holds all its other environments too.
         let is_virtual = host.real_path(&found.prefix.join("pyvenv.cfg")).is_some();
         let copied = is_virtual.then(|| Self::virtual_at(&found.prefix, host)).flatten();
@@ -82,6 +82,8 @@ pub fn plan(lender: &Lender) -> Plan {
     // Else Python would write bytecode into the user's environment.
     let bytecode = lender.scratch.join(BYTECODE);
     plan.set("PYTHONPYCACHEPREFIX", &bytecode);
+    // Hard links would let tests write into uv's cache, and so into the user's environments.
+    plan.set("UV_LINK_MODE", "copy");
     plan.loans.push(Loan::Compiled {
         folder: bytecode.join(lender.worktree.as_str().trim_start_matches('/')),
         extension: "py",
@@ -104,8 +106,9 @@ pub fn plan(lender: &Lender) -> Plan {
     let is_a_project = || {
         own.is_none() && lender.has_file(|name| PROJECT_FILES.contains(&name) || name == "requirements.txt")
     };
-    let active =
-        named("VIRTUAL_ENV").or_else(|| is_a_project().then(|| Environment::on_path(host))?).filter(may_use);
+    let active = named("VIRTUAL_ENV")
+        .or_else(|| is_a_project().then(|| Environment::on_path(lender.checkout, host))?)
+        .filter(may_use);
 
     let own_overlay = own.as_ref().map(|own| add_overlay(own, "project", lender, &mut plan));
     if let Some(overlay) = &own_overlay {
@@ -123,7 +126,9 @@ pub fn plan(lender: &Lender) -> Plan {
 
     let is_generated = |path: &&RepoPath| {
         // Other generated modules may hold the fix, so they are borrowed only once green turns out to need them.
-        path.extension() == "egg-info" || path.extension() == "py" && path.stem().contains("version")
+        path.extension() == "egg-info"
+            || path.extension() == "py" && path.stem().contains("version")
+            || path.extension() == "so"
     };
     plan.loans.extend(lender.ignored.iter().filter(is_generated).cloned().map(Loan::Copy));
     plan
@@ -135,7 +140,8 @@ fn managed(lender: &Lender) -> Option<Environment> {
         let has = |name| lender.files.has(&folder.join(name));
         let uses_poetry = has("poetry.lock")
             || lender.files.text(&folder.join(PYPROJECT)).is_some_and(|text| text.contains("poetry"));
-        let ask = |program, arguments| lender.host.ask(&folder, program, arguments);
+        let ask =
+            |program, arguments| lender.host.ask(&lender.checkout.join(folder.as_str()), program, arguments);
         if has("Pipfile") {
             ask("pipenv", &["--venv"])
         } else {
@@ -318,7 +324,7 @@ fn site_files(
     }
     // `python -I` and a cleared environment ignore the variable that says the same.
     let bytecode = serde_json::Value::from(lender.scratch.join(BYTECODE).as_str());
-    let first = serde_json::Value::from_iter(import_roots.iter().map(|root| root.as_str()));
+    let first = import_roots.iter().map(|root| root.as_str()).collect::<serde_json::Value>();
     let borrowed =
         environment.sites.iter().filter(|_| !environment.is_copied).flat_map(|site| [site.as_str(), "\n"]);
     // `.pth` files are read in the order of their names, and the others may import from these folders.

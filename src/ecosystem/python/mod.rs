@@ -3,30 +3,45 @@
 mod command;
 mod doctest;
 mod environment;
+mod install;
+mod outline;
 
 use serde_json::Value;
 
+pub use self::install::is_native_source;
+
 use super::loan::{Lender, Plan};
 use super::manifest::{self, add_table, entries, grouped, keys, strings};
-use super::{Dependencies, Division, Ecosystem, Project, Target, TestBlock};
+use super::syntax::text;
+use super::{Build, Dependencies, Division, Ecosystem, Pins, Project, Target, TestBlock, Work};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
-use crate::model::spec::Command;
-use crate::model::text::{quote, regex};
+use crate::model::plan::ChangedTest;
+use crate::model::step::{Part, Step};
+use crate::model::text::regex;
 
 const PYPROJECT: &str = "pyproject.toml";
 /// Files that mark the top of a project.
-const PROJECT_FILES: &[&str] = &[PYPROJECT, "setup.py", "setup.cfg", "pytest.ini", "tox.ini"];
+const PROJECT_FILES: &[&str] = &[
+    PYPROJECT,
+    "setup.py",
+    "setup.cfg",
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    ".pytest.toml",
+    "tox.ini",
+];
 
 pub struct Python;
 
 impl Ecosystem for Python {
     fn is_manifest(&self, name: &str) -> bool {
-        is_requirements_list(name) || [PYPROJECT, "Pipfile", "setup.cfg"].contains(&name)
+        is_requirements_list(name) || [PYPROJECT, "Pipfile", "setup.cfg", "setup.py"].contains(&name)
     }
 
     fn lockfiles(&self) -> &'static [&'static str] {
-        &["uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pylock.toml"]
+        install::LOCKFILES
     }
 
     fn dependencies(&self, name: &str, text: &str) -> Option<Dependencies> {
@@ -41,6 +56,16 @@ impl Ecosystem for Python {
             "setup.cfg" => {
                 let required = regex!(r"(?m)^install_requires *=(.*(?:\n[ \t].*)*)").captures(text);
                 add_requirements(&mut dependencies, required.iter().flat_map(|found| found[1].lines()), "");
+            }
+            "setup.py" => {
+                let lists = regex!(r#"(?is)\w*(?:require|dep)\w*\s*=\s*\[((?:[^\]"']|"[^"]*"|'[^']*')*)\]"#)
+                    .captures_iter(text);
+                let lists: Vec<_> = lists.map(|found| found[1].to_owned()).collect();
+                add_requirements(
+                    &mut dependencies,
+                    lists.iter().flat_map(|list| list.split(['"', '\'']).skip(1).step_by(2)),
+                    "",
+                );
             }
             _ => add_requirements(&mut dependencies, text.lines(), ""),
         }
@@ -73,7 +98,8 @@ impl Ecosystem for Python {
     }
 
     fn is_test_setting(&self, name: &str) -> bool {
-        ["pytest.ini", ".pytest.ini", "pytest.toml", "tox.ini", "noxfile.py"].contains(&name)
+        ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "noxfile.py"].contains(&name)
+            || is_requirements_list(name) && regex!("test|dev").is_match(name)
     }
 
     /// unittest takes any `test*.py`, but `testing.py` and `testclient.py` are often the product.
@@ -105,30 +131,77 @@ impl Ecosystem for Python {
             return doctest::divide(old, new);
         }
         let versions = (&manifest::toml(old)?, &manifest::toml(new)?);
-        manifest::divide(versions, &[keys(&["tool", "pytest"])], &[], |red| toml::to_string(red).ok())
+        let mut test_parts = [
+            &["tool", "pytest"][..],
+            &["dependency-groups"],
+            &["tool", "uv", "dev-dependencies"],
+            &["tool", "poetry", "group"],
+        ]
+        .map(keys)
+        .to_vec();
+        test_parts.extend(
+            ["test", "tests", "testing", "dev"]
+                .map(|extra| keys(&["project", "optional-dependencies", extra])),
+        );
+        manifest::divide(versions, &test_parts, &[], |parts| manifest::graft_toml(old, new, parts))
     }
 
     fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
-        command::tests_in(path, files)
+        outline::tests_in(path, files)
     }
 
-    fn commands(&self, targets: &[Target], project: Project) -> Vec<Command> {
+    fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
         command::commands(targets, project)
     }
 
-    fn install_command(&self, manifest: &RepoPath, cwd: &RepoPath, project: Project) -> Option<String> {
-        let is_locked_by_uv = cwd.ancestors().any(|above| project.files.has(&above.join("uv.lock")));
-        let has = |name| cwd.ancestors().any(|above| (project.is_installed)(&above.join(name)));
-        // The environments that uv makes have no pip.
-        let installer = if has(".venv") && !has(".venv/bin/pip") { "uv pip" } else { "python3 -m pip" };
-        let pip =
-            |option, path: &RepoPath| format!("{installer} install {option} {}", quote(&path.seen_from(cwd)));
-        Some(match manifest.name() {
-            name if is_requirements_list(name) => pip("-r", manifest),
-            "Pipfile" => "pipenv sync --dev".to_owned(),
-            _ if is_locked_by_uv => "uv sync --frozen".to_owned(),
-            _ => pip("-e", &manifest.parent()),
-        })
+    fn type_check(&self, tests: &[ChangedTest], project: Project) -> Option<Part> {
+        command::type_check(tests, project)
+    }
+
+    fn grammar(&self, path: &RepoPath) -> Option<tree_sitter::Language> {
+        ["py", "pyi"].contains(&path.extension()).then(|| tree_sitter_python::LANGUAGE.into())
+    }
+
+    fn is_documentation(&self, node: tree_sitter::Node) -> bool {
+        node.kind() == "expression_statement"
+            && node.child(0).is_some_and(|it| it.kind() == "string")
+            && node.child_count() == 1
+    }
+
+    fn is_about_types(&self, node: tree_sitter::Node, source: &str) -> bool {
+        let is_a_statement = node.kind().ends_with("_statement") || node.kind() == "decorated_definition";
+        let for_checkers = regex!(
+            r"^(?:from (?:typing|typing_extensions|__future__|collections\.abc) import|import typing|if (?:\w+\.)?TYPE_CHECKING|@(?:\w+\.)?overload)"
+        );
+        node.kind() == "type" || is_a_statement && for_checkers.is_match(text(node, source))
+    }
+
+    fn is_pinning(&self, path: &RepoPath) -> bool {
+        self.is_manifest(path.name())
+            || install::LOCKFILES.contains(&path.name())
+            || path.parent().name() == "requirements"
+    }
+
+    fn pins(&self, path: &RepoPath, text: &str) -> Option<Pins> {
+        if install::LOCKFILES.contains(&path.name()) {
+            return install::locked(path.name(), text);
+        }
+        let mut declared = self.dependencies(path.name(), text)?;
+        declared.retain(|name, _| !name.ends_with(" (build)"));
+        Some(manifest::without_groups(declared))
+    }
+
+    /// Without an environment of its own, a project has the packages of the machine's Python.
+    fn has_packages(&self, folder: &RepoPath, project: Project) -> bool {
+        !project.may_download || has_installed(folder, "python", project).is_some()
+    }
+
+    fn install(&self, pinning: &[RepoPath], project: Project) -> Option<Vec<Step>> {
+        install::steps(pinning, project)
+    }
+
+    fn build(&self, work: &Work, project: Project) -> Option<Build> {
+        install::build(work, project)
     }
 
     /// Python trusts bytecode whose source has the same size and the same second.
@@ -139,6 +212,29 @@ impl Ecosystem for Python {
     fn borrow(&self, lender: &Lender) -> Plan {
         environment::plan(lender)
     }
+}
+
+/// Whether the project's environment has this module or program. `None` if it has no environment that can be seen.
+fn has_installed(folder: &RepoPath, name: &str, project: Project) -> Option<bool> {
+    let active = project.host.variable("VIRTUAL_ENV").map(camino::Utf8PathBuf::from);
+    let own = folder
+        .ancestors()
+        .flat_map(|above| [".venv", "venv"].map(|it| project.checkout.join(above.join(it).as_str())));
+    let environment =
+        active.into_iter().chain(own).find(|it| project.host.real_path(&it.join("pyvenv.cfg")).is_some())?;
+    let sites = project
+        .host
+        .list(&environment.join("lib"))
+        .into_iter()
+        .map(|it| environment.join("lib").join(it).join("site-packages"));
+    let sees_the_machines =
+        project.host.text(&environment.join("pyvenv.cfg"))?.contains("include-system-site-packages = true");
+    Some(
+        sees_the_machines
+            || sites
+                .chain([environment.join("bin")])
+                .any(|it| project.host.real_path(&it.join(name)).is_some()),
+    )
 }
 
 fn is_requirements_list(name: &str) -> bool {

@@ -9,29 +9,40 @@ use super::cfg::Gate;
 use super::items::{Body, Kind, parse_file};
 use super::modules::Modules;
 use crate::ecosystem::manifest::{self, strings};
-use crate::ecosystem::{Target, TestBlock};
+use crate::ecosystem::{Project, Selection, Target, TestBlock, tasks};
 use crate::model::content::Files;
+use crate::model::job::Phase;
 use crate::model::path::RepoPath;
-use crate::model::spec::Command;
-use crate::model::text::{regex, shell_line};
+use crate::model::plan::Style;
+use crate::model::step::{Channel, Part, Step};
+use crate::model::text::regex;
 
 /// Starts the selector of a doc test.
 const DOC: &str = "doc ";
 
 fn collect(body: &Body, source: &str, prefix: &str, gate: &Gate, tests: &mut Vec<(TestBlock, Gate)>) {
-    let block = |name: &str, selector: String, source: &str| TestBlock {
+    let line = |at: usize| memchr::memchr_iter(b'\n', &source.as_bytes()[..at]).count() + 1;
+    let block = |name: &str, selector: String, written: &str, range: &std::ops::Range<usize>| TestBlock {
         name: name.to_owned(),
+        group: prefix
+            .rsplit("::")
+            .nth(1)
+            .filter(|_| !selector.starts_with(DOC))
+            .unwrap_or_default()
+            .to_owned(),
         selector,
-        source: source.to_owned(),
+        source: written.to_owned(),
+        lines: (line(range.start), line(range.end)),
         checks_types: false,
     };
     if !body.docs.examples.is_empty() {
-        tests.push((block("", DOC.to_owned(), &body.docs.examples), gate.clone()));
+        tests.push((block("", DOC.to_owned(), &body.docs.examples, &(0..body.start)), gate.clone()));
     }
     for item in &body.items {
         let (gate, written) = (gate.clone().and(&item.gate), &source[item.range.clone()]);
-        let mut add =
-            |name: &str, source| tests.push((block(name, format!("{prefix}{name}"), source), gate.clone()));
+        let mut add = |name: &str, source| {
+            tests.push((block(name, format!("{prefix}{name}"), source, &item.range), gate.clone()));
+        };
         match item.kind {
             Kind::TestFunction => add(&item.name, written),
             Kind::TestMacro => {
@@ -47,7 +58,7 @@ fn collect(body: &Body, source: &str, prefix: &str, gate: &Gate, tests: &mut Vec
         }
         if !item.docs.examples.is_empty() {
             let name = item.name.split('<').next().unwrap_or_default();
-            tests.push((block(name, format!("{DOC}{name}"), &item.docs.examples), gate.clone()));
+            tests.push((block(name, format!("{DOC}{name}"), &item.docs.examples, &item.range), gate.clone()));
         }
         if let Some(inside) = &item.body {
             let prefix = if item.kind == Kind::Module {
@@ -98,17 +109,59 @@ struct Invocation {
 }
 
 impl Invocation {
-    fn line(self) -> String {
-        let mut words = ["cargo", "test", "--no-fail-fast"].map(str::to_owned).to_vec();
-        if !self.features.is_empty() {
-            words.extend(["--features".to_owned(), Vec::from_iter(self.features).join(",")]);
+    fn into_part(mut self, cwd: &RepoPath, is_for_docs: bool, project: Project) -> Part {
+        let manifest = project
+            .files
+            .text(&cwd.join(MANIFEST))
+            .and_then(|text| manifest::toml(&text))
+            .unwrap_or_default();
+        let is_a_test = |words: &[String]| {
+            words.windows(2).any(|pair| pair[0] == "cargo" && pair[1] == "test" || pair[0] == "nextest")
+        };
+        let calls = if project.style == Style::Project {
+            tasks::calls(cwd, project.files, is_a_test)
+        } else {
+            Vec::new()
+        };
+        let has_features =
+            manifest["features"].as_object().is_some_and(|all| all.keys().any(|name| name != "default"));
+        let says_all = calls.iter().any(|call| call.words.iter().any(|word| word == "--all-features"));
+        let takes_all = has_features && (says_all || project.style == Style::Everything);
+        let listed = calls
+            .iter()
+            .map(|call| call.options(&[], &["--features", "-F"]).join(","))
+            .max_by_key(String::len)
+            .unwrap_or_default();
+        self.features.extend(
+            listed
+                .split([',', ' ', '='])
+                .filter(|name| manifest["features"].get(name).is_some())
+                .map(str::to_owned),
+        );
+        let features = match () {
+            () if takes_all => vec!["--all-features".to_owned()],
+            () if self.features.is_empty() => Vec::new(),
+            () => vec!["--features".to_owned(), Vec::from_iter(self.features).join(",")],
+        };
+        let cargo = |phase, option| {
+            let step = Step::new(phase, cwd, ["cargo", "test", option])
+                .variables(calls.first().into_iter().flat_map(|it| it.variables.clone()));
+            let step = step.args(&features).args(self.targets.iter().flatten());
+            if project.may_download { step } else { step.hidden_variable("CARGO_NET_OFFLINE", "true") }
+        };
+        let filters = ["--"]
+            .into_iter()
+            .chain((!self.is_inexact).then_some("--exact"))
+            .chain(self.filters.iter().map(String::as_str));
+        let results = if self.may_have_own_harness { Channel::None } else { Channel::Console };
+        let test =
+            cargo(Phase::Test, "--no-fail-fast").args(filters.filter(|_| !self.is_wide)).reporting(results);
+        // Cargo cannot build doc tests without running them.
+        Part {
+            builds: Vec::from_iter((!is_for_docs).then(|| cargo(Phase::Build, "--no-run"))),
+            test,
+            is_incremental: true,
         }
-        words.extend(self.targets.into_iter().flatten());
-        if !self.is_wide {
-            words.push("--".to_owned());
-            words.extend((!self.is_inexact).then(|| "--exact".to_owned()).into_iter().chain(self.filters));
-        }
-        shell_line(&words)
     }
 }
 
@@ -144,7 +197,8 @@ fn cargo_target(
     (vec![option.to_owned()], Vec::new())
 }
 
-pub fn commands(targets: &[Target], files: &dyn Files) -> Vec<Command> {
+pub fn commands(targets: &[Target], project: Project) -> Vec<Part> {
+    let files = project.files;
     let mut modules = Modules::new(files);
     // Cargo cannot run doc tests together with other targets.
     let mut invocations = BTreeMap::<(RepoPath, bool), Invocation>::new();
@@ -167,7 +221,7 @@ pub fn commands(targets: &[Target], files: &dyn Files) -> Vec<Command> {
             let documented = selector.strip_prefix(DOC);
             let invocation = invocations.entry((package.clone(), documented.is_some())).or_default();
             invocation.may_have_own_harness |= selector.is_empty();
-            invocation.is_wide |= !target.is_narrow;
+            invocation.is_wide |= target.selection != Selection::Tests;
             invocation.is_inexact |= !is_plain || documented.is_some();
             invocation.features.extend(gate.and(&lineage.gate).features.into_iter().chain(required.clone()));
             invocation.targets.insert(if documented.is_some() {
@@ -182,10 +236,5 @@ pub fn commands(targets: &[Target], files: &dyn Files) -> Vec<Command> {
             });
         }
     }
-    let command = |((cwd, _), invocation): (_, Invocation)| Command {
-        calls_a_runner: !invocation.may_have_own_harness,
-        line: invocation.line(),
-        cwd,
-    };
-    invocations.into_iter().map(command).collect()
+    invocations.into_iter().map(|((cwd, is_for_docs), it)| it.into_part(&cwd, is_for_docs, project)).collect()
 }

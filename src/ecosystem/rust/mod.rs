@@ -7,7 +7,6 @@ mod items;
 mod modules;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde_json::Value;
 
 use self::modules::Modules;
 use super::loan::{BuildFolder, Lender, Loan, Plan};
@@ -15,7 +14,7 @@ use super::manifest::{self, add_table, added_keys, entries, keys};
 use super::{Dependencies, Division, Ecosystem, Project, Target, TestBlock};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
-use crate::model::spec::Command;
+use crate::model::step::Part;
 use crate::model::text::regex;
 
 const MANIFEST: &str = "Cargo.toml";
@@ -73,19 +72,19 @@ impl Ecosystem for Rust {
     }
 
     fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
-        if path.name() == MANIFEST {
-            divide_manifest(&manifest::toml(old)?, &manifest::toml(new)?)
-        } else {
-            graft::divide(old, new)
-        }
+        if path.name() == MANIFEST { divide_manifest(old, new) } else { graft::divide(old, new) }
     }
 
     fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
         command::tests_in(path, files)
     }
 
-    fn commands(&self, targets: &[Target], project: Project) -> Vec<Command> {
-        command::commands(targets, project.files)
+    fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
+        command::commands(targets, project)
+    }
+
+    fn grammar(&self, path: &RepoPath) -> Option<tree_sitter::Language> {
+        (path.extension() == "rs").then(|| tree_sitter_rust::LANGUAGE.into())
     }
 
     fn borrow(&self, lender: &Lender) -> Plan {
@@ -115,13 +114,16 @@ impl Ecosystem for Rust {
     }
 }
 
-fn divide_manifest(old: &Value, new: &Value) -> Option<Division> {
+fn divide_manifest(old_text: &str, new_text: &str) -> Option<Division> {
+    let (old, new) = (&manifest::toml(old_text)?, &manifest::toml(new_text)?);
     let mut test_parts = vec![keys(&["dev-dependencies"]), keys(&["test"])];
     for (platform, _) in entries(&old["target"]).chain(entries(&new["target"])) {
         test_parts.push(keys(&["target", platform, "dev-dependencies"]));
     }
     let inherited = added_keys((old, new), &["workspace", "dependencies"]);
-    manifest::divide((old, new), &test_parts, &inherited, |red| toml::to_string(red).ok())
+    manifest::divide((old, new), &test_parts, &inherited, |parts| {
+        manifest::graft_toml(old_text, new_text, parts)
+    })
 }
 
 /// The outermost folder with a manifest, above where the work is.

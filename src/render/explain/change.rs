@@ -1,164 +1,174 @@
 //! Findings about the change itself: its freshness, and what was taken for its fix.
 
-use super::{Case, Explanation, PLACEHOLDER, SUGGESTED_FILES, say};
+use super::{Case, Explanation, SUGGESTED_FILES, say};
 use crate::model::content::Id;
-use crate::model::evidence::{Binding, Evidence, Method};
+use crate::model::evidence::{Binding, Method};
 use crate::model::path::RepoPath;
+use crate::model::plan::TestKind;
 use crate::model::split::Why;
 use crate::render::invocation::Invocation;
-use crate::render::phrase::{Phrase, code, listed};
+use crate::render::phrase::{code, listed};
 use crate::split::classify::has_source_extension;
 
-impl Case<'_> {
-    pub(super) fn content_changed(&self, files: &[RepoPath]) -> Explanation {
-        let moved = self
+impl<'a> Case<'a> {
+    fn prove_from_the_base(&self, green: Option<&str>) -> Invocation {
+        let base = self
             .evidence
-            .replay()
-            .and_then(|replay| if let Binding::Branch(name) = &replay.binding { Some(name) } else { None });
+            .subject()
+            .map(|it| &it.base)
+            .filter(|base| !base.is_default && self.evidence.method != Method::ProveCommit);
+        Invocation::of("prove")
+            .with("--base", base.map(|base| &base.name))
+            .with("--green-ref", green)
+            .choosing(self.evidence)
+    }
+
+    pub(super) fn prove_the_same_commit(&self) -> Invocation {
+        self.prove_from_the_base(self.evidence.commit.as_ref().map(Id::short))
+    }
+
+    pub(super) fn content_changed(&self, files: &[RepoPath]) -> Explanation<'a> {
+        let moved =
+            if let Binding::Branch(name) = &self.evidence.binding { Some(name.as_str()) } else { None };
         let what =
-            moved.map_or("the checkout".to_owned(), |branch| code(branch.trim_start_matches("refs/heads/")));
-        let why = if files.is_empty() {
-            "the commit that green was measured from no longer exists.".to_owned()
-        } else {
-            format!("{what} differs from what green ran on: {}.", listed(files))
+            moved.map_or("The checkout".to_owned(), |branch| code(branch.trim_start_matches("refs/heads/")));
+        let why = match files {
+            [] => "The commit that the change was measured from no longer exists.".to_owned(),
+            _ => format!("{what} has changed since the tests ran: {}.", listed(files)),
         };
-        let mut next = Invocation::green_again(self.evidence);
-        if let Some(replay) = self.evidence.replay().filter(|replay| replay.commit.is_some()) {
-            // The old commit would only give the old evidence again.
-            let mut renewed = replay.clone();
-            renewed.commit = None;
-            if matches!(renewed.method, Method::ProveCommit) || moved.is_none() {
-                renewed.method = Method::Prove;
-                renewed.subject.base.is_default |= matches!(replay.method, Method::ProveCommit);
-            }
-            next = Invocation::again(&Evidence::Replayed(Box::new(renewed))).with("--green-ref", moved);
-        }
-        say(why, "", &next)
-    }
-
-    pub(super) fn fix_not_loaded(&self) -> Explanation {
-        let fix = self.evidence.replay().into_iter().flat_map(|replay| &replay.fix);
-        let why = format!("red passed, and the command does not use the fixed files: {}.", listed(fix));
-        let advice = format!(
-            "It may run a stale build, an unrelated test, or a copy that is installed elsewhere or named by an absolute path. Build or install on each side with {}.",
-            code("--setup-command")
-        );
-        if self.new_data().is_empty() {
-            say(
-                why,
-                advice,
-                &self.again.clone().with(
-                    "--setup-command",
-                    [self.probes.build_command.as_deref().unwrap_or("YOUR BUILD COMMAND")],
-                ),
-            )
-        } else {
-            self.offer_new_data(why, &advice)
-        }
-    }
-
-    pub(super) fn red_passed(&self, why: &str) -> Explanation {
-        let has_fix_already =
-            self.evidence.red_subject().is_some_and(|red| !red.split.fix_without_documentation().is_empty());
-        if has_fix_already {
-            return say(
-                "the test passes on the branch as it stands.",
-                "If the fix is already written, let the tool build red.",
-                &Invocation::by_proving(self.evidence),
-            );
-        }
-        let doubtful = self.doubtful_tests();
-        if !doubtful.is_empty() && self.new_data().is_empty() {
-            return say(
-                why,
-                format!(
-                    "These counted as test helpers: {}. If they are the fix, say {}. If not, make the test reproduce the bug.",
-                    listed(&doubtful),
-                    code("--fix")
-                ),
-                &Invocation::by_proving(self.evidence).with("--fix", doubtful.iter().take(SUGGESTED_FILES)),
-            );
-        }
-        self.offer_new_data(
+        // The old commit would only give the old evidence again.
+        say(
             why,
-            &format!(
-                "Make the test reproduce the bug. {} shows what was taken for the fix, and {} adds a file to it.",
-                code("prove --dry-run"),
-                code("--fix")
-            ),
+            "",
+            if self.evidence.commit.is_some() {
+                self.prove_from_the_base(moved)
+            } else {
+                self.green_again.clone()
+            },
         )
     }
 
-    pub(super) fn no_test(&self) -> Explanation {
-        let mut advice = format!("Add one, mark one with {}, or name a command.", code("--test"));
-        let replay = self.evidence.replay().filter(|replay| matches!(replay.method, Method::ProveCommit));
-        if let Some(commit) = replay.and_then(|replay| replay.commit.as_ref()).map(Id::short) {
+    pub(super) fn fix_not_loaded(&self, files: &[&RepoPath]) -> Explanation<'a> {
+        say(
+            format!(
+                "The test passes without the fix, but it never loads these changed files: {}.",
+                listed(files)
+            ),
+            format!(
+                "Add a test that uses them. If the tests run a built or installed copy of the code, make that on each side with {}.",
+                code("--setup-command")
+            ),
+            self.with_the_inferred_command().unwrap_or_else(|| self.again.clone()),
+        )
+    }
+
+    pub(super) fn new_tests_not_run(&self) -> Explanation<'a> {
+        let files = self.build_files();
+        let why =
+            format!("The change's tests did not run without the fix: {}.", listed(&self.plan.test_files));
+        let needs_types = self.plan.changes_only_types
+            || !self.plan.tests.is_empty() && self.plan.tests.iter().all(|test| test.kind == TestKind::Types);
+        match self.with_the_inferred_command() {
+            _ if needs_types => say(
+                "The change is to types alone, and the command runs no type checker.",
+                "Name the command that checks the types.",
+                self.again.asking_for_a_command(),
+            ),
+            _ if !files.is_empty() => say(
+                why,
+                format!("If these files register them, they are needed on both sides: {}.", listed(&files)),
+                self.again.clone().with("--test", files),
+            ),
+            Some(narrower) => say(why, "Use the command that runs them.", narrower),
+            None => say(
+                why,
+                "They may be skipped, filtered out, or in a source file that the base lacks. Name a command that runs them.",
+                self.again.asking_for_a_command(),
+            ),
+        }
+    }
+
+    pub(super) fn red_passed(&self, why: &str) -> Explanation<'a> {
+        if self.evidence.red.as_ref().is_some_and(|red| !red.split.fix_without_documentation().is_empty()) {
+            return say(
+                "The test passes on the branch as it stands.",
+                "If the fix is already written, let the tool take it away.",
+                &self.prove,
+            );
+        }
+        let advice = format!(
+            "Make the test reproduce the bug. {} shows what was taken for the fix.",
+            code("prove --dry-run")
+        );
+        self.offer_helpers_as_the_fix(why, &advice)
+    }
+
+    pub(super) fn no_test(&self) -> Explanation<'a> {
+        let mut advice =
+            format!("Add one that shows the bug, mark one with {}, or name a command.", code("--test"));
+        if let Some(commit) = self
+            .evidence
+            .commit
+            .as_ref()
+            .filter(|_| self.evidence.method == Method::ProveCommit)
+            .map(Id::short)
+        {
             let both = code(format!("prove --base {commit}~2 --green-ref {commit}"));
             advice = format!("{advice} If the commit before it has the test, {both} takes in both.");
         }
-        say("the change has no test.", advice, &self.again.clone().running(PLACEHOLDER))
+        say("The change has no test.", advice, &self.again)
     }
 
-    pub(super) fn no_fix(&self) -> Explanation {
-        if self.evidence.replay().is_none() {
-            let next = Invocation::green_again(self.evidence);
-            return say(
-                "tests and documentation aside, green is the same as red or as the base.",
-                "Write the fix first.",
-                &next,
-            );
-        }
-        match self.evidence.subject().filter(|subject| subject.split.0.is_empty()) {
-            Some(subject) => say(
-                format!("nothing differs from the base, {}.", code(&subject.base.name)),
+    pub(super) fn no_fix(&self) -> Explanation<'a> {
+        let why = "Only tests, comments or documentation changed. There is no fix to prove yet.";
+        match self.evidence.subject() {
+            _ if self.evidence.is_recorded() => say(why, "Write the fix first.", &self.green_again),
+            Some(subject) if subject.split.0.is_empty() && self.evidence.method == Method::Prove => say(
+                format!("Nothing differs from the base, {}.", code(&subject.base.name)),
                 "If the fix is already committed there, name its commit.",
-                &Invocation::of("prove").with("--commit", ["HEAD"]),
+                Invocation::of("prove")
+                    .with("--commit", [self.evidence.commit.as_ref().map_or("HEAD", Id::short)])
+                    .choosing(self.evidence),
             ),
-            None => self.offer_new_data(
-                "tests aside, green is the same as red or as the base.",
-                &format!("If a fixed file was taken for a test, name it with {}.", code("--fix")),
+            _ => self.offer_helpers_as_the_fix(
+                why,
+                &format!("Write the fix, or name the fixed file with {}.", code("--fix")),
             ),
         }
     }
 
     /// The files of the fix that may list which tests there are.
     pub(super) fn build_files(&self) -> Vec<&RepoPath> {
-        let fix = self.evidence.replay().into_iter().flat_map(|replay| &replay.fix);
-        fix.filter(|path| ["CMakeLists", "Makefile", "meson", "BUILD"].contains(&path.stem()))
+        self.plan
+            .fix
+            .iter()
+            .filter(|path| ["CMakeLists", "Makefile", "meson", "BUILD"].contains(&path.stem()))
             .take(SUGGESTED_FILES)
             .collect()
     }
 
-    /// Source code in a place such as `fixtures/` or `helpers.py`, which a product may have too.
-    fn doubtful_tests(&self) -> Vec<&RepoPath> {
+    /// Code in a place such as `fixtures/` or `helpers.py`, and new data, may be the product's after all.
+    fn offer_helpers_as_the_fix(&self, why: &str, advice: &str) -> Explanation<'a> {
         let placements = self.evidence.subject().into_iter().flat_map(|subject| &subject.split.0);
         let is_vague =
-            |path: &&RepoPath| has_source_extension(path) && !path.as_str().to_lowercase().contains("test");
-        placements
-            .filter(|(_, it)| matches!(it.why, Why::TestFolder | Why::TestHelper))
+            |path: &RepoPath| has_source_extension(path) && !path.as_str().to_lowercase().contains("test");
+        let files: Vec<_> = placements
+            .filter(|(path, it)| {
+                matches!(it.why, Why::NewData | Why::TestData)
+                    || matches!(it.why, Why::TestFolder | Why::TestHelper) && is_vague(path)
+            })
             .map(|(path, _)| path)
-            .filter(is_vague)
-            .collect()
-    }
-
-    fn new_data(&self) -> Vec<RepoPath> {
-        self.evidence.subject().map(|subject| subject.split.new_data()).unwrap_or_default()
-    }
-
-    fn offer_new_data(&self, why: impl Into<Phrase>, advice: &str) -> Explanation {
-        let files = self.new_data();
+            .collect();
         if files.is_empty() {
             return say(why, advice, &self.again);
         }
-        let advice = format!(
-            "{advice} These new files stayed on both sides: {}. If they are the fix, say {}.",
-            listed(&files),
-            code("--fix")
-        );
         say(
             why,
-            advice,
-            &Invocation::by_proving(self.evidence).with("--fix", files.iter().take(SUGGESTED_FILES)),
+            format!(
+                "{advice} These files were on both sides: {}. If they are the fix, say so.",
+                listed(&files)
+            ),
+            self.prove.clone().with("--fix", files.iter().take(SUGGESTED_FILES)),
         )
     }
 }

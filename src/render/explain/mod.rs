@@ -1,237 +1,251 @@
 //! For each finding: what happened, what to do, and the command to type.
 
 mod change;
+mod green;
 mod runs;
+
+use std::fmt::Display;
 
 use super::invocation::Invocation;
 use super::phrase::{Phrase, code, listed};
-use crate::judge::{Assessment, Finding, Strength, Which};
-use crate::model::evidence::{Evidence, Probes, Side};
+use crate::judge::{Assessment, Conclusion, Finding, TestRow};
+use crate::model::evidence::{Evidence, GateRecord};
+use crate::model::job::{Observation, Role};
+use crate::model::plan::Plan;
 use crate::model::results::Test;
 use crate::model::run::Outcome;
-use crate::model::text::counted;
+use crate::model::spec::Expect;
+use crate::model::text::{counted, name_of};
 
 /// More files than this make a suggested command unreadable.
 const SUGGESTED_FILES: usize = 5;
-const PLACEHOLDER: &str = "YOUR TEST COMMAND";
 
-pub struct Explanation {
-    /// One sentence that continues `Verdict: `.
+pub struct Explanation<'a> {
     pub why: Phrase,
     pub advice: Option<Phrase>,
     pub next: String,
+    /// The run whose error is the cause.
+    pub cause: Option<&'a Observation>,
 }
 
-fn say(why: impl Into<Phrase>, advice: impl Into<Phrase>, next: &Invocation) -> Explanation {
-    Explanation {
-        why: why.into(),
-        advice: Some(advice.into()).filter(|advice| *advice != Phrase::default()),
-        next: next.to_string(),
+fn say<'a>(why: impl Into<Phrase>, advice: impl Into<Phrase>, next: impl Display) -> Explanation<'a> {
+    let advice = Some(advice.into()).filter(|advice| *advice != Phrase::default());
+    Explanation { why: why.into(), advice, next: next.to_string(), cause: None }
+}
+
+impl<'a> Explanation<'a> {
+    fn quoting(self, cause: Option<&'a Observation>) -> Self {
+        Self { cause, ..self }
     }
 }
 
-pub fn explain(assessment: &Assessment) -> Explanation {
-    let evidence = &assessment.report().evidence;
-    let no_probes = Probes::default();
+fn names(tests: &[&Test]) -> String {
+    listed(tests.iter().map(|test| test.name()))
+}
+
+pub fn explain<'a>(assessment: &'a Assessment<'a>) -> Explanation<'a> {
+    let evidence = &assessment.report.evidence;
+    let prove = Invocation::by_proving(evidence)
+        .switch("--gate", matches!(assessment.report.gate, Some(GateRecord::Applies { .. })));
+    let has_a_red = evidence.is_recorded() && evidence.red.is_some();
     let case = Case {
         evidence,
-        probes: evidence.replay().map_or(&no_probes, |replay| &replay.probes),
-        again: Invocation::again(evidence),
+        plan: &evidence.plan,
+        found: &assessment.found,
+        again: if has_a_red { Invocation::of("red").choosing(evidence) } else { prove.clone() },
+        green_again: if has_a_red { Invocation::of("green") } else { prove.clone() },
+        prove,
     };
     match assessment.finding() {
-        None => say(case.proof(assessment), "", &Invocation::of("body")),
+        None => say(case.proof(&assessment.tests), "", Invocation::of("body")),
         Some(finding) => case.objection(finding),
     }
 }
 
 struct Case<'a> {
     evidence: &'a Evidence,
-    probes: &'a Probes,
+    plan: &'a Plan,
+    found: &'a Conclusion<'a>,
+    /// Starts again from red.
     again: Invocation,
+    green_again: Invocation,
+    /// Runs both sides in the scratch copy.
+    prove: Invocation,
 }
 
-impl Case<'_> {
-    fn side(&self, which: Which) -> Option<&Side> {
-        if which == Which::Green { self.evidence.green() } else { self.evidence.red() }
-    }
-
-    fn retry(&self, which: Which) -> Invocation {
-        if which == Which::Green { Invocation::green_again(self.evidence) } else { self.again.clone() }
-    }
-
-    fn proof(&self, assessment: &Assessment) -> String {
-        let count = assessment.fail_to_pass().len();
-        let (subject, fails, passes) = match assessment.strength() {
-            Some(Strength::Tests) if count > 1 => (counted(count, "test"), "fail", "pass"),
-            Some(Strength::Tests) => ("1 test".to_owned(), "fails", "passes"),
-            _ => ("the test command".to_owned(), "fails", "passes"),
+impl<'a> Case<'a> {
+    /// The latest run in this role that did not pass, else its first.
+    fn run(&self, role: Role) -> Option<&'a Observation> {
+        let side = match role {
+            Role::Green => &self.found.green,
+            Role::Red => &self.found.red,
+            Role::MergeBase => &self.found.merge_base,
+            _ => return self.evidence.runs_of(role).last(),
         };
-        let expect = self.evidence.red().and_then(|red| red.spec.expect);
-        let declared = expect
-            .map(|expect| format!(" (by the declared {})", expect.name().replace('-', " ")))
-            .unwrap_or_default();
+        side.telling_run()
+    }
+
+    fn retry(&self, role: Role) -> &Invocation {
+        if role == Role::Green { &self.green_again } else { &self.again }
+    }
+
+    fn expecting(&self, expect: Expect) -> Invocation {
+        // Once green is recorded the fix is written, so `red` would pass.
+        let start = if self.evidence.green.is_some() { &self.prove } else { &self.again };
+        start.changing(|it| it.expect = Some(expect))
+    }
+
+    /// Such as "It failed in 9 of 50 runs without the fix, and in 0 of 50 with it."
+    fn counts(&self) -> String {
+        let [(failed, runs), (failed_too, green_runs)] = [&self.found.red, &self.found.green]
+            .map(|side| (side.only(Outcome::Failed).runs.len(), side.runs.len()));
+        format!(
+            "It failed in {failed} of {runs} runs without the fix, and in {failed_too} of {green_runs} with it."
+        )
+    }
+
+    fn proof(&self, rows: &[TestRow]) -> String {
+        let count = self.found.flipped.len();
+        let own_only_pass = count > 0
+            && rows.iter().take(count).all(|row| row.own.is_none())
+            && rows.iter().any(TestRow::passes_on_both);
+        let subject = match count {
+            0 => "The test command".to_owned(),
+            _ if own_only_pass => format!(
+                "The change's own tests pass without it. Only {} that it did not touch",
+                counted(count, "test")
+            ),
+            _ => counted(count, "test"),
+        };
+        let (fails, passes) = if count > 1 { ("fail", "pass") } else { ("fails", "passes") };
+        let declared = match self.plan.expect {
+            None => String::new(),
+            Some(Expect::Intermittent) => format!(" {}", self.counts()),
+            Some(Expect::BuildError) => {
+                " The bug was declared to be that the code does not build or load.".to_owned()
+            }
+            Some(Expect::Crash) => " The bug was declared to be a crash.".to_owned(),
+            Some(Expect::Timeout) => " The bug was declared to be a hang.".to_owned(),
+            Some(Expect::NewName) => " The bug was declared to be a missing name.".to_owned(),
+        };
         let extras =
-            self.evidence.red_subject().map(|red| red.split.fix_without_documentation()).unwrap_or_default();
+            self.evidence.red.as_ref().map(|red| red.split.fix_without_documentation()).unwrap_or_default();
         if extras.is_empty() {
-            format!("{subject} {fails} without this change{declared} and {passes} with it.")
+            format!("{subject} {fails} without this change and {passes} with it.{declared}")
         } else {
+            let extras = listed(&extras);
             format!(
-                "{subject} failed{declared} on the branch as it stood, not on the base, with changes to {} already made, and {passes} with the fix.",
-                listed(&extras)
+                "{subject} failed on the branch as it stood, not on the base, with changes to {extras} already made, and {passes} with the fix.{declared}"
             )
         }
     }
 
-    #[expect(clippy::too_many_lines, reason = "it is a table with one entry for each finding")]
-    fn objection(&self, finding: &Finding) -> Explanation {
-        let (again, green) = (&self.again, &Invocation::green_again(self.evidence));
-        let prove = &Invocation::by_proving(self.evidence);
+    fn objection(&self, finding: &Finding) -> Explanation<'a> {
+        let Self { again, green_again, prove, .. } = self;
         match finding {
             Finding::CommandDiffers => say(
-                "red and green ran different commands, or in different folders.",
-                "With no command, green reuses red's.",
-                green,
+                "The runs without and with the fix used different commands or folders.",
+                format!("Given no command, {} reuses that of {}.", code("green"), code("red")),
+                green_again,
             ),
-            Finding::UnreadableReport(cause) => say(
-                format!("the stored report cannot be read: {}.", code(cause)),
-                "Recording again keeps it under another name.",
-                again,
-            ),
+            Finding::UnreadableReport(cause) => {
+                say(format!("The stored report cannot be read: {}.", code(cause)), "A new run keeps it under another name.", again)
+            }
             Finding::ContentChanged(files) => self.content_changed(files),
             Finding::TestsChanged(files) => say(
-                format!("the tests or their inputs changed between red and green: {}.", listed(files)),
+                format!("The tests or their inputs changed after they were seen to fail: {}.", listed(files)),
                 format!("{} runs today's tests on the base.", code("prove")),
                 prove,
             ),
-            Finding::BaseChanged => say("the merge base moved between red and green.", "", prove),
+            Finding::BaseChanged => say("The merge base moved between the two runs.", "", prove),
+            Finding::NoResult(Role::Red, Outcome::NoTests) if !self.build_files().is_empty() => self.new_tests_not_run(),
+            Finding::NoResult(role, outcome) => self.no_result(*role, *outcome).quoting(self.run(*role).filter(|_| *outcome != Outcome::Interrupted)),
             Finding::RedStoppedEarly => say(
-                "red failed before its test runner reported anything.",
-                format!(
-                    "Leave out steps such as lint. If not building is the bug, say {}.",
-                    code("--expect build-error")
-                ),
-                again,
+                "Without the fix, the command failed before its test runner reported anything.",
+                "Leave out steps such as lint. If the bug is that the code does not build, declare that.",
+                self.expecting(Expect::BuildError),
+            )
+            .quoting(self.run(Role::Red)),
+            Finding::MissedFile(file) => say(
+                format!("Without the fix, the test fails only for want of {}, which the change adds.", code(file)),
+                format!("If only tests use that file, count it as one. If its absence is the bug, add {} instead.", code("--expect build-error")),
+                prove.clone().with("--test", [file]),
+            )
+            .quoting(self.run(Role::Red)),
+            Finding::GreenAsSlow => self.allow_more_time("The test timed out without the fix, but took longer than that with the fix too.", Role::Red),
+            Finding::TooRare => say(
+                format!("The test fails too seldom to rule out chance. {}", self.counts()),
+                "Run it more often, or make the bug show more often.",
+                prove.changing(|it| it.repeat = u32::try_from(self.found.red.runs.len() * 4).ok().map(|runs| runs.clamp(50, 10_000))),
             ),
-            Finding::GreenAsSlow => say(
-                "red timed out, but green took longer than red was given.",
-                "Give both sides the same time.",
-                again,
+            Finding::TestNotRun(tests) if tests.is_empty() => say(
+                "The runner's counts do not show that the tests that failed without the fix ran and passed with it.",
+                format!("Have the runner name its tests, as {} often does, and keep it from using cached results.", code("-v")),
+                self.with_the_inferred_command().unwrap_or_else(|| again.clone()),
             ),
-            Finding::TestNotRun(names) if names.is_empty() => say(
-                "green's counts do not show that the tests that failed on red ran and passed.",
-                format!(
-                    "Have the runner name its tests ({}), and keep it from using cached results.",
-                    code("-v")
-                ),
-                again,
+            Finding::TestNotRun(tests) => say(
+                format!("What failed without the fix is skipped or absent with it: {}.", names(tests)),
+                "A test that does not run proves nothing. Make it run with the fix.",
+                green_again,
             ),
-            Finding::TestNotRun(names) => say(
-                format!("what failed on red is skipped or absent on green: {}.", listed(names)),
-                "A test that does not run proves nothing.",
-                green,
-            ),
-            Finding::NewTestsNotRun | Finding::NoResult(Which::Red, Outcome::NoTests)
-                if !self.build_files().is_empty() =>
-            {
-                say(
-                    "the change's new tests did not run without the fix.",
-                    format!(
-                        "If these files register them, red needs them too: {}.",
-                        listed(self.build_files())
-                    ),
-                    &again.clone().with("--test", self.build_files()),
-                )
-            }
-            Finding::NoResult(which, outcome) => self.no_result(*which, *outcome),
-            Finding::NewTestsNotRun => say(
-                "the change's new tests did not run without the fix.",
-                "Check the command's filter and features. A test in a new source file cannot run on the base, and a test of types needs the type checker.",
-                &again.clone().running(PLACEHOLDER),
-            ),
+            Finding::NewTestsNotRun => self.new_tests_not_run(),
             Finding::ExitCodeDisagrees => self.exit_code_disagrees(),
-            Finding::FixNotLoaded => self.fix_not_loaded(),
-            Finding::TreeChanged(which) => say(
-                format!(
-                    "the run changed tracked files: {}.",
-                    listed(self.side(*which).iter().flat_map(|side| &side.run.rewrote))
-                ),
+            Finding::FixNotLoaded(files) => self.fix_not_loaded(files),
+            Finding::TreeChanged(role) => say(
+                format!("The run changed tracked files: {}.", listed(self.evidence.runs_of(*role).map(|seen| &seen.run.rewrote).find(|it| !it.is_empty()).into_iter().flatten())),
                 "Turn off snapshot updates and formatting, or make those changes first.",
-                &self.retry(*which),
+                self.retry(*role),
             ),
-            Finding::WorktreeIncomplete if self.probes.passes_elsewhere => Explanation {
-                why: "green failed in the scratch worktree, which is under a hidden folder, and passed in one that is not.".into(),
-                advice: Some("The test minds its path, or is flaky. Put the cache elsewhere.".into()),
-                next: format!("XDG_CACHE_HOME=~/cache {again}"),
-            },
-            Finding::WorktreeIncomplete => self.furnish("green failed in the scratch worktree", ""),
+            Finding::WorktreeIncomplete => self.worktree_incomplete(),
             Finding::DependenciesDiffer => self.dependencies_differ(),
-Finding::NoFix => self.no_fix(),
+            Finding::NoFix => self.no_fix(),
             Finding::NoTest => self.no_test(),
             Finding::NoCommand => say(
-                "no test command can be inferred for this change.",
-                "Name one.",
-                &again.clone().running(PLACEHOLDER),
+                format!("No test command can be inferred for {}.", listed(&self.plan.test_files)),
+                "Name the command that runs the test.",
+                again.asking_for_a_command(),
             ),
-            Finding::SetupFailed => self.setup_failed(),
-            Finding::RedPassed => self.red_passed("the test passes without the fix."),
-            Finding::MergeBasePassed
-                if self.evidence.replay().is_some_and(|replay| replay.later_base.is_some()) =>
-            {
-                self.red_passed("the test passes on the newer commits of the base that green holds.")
+            Finding::FailsOnBoth(tests) => self.fails_on_both(tests).quoting(self.run(Role::Green)),
+            Finding::NewName(names) => self.new_name(names).quoting(self.run(Role::Red)),
+            Finding::UnclearSplit => say(
+                format!("The answer depends on whether these files are tests or part of the fix: {}.", listed(&self.plan.doubtful)),
+                format!("If only tests use them, write {} in place of {}.", code("--test"), code("--fix")),
+                prove.clone().with("--fix", self.plan.doubtful.iter().take(SUGGESTED_FILES)),
+            ),
+            Finding::SetupFailed(role) => self.setup_failed(*role),
+            Finding::RedPassed => self.red_passed("The test passes without the fix."),
+            Finding::MergeBasePassed if self.evidence.remarks.later_base.is_some() => {
+                self.red_passed("The test passes on the newer commits of the base that the fixed commit holds.")
             }
-            Finding::MergeBasePassed => {
-                self.red_passed("the test passes on the merge base, so only red's own changes made it fail.")
-            }
+            Finding::MergeBasePassed => self.red_passed("The test passes on the merge base, so only the changes in --red-ref made it fail."),
             Finding::NotAsDeclared(expect) => say(
-                format!("red is an ordinary failure, not the declared {}.", code(expect.name())),
+                format!("Without the fix there is an ordinary failure, not the declared {}.", code(name_of(expect))),
                 format!("Leave out {}.", code("--expect")),
-                &again.clone().without("--expect"),
+                again.changing(|it| it.expect = None),
             ),
-            Finding::PatternBroken => self.pattern_broken(),
-            Finding::GreenFailed
-                if self.evidence.green().is_some_and(|green| {
-                    green.run.results.runner.is_some() && green.run.results.total().failed == 0
-                }) =>
-            {
-                say(
-                    "the command fails with the fix, though its runner names no failing test.",
-                    "Read the end of its output, and leave out steps such as lint or a coverage limit.",
-                    green,
-                )
+            Finding::PatternBroken => self.pattern_broken().quoting(self.run(Role::Red)),
+            Finding::GreenFailed(tests) => self.green_failed(tests).quoting(self.run(Role::Green)),
+            Finding::NoRed if self.evidence.green.is_some() => {
+                say("No run without the fix is recorded.", "The fix is already written, so let the tool take it away.", prove)
             }
-            Finding::GreenFailed => {
-                let failed: Vec<_> = self
-                    .evidence
-                    .green()
-                    .iter()
-                    .flat_map(|green| green.run.results.failures.iter())
-                    .map(Test::name)
-                    .collect();
-                let names = if failed.is_empty() { String::new() } else { format!(": {}", listed(failed)) };
-                say(
-                    format!("the test fails with the fix{names}."),
-                    "Mend the fix, or narrow the command if the failure is unrelated.",
-                    green,
-                )
-            }
-            Finding::NoRed if self.evidence.green().is_some() => say(
-                "no red run is recorded.",
-                "The fix is already written, so let the tool build red.",
-                prove,
-            ),
             Finding::NoRed => say(
-                "nothing is recorded yet.",
-                format!(
-                    "If the fix is not written yet, start with {}.",
-                    code("git regression-proof red COMMAND")
-                ),
+                "Nothing is recorded yet.",
+                format!("If the fix is not written yet, start with {}.", code("git regression-proof red COMMAND")),
                 prove,
             ),
-            Finding::NoGreen => say(
-                "red failed as expected, and no green run is recorded yet.",
-                "Fix the bug, and leave the tests as they are.",
-                green,
-            ),
+            Finding::NoGreen => say("The test failed, as expected.", "Now fix the bug, and leave the tests as they are.", green_again),
         }
+    }
+
+    /// In place of a typed command that proved nothing, the one that runs just the change's tests.
+    fn with_the_inferred_command(&self) -> Option<Invocation> {
+        let typed = self.evidence.choices()?.command.as_ref();
+        let inferred = self
+            .evidence
+            .remarks
+            .inferred
+            .as_ref()
+            .filter(|it| typed.is_none_or(|typed| !typed.runs_the_same_as(it)))?;
+        Some(self.prove.running(inferred))
     }
 }

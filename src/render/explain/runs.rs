@@ -1,207 +1,222 @@
 //! Findings about a run that gave no result, or not the one that was asked for.
 
-use super::{Case, Explanation, PLACEHOLDER, SUGGESTED_FILES, say};
-use crate::judge::{Which, outcome};
-use crate::model::evidence::{Obstacle, Probes, Side};
+use super::{Case, Explanation, SUGGESTED_FILES, say};
+use crate::judge::{SET_UP, new_names};
+use crate::model::job::{Phase, Role};
 use crate::model::run::{Ending, Outcome};
-use crate::model::spec::{MAX_TIMEOUT_MS, PatternKind};
-use crate::render::invocation::Invocation;
+use crate::model::spec::{ArtifactPolicy, Expect, MAX_TIMEOUT_MS, PatternKind};
 use crate::render::phrase::{code, listed};
-use crate::runner::junit;
 
-/// What went wrong with the files of `--junit`, which the command's output does not show, and what to do.
-fn junit_trouble(side: &Side, outcome: Outcome) -> Option<(String, &'static str)> {
-    let glob = code(side.spec.junit.as_ref()?);
-    match outcome {
-        Outcome::NoTests => Some((
-            format!("wrote no test to a file that matches {glob}"),
-            "Check the command's filters, and the glob, which starts in the command's folder. Older files do not count.",
-        )),
-        Outcome::DidNotLoad => {
-            let cause = side.run.excerpt.as_ref().and_then(|excerpt| excerpt.lines().last());
-            Some((
-                format!("wrote a file that is no readable JUnit XML: {}", cause.map_or(glob, code)),
-                "Narrow the glob, or mend the reporter.",
-            ))
-        }
-        _ => None,
+fn place(role: Role) -> &'static str {
+    match role {
+        Role::Green => "With the fix",
+        Role::Red | Role::OtherRed => "Without the fix",
+        Role::MergeBase | Role::MergeBaseWithHelpers => "On the merge base",
+        _ => "In a control run",
     }
 }
 
-impl Case<'_> {
-    pub(super) fn no_result(&self, which: Which, outcome: Outcome) -> Explanation {
-        let name = match which {
-            Which::Red => "red",
-            Which::Green => "green",
-            Which::MergeBase => "the merge base",
-            Which::Setup => "setup",
-        };
-        let declare = |bug: &str| {
-            if which == Which::Red {
-                format!(" If that is the bug, say {}.", code(format!("--expect {bug}")))
-            } else {
-                String::new()
+impl<'a> Case<'a> {
+    #[expect(clippy::too_many_lines, reason = "it is a table with one entry for each outcome")]
+    pub(super) fn no_result(&self, role: Role, outcome: Outcome) -> Explanation<'a> {
+        let (place, run, retry) = (place(role), self.run(role), self.retry(role));
+        let is_in_the_copy = role == Role::Green && !self.plan.is_recorded;
+        let green_passes =
+            self.found.green.outcome() == Some(Outcome::Passed) || !self.found.left_out.is_empty();
+        let may_be_the_bug = role == Role::Red && (green_passes || self.evidence.green.is_none());
+        let junit = run
+            .and_then(|seen| seen.spec.junit.as_ref())
+            .filter(|_| run.is_some_and(|seen| seen.run.results.runner.is_some()));
+        let narrower = || self.with_the_inferred_command().unwrap_or_else(|| retry.clone());
+        match outcome {
+            Outcome::Interrupted => say(format!("{place}, the run was interrupted."), "", retry),
+            Outcome::NoTests if junit.is_some() => say(
+                format!("{place}, the command wrote no test to a file that matches {}.", listed(junit)),
+                "Check the command's filters, and the glob, which starts in the command's folder. Older files do not count.",
+                retry,
+            ),
+            Outcome::DidNotLoad
+                if junit.is_some() && run.is_some_and(|seen| seen.stopped_in == Phase::Test) =>
+            {
+                say(
+                    format!(
+                        "{place}, a file that matches {} is no readable report, or says that the tests did not load.",
+                        listed(junit)
+                    ),
+                    "Narrow the glob, or correct the error.",
+                    retry,
+                )
             }
-        };
-        let (what, advice) = match outcome {
-            Outcome::DidNotLoad => (
-                "did not build or load, so no test failed or passed",
-                format!("Mend the error in its output.{}", declare("build-error")),
-            ),
-            Outcome::NoTests => ("ran no test", "Check the command's paths and filters.".to_owned()),
-            Outcome::AllSkipped => {
-                ("skipped all its tests", "Check the command's filters and the tests' conditions.".to_owned())
+            Outcome::DidNotLoad => {
+                let why = format!("{place}, the tests did not build or load, so none failed or passed.");
+                match run.map(|seen| new_names(self.plan, &seen.run, &[])).unwrap_or_default()[..] {
+                    _ if is_in_the_copy => self.green_did_not_run(why),
+                    [name, ..] if may_be_the_bug => say(
+                        format!("{why} They use {}, which only the change defines.", code(name)),
+                        "Show the bug through code that the base has too. If the missing name is the bug, declare that.",
+                        self.expecting(Expect::NewName),
+                    ),
+                    _ if may_be_the_bug && green_passes => say(
+                        why,
+                        "Make the tests load on the old code too. If this error is the bug, declare that.",
+                        self.expecting(Expect::BuildError),
+                    ),
+                    _ if may_be_the_bug => say(
+                        why,
+                        format!("Correct the error. If it is the bug, add {}.", code("--expect build-error")),
+                        retry,
+                    ),
+                    _ if role == Role::MergeBase => say(
+                        why,
+                        format!(
+                            "{} builds the side without the fix from the merge base itself.",
+                            code("prove")
+                        ),
+                        self.prove_the_same_commit(),
+                    ),
+                    _ => say(why, "Correct the error.", retry),
+                }
             }
-            Outcome::Crashed => (
-                "crashed or stopped before its tests were done",
-                format!("Read the end of its output.{}", declare("crash")),
-            ),
-            Outcome::TimedOut => {
-                ("timed out", format!("Allow more time with {}.{}", code("--timeout-ms"), declare("timeout")))
+            Outcome::NotStarted if is_in_the_copy => {
+                self.green_did_not_run(format!("{place}, a command was not found or is not executable."))
             }
-            Outcome::Interrupted => ("was interrupted", String::new()),
-            Outcome::NotStarted => (
-                "could not start: a command was not found or is not executable",
-                "Check its spelling, and that it is installed.".to_owned(),
+            Outcome::NotStarted => say(
+                format!("{place}, a command was not found or is not executable."),
+                "Check its spelling, and that it is installed.",
+                retry,
             ),
-            Outcome::Flaky | Outcome::Passed | Outcome::Failed => (
-                "gave different results when it was repeated",
-                "Make the test independent of time, order and earlier runs.".to_owned(),
+            Outcome::NoTests if self.plan.is_inferred => say(
+                format!("{place}, the inferred command ran no test."),
+                "Name the command that runs the test.",
+                retry.asking_for_a_command(),
             ),
-        };
-        if let Some(file) = self
-            .side(which)
-            .and_then(|side| side.run.missed.as_ref())
-            .filter(|_| outcome == Outcome::DidNotLoad)
-        {
-            return say(
-                format!("red failed only because it lacks {}, which the change adds.", code(file)),
-                format!("If only tests use that file, count it as one.{}", declare("build-error")),
-                &Invocation::by_proving(self.evidence).with("--test", [file]),
-            );
+            Outcome::NoTests => {
+                say(format!("{place}, the command ran no test."), "Check its paths and filters.", narrower())
+            }
+            Outcome::AllSkipped => say(
+                format!("{place}, every test was skipped."),
+                "Check the command's filters and the tests' conditions.",
+                narrower(),
+            ),
+            Outcome::Crashed => {
+                let why = format!("{place}, the run crashed or stopped before its tests were done.");
+                match () {
+                    () if may_be_the_bug => {
+                        say(why, "If the crash is the bug, declare that.", self.expecting(Expect::Crash))
+                    }
+                    () if is_in_the_copy => self.try_in_the_checkout(why),
+                    () => say(why, "Read the end of its output, and correct the cause.", retry),
+                }
+            }
+            Outcome::TimedOut if may_be_the_bug && green_passes => say(
+                format!(
+                    "{place}, the run was stopped after {} s. With the fix, it passes.",
+                    run.map_or(0, |seen| seen.spec.timeout_ms.div_ceil(1000))
+                ),
+                format!(
+                    "If the hang is the bug, declare that. If the old code is only slow, add {} instead.",
+                    code("--timeout-ms")
+                ),
+                self.expecting(Expect::Timeout),
+            ),
+            Outcome::TimedOut => self.allow_more_time(&format!("{place}, the run timed out."), role),
+            Outcome::Flaky | Outcome::Passed | Outcome::Failed => {
+                let why = format!("{place}, the test gave different results when it was repeated.");
+                if may_be_the_bug && self.plan.expect.is_none() {
+                    say(
+                        why,
+                        "If the bug shows only sometimes, declare that. Else make the test independent of time and order.",
+                        self.expecting(Expect::Intermittent),
+                    )
+                } else {
+                    say(why, "Make the test independent of time, order and earlier runs.", retry)
+                }
+            }
         }
-        if let Some(side) =
-            self.side(which).filter(|side| side.run.results.runner.as_deref() == Some(junit::NAME))
-            && let Some((what, advice)) = junit_trouble(side, outcome)
-        {
-            return say(format!("{name} {what}."), advice, &self.retry(which));
-        }
-        if let Some(side) = self.side(which).filter(|side| side.run.ending == Ending::TimedOut) {
-            let longer = (side.spec.timeout_ms * 5).min(MAX_TIMEOUT_MS);
-            return say(
-                format!("{name} {what}."),
-                advice,
-                &self.retry(which).without("--timeout-ms").with("--timeout-ms", [longer]),
-            );
-        }
-        let lacks_files = which == Which::Green && !self.probes.lacking.is_empty();
-        // A missing build stops every side, while other packages only may.
-        let lacks_a_build = lacks_files && self.probes.build_command.is_some();
-        if !self.probes.differing_manifests.is_empty() && !lacks_a_build {
-            return self.install(&format!("{name} did not build or load"), &declare("build-error"));
-        }
-        if lacks_files && outcome == Outcome::DidNotLoad {
-            return self.furnish("green did not build or load in the scratch worktree", "");
-        }
-        if lacks_files {
-            return self.furnish(&format!("green {what} in the scratch worktree"), &format!("{advice} "));
-        }
-        let was_inferred = self.evidence.replay().is_some_and(|replay| replay.typed.is_none());
-        if was_inferred && which == Which::Green && outcome == Outcome::DidNotLoad {
-            return say(
-                format!("{name} {what}."),
-                format!("{advice} If the project runs its tests in another way, name the command."),
-                &self.again.clone().running(PLACEHOLDER),
-            );
-        }
-        say(format!("{name} {what}."), advice, &self.retry(which))
     }
 
-    /// Green went wrong, and the worktree lacks some of the checkout's ignored files.
-    pub(super) fn furnish(&self, what: &str, advice: &str) -> Explanation {
-        let Probes { lacking, build_command, .. } = self.probes;
-        let next = match build_command {
-            Some(build) => self.again.clone().with("--setup-command", [build]),
-            None => self.again.clone().with("--borrow", lacking.iter().take(SUGGESTED_FILES)),
+    pub(super) fn allow_more_time(&self, why: &str, role: Role) -> Explanation<'a> {
+        let longest =
+            self.evidence.runs.iter().map(|seen| seen.spec.timeout_ms).max().unwrap_or(self.plan.timeout_ms);
+        let declare = if role == Role::Red {
+            format!(" If a hang is the bug, add {} instead.", code("--expect timeout"))
+        } else {
+            String::new()
         };
+        let start =
+            if role == Role::Red && self.evidence.green.is_some() { &self.prove } else { self.retry(role) };
         say(
-            format!("{what}, which lacks these ignored files of the checkout: {}.", listed(lacking)),
-            format!(
-                "{advice}Build those files on each side with {}, or copy them with {} if they do not hold the fix.",
-                code("--setup-command"),
-                code("--borrow")
-            ),
-            &next,
+            why,
+            format!("Allow more time.{declare}"),
+            start.changing(|it| it.timeout_ms = Some((longest * 5).min(MAX_TIMEOUT_MS))),
         )
     }
 
-    pub(super) fn dependencies_differ(&self) -> Explanation {
-        let passed = |which| self.side(which).is_some_and(|side| outcome(&side.run) == Outcome::Passed);
-        let what = match (passed(Which::Green), passed(Which::Red)) {
-            (false, _) => "green failed",
-            (true, true) => "red passed",
-            (true, false) => "red failed",
+    pub(super) fn new_name(&self, names: &[&str]) -> Explanation<'a> {
+        let named: Vec<_> = names.iter().filter(|name| **name != SET_UP).collect();
+        let cause = match (named.is_empty(), names.contains(&SET_UP)) {
+            (true, _) => "in their set-up, before they check anything".to_owned(),
+            (false, true) => {
+                format!("in their set-up or over {}, which only the change defines", listed(named))
+            }
+            (false, false) => format!("over {}, which only the change defines", listed(named)),
         };
-        self.install(what, "")
-    }
-
-    fn install(&self, what: &str, advice: &str) -> Explanation {
         say(
-            format!(
-                "{what} with the checkout's packages, but a side declares others in {}.",
-                listed(&self.probes.differing_manifests)
-            ),
-            format!("Install each side's own with {}.{advice}", code("--setup-command")),
-            &self.again.clone().with("--setup-command", &self.probes.install_command),
+            format!("Without the fix, the tests fail only {cause}. That shows new code, and not a bug."),
+            "Show the bug through code that the base has too. If the missing name is the bug, declare that.",
+            self.expecting(Expect::NewName),
         )
     }
 
-    pub(super) fn exit_code_disagrees(&self) -> Explanation {
-        if self.evidence.red().is_some_and(|red| red.run.ending == Ending::Exited(0)) {
+    pub(super) fn exit_code_disagrees(&self) -> Explanation<'a> {
+        let next = self.with_the_inferred_command().unwrap_or_else(|| self.again.clone());
+        if self.found.red.first().is_some_and(|red| red.run.ending == Ending::Exited(0)) {
             say(
-                "red's runner reports failures, but the command exits 0.",
+                "Without the fix, the runner reports failures, but the command exits 0.",
                 "Take away the pipe or wrapper that hides the exit code.",
-                &self.again,
+                next,
             )
         } else {
             say(
-                "red's runner reports no failure, but the command exits non-zero.",
+                "Without the fix, the runner reports no failure, but the command fails.",
                 "Leave out steps such as lint or a coverage limit.",
-                &self.again,
+                next,
             )
+            .quoting(self.run(Role::Red))
         }
     }
 
-    pub(super) fn setup_failed(&self) -> Explanation {
-        match self.evidence.replay().and_then(|replay| replay.trial.obstacle.as_ref()) {
-            Some(Obstacle::SetupFailed { command, ending, .. }) => {
-                let how = ending.exit_code().map_or(
-                    if *ending == Ending::TimedOut { "timed out" } else { "was killed" }.to_owned(),
-                    |exit| format!("exited {exit}"),
-                );
-                say(
-                    format!("the setup command {} {how}.", code(command)),
-                    "It must succeed on both sides.",
-                    &self.again,
-                )
-            }
-            Some(Obstacle::SetupBreach { files }) => say(
-                format!("setup changed files that its artifact policy protects: {}.", listed(files)),
+    pub(super) fn setup_failed(&self, role: Role) -> Explanation<'a> {
+        let Some(seen) = self.evidence.runs_of(role).find(|seen| seen.stopped_in == Phase::Setup) else {
+            return say("Setup failed.", "", &self.again);
+        };
+        let Some(command) = &seen.failed_step else {
+            let allowing = self.again.changing(|it| it.artifact_policy = ArtifactPolicy::AllowListed);
+            return say(
+                format!(
+                    "Setup changed files that its artifact policy protects: {}.",
+                    listed(&seen.setup_changes)
+                ),
                 "Have git ignore them, or allow them.",
-                &self
-                    .again
-                    .clone()
-                    .without("--setup-artifact-policy")
-                    .with("--setup-artifact-policy", ["allow-listed"])
-                    .with("--allow-setup-change", files.iter().take(SUGGESTED_FILES)),
-            ),
-            _ => say("setup failed.", "", &self.again),
-        }
+                allowing.with("--allow-setup-change", seen.setup_changes.iter().take(SUGGESTED_FILES)),
+            );
+        };
+        let how = match seen.run.ending {
+            Ending::Exited(code) => format!("exited {code}"),
+            Ending::TimedOut => "timed out".to_owned(),
+            Ending::Signalled(_) | Ending::Interrupted => "was killed".to_owned(),
+        };
+        say(
+            format!("{}, the setup command {} {how}.", place(role), code(command)),
+            "Make it succeed on both sides.",
+            &self.again,
+        )
+        .quoting(Some(seen))
     }
 
-    pub(super) fn pattern_broken(&self) -> Explanation {
+    pub(super) fn pattern_broken(&self) -> Explanation<'a> {
         let broken = |forbidden: bool| -> Vec<_> {
-            let sightings = self.evidence.red().into_iter().flat_map(|red| &red.run.sightings);
+            let sightings = self.run(Role::Red).into_iter().flat_map(|red| &red.run.sightings);
             sightings
                 .filter(|it| !it.holds() && (it.kind == PatternKind::NotMatch) == forbidden)
                 .map(|it| &it.pattern)
@@ -214,8 +229,8 @@ impl Case<'_> {
             .map(|(verb, patterns)| format!("{verb} {}", listed(patterns)))
             .collect();
         say(
-            format!("red failed, but its output {}.", said.join(" and ")),
-            "It may have failed for another reason than the bug.",
+            format!("The test fails without the fix, but its output {}.", said.join(" and ")),
+            "It may fail for another reason than the bug. Correct the test or the pattern.",
             &self.again,
         )
     }

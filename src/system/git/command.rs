@@ -106,6 +106,38 @@ impl Git {
         succeeded(arguments, Self::complete(&self.expression(arguments).stdin_bytes(input).stdout_capture())?)
     }
 
+    /// The text files that hold any of `words`: in `commit`, or else in the checkout.
+    pub fn grep(&self, words: &[&str], commit: Option<&str>) -> Result<Vec<RepoPath>> {
+        let patterns = words
+            .iter()
+            .filter(|word| !word.is_empty() && !word.contains('\n'))
+            .flat_map(|word| [word, "\n"]);
+        let patterns: String = patterns.collect();
+        let place = commit.unwrap_or("--untracked");
+        let arguments = [
+            "grep",
+            "-l",
+            "-z",
+            "-I",
+            "-F",
+            "--no-color",
+            "--no-textconv",
+            "--no-recurse-submodules",
+            "-f",
+            "-",
+            place,
+        ];
+        let output =
+            Self::complete(&self.expression(&arguments).stdin_bytes(patterns.clone()).stdout_capture())?;
+        let listed = if patterns.is_empty() || output.status.code() == Some(1) {
+            Vec::new()
+        } else {
+            succeeded(&arguments, output)?
+        };
+        let skipped = commit.map_or(0, |commit| commit.len() + 1);
+        Ok(fields(&listed).map(|path| RepoPath::from_bytes(&path[skipped..])).collect())
+    }
+
     /// Git gets `lock` as its input, so the lock is held until git ends, even if we are killed.
     pub fn holding(&self, lock: File, arguments: &[&str]) -> Result<()> {
         let output = Self::complete(&self.expression(arguments).stdin_file(lock).stdout_capture())?;

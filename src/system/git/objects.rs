@@ -118,6 +118,11 @@ impl Files for CommitFiles<'_> {
         self.objects.check()
     }
 
+    fn holding(&self, words: &[&str]) -> Vec<RepoPath> {
+        let found = self.objects.git.grep(words, Some(self.commit.as_str()));
+        found.map_err(|error| self.objects.failure.replace(Some(error))).unwrap_or_default()
+    }
+
     fn has(&self, path: &RepoPath) -> bool {
         self.name(path).is_some_and(|name| self.objects.ask("info", &name).is_some())
     }

@@ -20,6 +20,13 @@ fn answer(output: &Output) -> Option<Id> {
     Id::parse(output.stdout.to_str_lossy().trim()).filter(|_| output.status.success())
 }
 
+pub struct LikelyBases {
+    /// The default branches of `upstream`, of `origin` and of the clone, each with its tip.
+    pub defaults: Vec<(String, Id)>,
+    /// The branch that it tracks, if that has another name.
+    pub tracked: Option<(String, Id)>,
+}
+
 impl Repo {
     /// `None` if `name` is no commit here.
     pub fn find_commit(&self, name: &str) -> Result<Option<Id>> {
@@ -84,25 +91,82 @@ impl Repo {
         })
     }
 
-    /// The default branch of `upstream` or `origin`, else local `main` or `master`.
-    pub fn default_base(&self) -> Result<Option<(String, Id)>> {
+    /// The branches that a change on `branch`, given by its full name, could be for.
+    pub fn likely_bases(&self, branch: Option<&str>) -> Result<LikelyBases> {
         let remote = ["upstream", "origin"].into_iter().flat_map(|remote| {
             ["HEAD", "main", "master"].map(|name| format!("refs/remotes/{remote}/{name}"))
         });
         let wanted: Vec<_> =
             remote.chain(["refs/heads/main".to_owned(), "refs/heads/master".to_owned()]).collect();
-        let arguments: Vec<_> = ["for-each-ref", "--format=%(refname) %(objectname) %(symref)"]
+        let format = "--format=%(refname) %(objectname) %(symref) %(upstream)";
+        let arguments: Vec<_> = ["for-each-ref", format]
             .into_iter()
             .chain(wanted.iter().map(String::as_str))
+            .chain(branch)
             .collect();
         let listed = self.git.text(&arguments)?;
-        Ok(wanted.iter().find_map(|name| {
-            let (id, target) = listed
+        let row = |name: &str| {
+            listed
                 .lines()
-                .find_map(|line| line.strip_prefix(name)?.strip_prefix(' ')?.split_once(' '))?;
-            let full = if target.is_empty() { name } else { target };
-            Some((full.splitn(3, '/').nth(2)?.to_owned(), Id::parse(id)?))
-        }))
+                .map(|line| line.split(' ').collect::<Vec<_>>())
+                .find(|row| row[0] == name && row.len() == 4)
+        };
+        let short = |full: &str| full.splitn(3, '/').nth(2).map(str::to_owned);
+        let mut defaults: Vec<(String, Id)> = Vec::new();
+        // Each remote has one default branch, and so has the clone itself.
+        for names in wanted.chunks(3) {
+            let found = names.iter().find_map(|name| row(name));
+            defaults.extend(found.and_then(|row| {
+                short(if row[2].is_empty() { row[0] } else { row[2] }).zip(Id::parse(row[1]))
+            }));
+        }
+        let own_name = branch.and_then(short).unwrap_or_default();
+        let has_another_name = |full: &&str| {
+            let name = if full.starts_with("refs/remotes/") {
+                full.splitn(4, '/').nth(3)
+            } else {
+                full.splitn(3, '/').nth(2)
+            };
+            name.is_some_and(|name| name != own_name)
+        };
+        let upstream = branch.and_then(row).map(|row| row[3]).filter(has_another_name);
+        let local_default =
+            defaults.first().and_then(|(name, _)| name.split_once('/')).map(|(_, name)| name.to_owned());
+        let local_default = local_default.filter(|name| !["main", "master"].contains(&name.as_str()));
+        if let Some(name) = local_default {
+            defaults.extend(self.find_commit(&format!("refs/heads/{name}"))?.map(|tip| (name, tip)));
+        }
+        let upstream =
+            upstream.filter(|full| defaults.iter().all(|(name, _)| short(full).as_ref() != Some(name)));
+        let tip = upstream.map(|full| self.find_commit(full)).transpose()?.flatten();
+        Ok(LikelyBases { defaults, tracked: upstream.and_then(short).zip(tip) })
+    }
+
+    pub fn is_ancestor(&self, older: &Id, newer: &Id) -> Result<bool> {
+        Ok(self
+            .git
+            .attempt(&["merge-base", "--is-ancestor", older.as_str(), newer.as_str()])?
+            .status
+            .success())
+    }
+
+    /// The local branches whose tips `end` holds and `start` does not, by their full names, the newest first.
+    pub fn branches_between(&self, start: &Id, end: &str) -> Result<Vec<(String, Id)>> {
+        let (merged, not_merged) = (format!("--merged={end}"), format!("--no-merged={start}"));
+        let listed = self.git.text(&[
+            "for-each-ref",
+            "--sort=-committerdate",
+            "--format=%(objectname) %(refname)",
+            &merged,
+            &not_merged,
+            "refs/heads",
+        ])?;
+        Ok(listed
+            .lines()
+            .filter_map(|line| {
+                line.split_once(' ').and_then(|(id, name)| Some((name.to_owned(), Id::parse(id)?)))
+            })
+            .collect())
     }
 
     pub fn no_base(&self) -> Error {

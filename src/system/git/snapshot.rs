@@ -186,6 +186,7 @@ fn hash(
                 None => link_files.insert(tempfile::tempdir().doing("create", "a temporary folder")?),
             };
             let file = folder.path().join(index.to_string());
+            #[expect(clippy::disallowed_methods, reason = "the folder is new, and holds no link")]
             on_disk
                 .read_link()
                 .and_then(|target| std::fs::write(&file, target.as_os_str().as_bytes()))

@@ -69,7 +69,9 @@ impl BorrowPlan {
             }
         }
         let mut environment = environment::for_commands(&repo.git_variables);
-        environment.values_mut().for_each(|value| *value = routed(value, &routes));
+        for value in environment.values_mut() {
+            *value = routed(value, &routes);
+        }
         for (name, value) in variables {
             match value {
                 Some(value) => environment.insert(name.into(), value.into()),
@@ -85,7 +87,7 @@ impl BorrowPlan {
         let covered = plan.paths(lender.worktree);
         for path in ignored.iter().filter(|path| !asked.is_empty() && !covered.contains(path)) {
             for path in matching(path, asked, &repo.top) {
-                if is_tied_to_its_sources(&path, &repo.top) {
+                if Self::is_tied_to_its_sources(&path, &repo.top) {
                     let message = format!(
                         "{path} cannot be borrowed: a configured build folder names the checkout, and would build there"
                     );
@@ -105,7 +107,7 @@ impl BorrowPlan {
         Ok(plan)
     }
 
-    pub(super) fn builds(&self) -> impl Iterator<Item = &BuildFolder> {
+    pub fn builds(&self) -> impl Iterator<Item = &BuildFolder> {
         self.loans.iter().filter_map(|loan| if let Loan::Build(build) = loan { Some(build) } else { None })
     }
 
@@ -169,11 +171,14 @@ impl BorrowPlan {
     pub fn can_copy(path: &RepoPath, checkout: &Utf8Path) -> bool {
         const LIMIT_BYTES: u64 = 200 << 20;
         let mut bytes = 0;
-        let is_small = disk::files_under(&disk::resolved(&path.under(checkout))).all(|entry| {
+        disk::files_under(&disk::resolved(&path.under(checkout))).all(|entry| {
             bytes += entry.metadata().map_or(0, |found| found.len().max(4096));
             bytes < LIMIT_BYTES
-        });
-        is_small && !is_tied_to_its_sources(path, checkout)
+        })
+    }
+
+    pub fn is_tied_to_its_sources(path: &RepoPath, checkout: &Utf8Path) -> bool {
+        disk::paths_under(path, checkout).any(|file| ecosystem::marks_a_configured_build(file.name()))
     }
 }
 
@@ -185,10 +190,6 @@ fn routed(value: &OsString, routes: &Routes) -> OsString {
         copy.and_then(|copy| copy.into_os_string().into_string().ok()).unwrap_or_else(|| part.to_owned())
     };
     routes.rewrite(text).split(':').map(through_links).collect::<Vec<_>>().join(":").into()
-}
-
-fn is_tied_to_its_sources(path: &RepoPath, checkout: &Utf8Path) -> bool {
-    disk::paths_under(path, checkout).any(|file| ecosystem::marks_a_configured_build(file.name()))
 }
 
 fn matching(ignored: &RepoPath, globs: &Globs, checkout: &Utf8Path) -> Vec<RepoPath> {

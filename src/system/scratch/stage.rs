@@ -7,8 +7,10 @@ use camino::Utf8PathBuf;
 use super::layers::LayerKind;
 use super::likeness::Tracked;
 use super::{BorrowPlan, Scratch, private};
+use crate::ecosystem;
 use crate::error::{Doing, Result};
 use crate::model::content::Id;
+use crate::model::globs::Globs;
 use crate::model::path::RepoPath;
 use crate::system::git::both;
 use crate::system::signals;
@@ -27,7 +29,7 @@ pub struct Staging {
 impl Scratch<'_> {
     /// Leaves the tree, the loans, the layers and nothing else.
     pub fn stage(&mut self, staging: &Staging, plan: &BorrowPlan) -> Result<()> {
-        if self.staged.as_ref() == Some(staging) {
+        if !std::mem::take(&mut self.is_distrusted) && self.staged.as_ref() == Some(staging) {
             self.remove_all(self.untracked_besides(&self.kept(plan))?)?;
             return self.copy_files(plan, &staging.ignored);
         }
@@ -87,6 +89,11 @@ impl Scratch<'_> {
             .try_for_each(|path| self.files().remove(path.under(&self.root)).doing("remove", &path))
     }
 
+    /// A step that failed may have left anything behind, so the next run is staged from the start.
+    pub fn distrust(&mut self) {
+        self.is_distrusted = true;
+    }
+
     pub fn has_layer(&self, key: &str) -> bool {
         self.layers.is_present(key)
     }
@@ -96,12 +103,17 @@ impl Scratch<'_> {
         &mut self,
         key: &str,
         kind: LayerKind,
-        changed: &[Utf8PathBuf],
+        (changed, is_only_packages): (&[Utf8PathBuf], bool),
         plan: &BorrowPlan,
     ) -> Result<()> {
         let made = self.untracked_besides(&self.kept(plan))?;
         let ignored = self.staged.iter().flat_map(|staged| &staged.ignored).collect::<BTreeSet<_>>();
-        let made = made.iter().filter(|path| !ignored.contains(path)).map(|path| path.under(&self.root));
+        // An install script may build the project too, and that would not hold for another tree.
+        let installed = Globs::new(ecosystem::installed().chain([".pnp.*", ".yarn", "vendor"]))?;
+        let made = made
+            .iter()
+            .filter(|path| !ignored.contains(path) && (!is_only_packages || installed.matches(path)))
+            .map(|path| path.under(&self.root));
         let paths = made.chain(changed.iter().map(Into::into)).collect::<Vec<_>>();
         // A tracked file that a build rewrote is lost when the sides change, so such a build is made anew.
         let is_whole = self.take_changes()?.is_empty() || kind == LayerKind::Install;

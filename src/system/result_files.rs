@@ -1,4 +1,4 @@
-//! Finds the JUnit files that one run wrote.
+//! Finds the files of results that one run wrote.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -9,13 +9,11 @@ use globset::{GlobBuilder, GlobMatcher};
 
 use super::disk::Stamp;
 use crate::error::{Error, Result};
-use crate::model::redact::Redactor;
-use crate::runner::Reading;
-use crate::runner::junit::Junit;
+use crate::runner::channel::Collector;
 
 const FILE_LIMIT: u64 = 64 << 20;
 
-pub struct Reports {
+pub struct ResultFiles {
     /// The part of the glob that has no wildcard, so that the search starts there.
     start: PathBuf,
     rest: GlobMatcher,
@@ -23,7 +21,7 @@ pub struct Reports {
     before: BTreeMap<PathBuf, Stamp>,
 }
 
-impl Reports {
+impl ResultFiles {
     /// Notes the files that match before the run, since those do not count.
     pub fn watch(glob: &str, folder: &Path) -> Result<Self> {
         let wildcard = glob.find(['*', '?', '[', '{']).unwrap_or(glob.len());
@@ -59,20 +57,18 @@ impl Reports {
             .collect()
     }
 
-    pub fn read_new(self, redactor: &Redactor) -> Reading {
-        let mut junit = Junit::default();
+    pub fn read_new(self, folder: &str, collector: &mut Collector) {
         for (path, _) in
             self.matching().into_iter().filter(|(path, stamp)| self.before.get(path) != Some(stamp))
         {
             let name = path.to_string_lossy();
             match File::open(&path).and_then(|file| Ok((file.metadata()?.len(), file))) {
                 Ok((size, _)) if size > FILE_LIMIT => {
-                    junit.refuse(&name, "it is larger than the limit of 64 MiB");
+                    collector.refuse(&name, "it is larger than the limit of 64 MiB");
                 }
-                Ok((_, file)) => junit.read(&name, BufReader::new(file)),
-                Err(cause) => junit.refuse(&name, &cause.to_string()),
+                Ok((_, file)) => collector.file(&name, folder, BufReader::new(file)),
+                Err(cause) => collector.refuse(&name, &cause.to_string()),
             }
         }
-        junit.finish(redactor)
     }
 }

@@ -1,0 +1,41 @@
+use super::Format;
+use crate::error::Result;
+use crate::exit::Exit;
+use crate::system::git::Repo;
+use crate::workflow::Context;
+use crate::workflow::prove::bisect;
+
+/// Find the commit that brought the bug in
+///
+/// Runs the tests of the stored proof on older commits of the base, in the scratch copy. It goes
+/// back in growing steps until the bug is gone, and then halves the range. A commit on which the
+/// tests do not load, or fail in another way, is skipped. If that hides the answer, a range is given.
+///
+/// The result is stored, and the body gains one line with the commit and the tags that hold it. The
+/// tags are inferred from the history, and are not run. Your checkout and git's own bisect state
+/// are left as they were.
+#[derive(Debug, clap::Args)]
+#[command(after_long_help = "Examples:
+  git regression-proof bisect
+  git regression-proof bisect --good v1.2.0 --install")]
+pub struct Bisect {
+    /// Search no further back than this commit, which does not have the bug
+    #[arg(long, value_name = "REF")]
+    good: Option<String>,
+
+    /// Let old commits download and install their own dependencies
+    #[arg(long)]
+    install: bool,
+
+    /// Show no progress, only the answer
+    #[arg(long, short)]
+    quiet: bool,
+}
+
+impl Bisect {
+    pub fn run(&self, format: Format) -> Result<Exit> {
+        let loaded =
+            bisect::run(&Context::open(&Repo::discover()?)?, self.good.as_deref(), self.install, self.quiet)?;
+        format.verdict_after_running(&loaded, self.quiet, |_| Exit::Done)
+    }
+}

@@ -1,0 +1,159 @@
+//! What a Python project pins, how a side installs that, and how it builds its extension modules.
+
+use super::{PROJECT_FILES, PYPROJECT, has_installed, is_requirements_list};
+use crate::ecosystem::manifest::{self, entries};
+use crate::ecosystem::{Build, Pins, Project, Work};
+use crate::model::job::Phase;
+use crate::model::path::RepoPath;
+use crate::model::step::Step;
+use crate::model::text::regex;
+
+pub const LOCKFILES: &[&str] = &["uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock"];
+
+pub fn locked(name: &str, text: &str) -> Option<Pins> {
+    if name == "Pipfile.lock" {
+        let lock = manifest::json(text)?;
+        let packages = entries(&lock["default"]).chain(entries(&lock["develop"]));
+        return Some(
+            packages.map(|(name, package)| (name.clone(), package["version"].to_string())).collect(),
+        );
+    }
+    // The project's own entries have a local source.
+    let packages =
+        regex!(r#"(?m)^name = "(.*)"\nversion = "(.*)"\n(source = \{ (?:editable|virtual|directory))?"#)
+            .captures_iter(text);
+    Some(
+        packages
+            .filter(|found| found.get(3).is_none())
+            .map(|found| (found[1].to_lowercase(), found[2].to_owned()))
+            .collect(),
+    )
+}
+
+/// `pip install`, through uv where that is there, since the environments that it makes have no pip.
+fn pip(phase: Phase, folder: &RepoPath, project: Project) -> Step {
+    let step = match (project.host.has_program("uv"), project.may_download) {
+        (true, true) => Step::new(phase, folder, ["uv", "pip", "install"]),
+        (true, false) => Step::new(phase, folder, ["uv", "pip", "install", "--offline"]),
+        (false, true) => Step::new(phase, folder, ["python3", "-m", "pip", "install"]),
+        (false, false) => Step::new(
+            phase,
+            folder,
+            ["python3", "-m", "pip", "install", "--no-index", "--no-build-isolation"],
+        ),
+    };
+    Step {
+        changes_packages_with: Some("pyvenv.cfg"),
+        ..step.hidden_variable("PIP_DISABLE_PIP_VERSION_CHECK", "1")
+    }
+}
+
+pub fn steps(pinning: &[RepoPath], project: Project) -> Option<Vec<Step>> {
+    let home = project.files.nearest_folder_with(pinning.first()?, PROJECT_FILES).unwrap_or_default();
+    let locked_in = |name: &str| home.ancestors().find(|folder| project.files.has(&folder.join(name)));
+    let is_bare = has_installed(&home, "python", project).is_none();
+    let into_the_environment = |folder: &RepoPath, words: &[&str]| Step {
+        changes_packages_with: Some("pyvenv.cfg"),
+        ..Step::new(Phase::Install, folder, words)
+    };
+    if let Some(folder) = locked_in("uv.lock").filter(|_| project.host.has_program("uv")) {
+        let step = into_the_environment(&folder, &["uv", "sync", "--frozen", "--inexact", "--active"]);
+        let step = step.args((!is_bare).then_some("--no-install-workspace"));
+        return Some(vec![step.args((!project.may_download).then_some("--offline"))]);
+    }
+    // These have no offline mode.
+    for (lockfile, words) in [
+        ("poetry.lock", &["poetry", "install", "--no-interaction"][..]),
+        ("Pipfile.lock", &["pipenv", "sync", "--dev"]),
+        ("pdm.lock", &["pdm", "sync"]),
+    ] {
+        if let Some(folder) = locked_in(lockfile).filter(|_| project.host.has_program(words[0])) {
+            return project.may_download.then(|| vec![into_the_environment(&folder, words)]);
+        }
+    }
+    let lists = pinning
+        .iter()
+        .filter(|path| is_requirements_list(path.name()) || path.parent().name() == "requirements");
+    let lists = lists.filter(|path| {
+        path.extension() == "txt" && project.files.has(path) && !path.as_str().contains("doc")
+    });
+    let mut arguments: Vec<_> = lists.flat_map(|path| ["-r".to_owned(), path.seen_from(&home)]).collect();
+    let manifest =
+        project.files.text(&home.join(PYPROJECT)).and_then(|text| manifest::toml(&text)).unwrap_or_default();
+    let is_a_package = manifest.get("project").is_some() || project.files.has(&home.join("setup.py"));
+    if is_a_package && (is_bare || pinning.iter().any(|path| PROJECT_FILES.contains(&path.name()))) {
+        let for_tests = |table: &serde_json::Value| {
+            ["test", "tests", "testing", "dev"]
+                .into_iter()
+                .find(|name| table.get(name).is_some() && project.may_download)
+        };
+        let extra = for_tests(&manifest["project"]["optional-dependencies"])
+            .map(|name| format!("[{name}]"))
+            .unwrap_or_default();
+        arguments.extend(["-e".to_owned(), format!(".{extra}")]);
+        let group = for_tests(&manifest["dependency-groups"]).into_iter();
+        arguments.extend(
+            group.flat_map(|name| manifest::strings(&manifest["dependency-groups"][name])).map(str::to_owned),
+        );
+    }
+    arguments.extend((is_bare && project.may_download).then(|| "pytest".to_owned()));
+    (!arguments.is_empty()).then(|| vec![pip(Phase::Install, &home, project).args(arguments)])
+}
+
+pub fn is_native_source(path: &RepoPath) -> bool {
+    ["c", "h", "cc", "cpp", "hpp", "pyx", "pxd", "pxi", "rs", "f90"].contains(&path.extension())
+}
+
+pub fn build(work: &Work, project: Project) -> Option<Build> {
+    let home = work.folders.iter().find_map(|folder| {
+        folder
+            .ancestors()
+            .find(|it| project.files.has(&it.join("setup.py")) || project.files.has(&it.join(PYPROJECT)))
+    })?;
+    let text = |name| project.files.text(&home.join(name)).unwrap_or_default();
+    let (setup, manifest) = (text("setup.py"), text(PYPROJECT));
+    let backend = regex!(r"build-backend *= *.(maturin|mesonpy|scikit_build_core)")
+        .captures(&manifest)
+        .map(|found| found[1].to_owned());
+    if backend.is_none()
+        && !regex!(r"Extension\(|cythonize|ext_modules|ext-modules|rust_extensions")
+            .is_match(&(setup.clone() + &manifest))
+    {
+        return None;
+    }
+    let mut steps = Vec::new();
+    // Some projects translate their Cython files before `setup.py` sees them.
+    let is_cython = |path: &&RepoPath| path.extension() == "pyx" && path.is_within(&home);
+    if backend.is_none() && !setup.contains("cythonize") && !setup.contains(".pyx") {
+        let is_compiled = |path: &&RepoPath| setup.contains(&format!("{}.c", path.stem()));
+        let sources = project.files.paths().iter().filter(is_cython).filter(is_compiled);
+        steps.extend(sources.map(|path| {
+            let language = setup.contains(&format!("{}.cpp", path.stem())).then_some("--cplus");
+            Step::new(Phase::Build, &home, ["python3", "-m", "cython"])
+                .args(language)
+                .args([path.seen_from(&home)])
+        }));
+    }
+    let has_its_tools = |module| has_installed(&home, module, project) != Some(false);
+    steps.push(match backend.as_deref() {
+        None if !setup.is_empty() && has_its_tools("setuptools") => {
+            Step::new(Phase::Build, &home, ["python3", "setup.py", "build_ext", "--inplace"])
+        }
+        _ => {
+            let is_isolated = !has_its_tools(backend.as_deref().unwrap_or("setuptools"));
+            pip(Phase::Build, &home, project).args((!is_isolated).then_some("--no-build-isolation")).args([
+                "--no-deps",
+                "--force-reinstall",
+                "-e",
+                ".",
+            ])
+        }
+    });
+    // These two keep the package's modules in a build folder that belongs to the checkout.
+    let is_tied_to_the_checkout = matches!(backend.as_deref(), Some("mesonpy" | "scikit_build_core"));
+    Some(Build {
+        steps,
+        is_needed: is_tied_to_the_checkout
+            || work.differing.iter().any(|path| is_native_source(path) && path.is_within(&home)),
+    })
+}

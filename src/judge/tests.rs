@@ -1,0 +1,623 @@
+//! Plays the whole inquiry against made-up worlds, with no git and no process.
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::model::content::{Content, Id};
+use crate::model::evidence::{Base, Choices, Evidence, HunkResult, Method, Subject};
+use crate::model::job::Phase;
+use crate::model::plan::{ChangedTest, CommandKind, HunkPlace, Packages, Scope, Style, TestKind};
+use crate::model::redact::{Redacted, Redactor};
+use crate::model::results::{Counts, Failure, Key, Results, Status};
+use crate::model::run::{Missing, Run};
+use crate::model::spec::StoredSpec;
+use crate::model::split::Split;
+
+fn text(text: &str) -> Redacted {
+    Redactor::default().redact(text)
+}
+
+/// A run from a short form. `+a` passed, `-a` failed, `~a` was skipped, `?a` failed over the name `fresh`, and `!a` failed
+/// in its set-up. A word in capitals says how a run without results ended.
+fn observe(job: JobId, form: &str, plan: &Plan) -> Observation {
+    let mut results = Results { own: Some(Vec::new()), names_passes: true, ..Results::default() };
+    let (mut ending, mut stopped_in, mut duration_ms, mut missing, mut rewrote) =
+        (None, Phase::Test, 10, Missing::default(), Vec::new());
+    let mut total = Counts::default();
+    for word in form.split_whitespace() {
+        let (mark, name) = word.split_at(1);
+        let status = match (mark, word) {
+            ("+", _) => Status::Passed,
+            ("~", _) => Status::Skipped,
+            ("-" | "?" | "!", _) => Status::Failed,
+            (_, other) => {
+                match other {
+                    "OK" => ending = Some(Ending::Exited(0)),
+                    "FAIL" => ending = Some(Ending::Exited(1)),
+                    "CRASH" => ending = Some(Ending::Signalled(11)),
+                    "HANG" => ending = Some(Ending::TimedOut),
+                    "STOP" => ending = Some(Ending::Interrupted),
+                    "SLOW" => duration_ms = 31_000,
+                    "SECONDS" => duration_ms = 2500,
+                    "REWRITE" => rewrote.push("a".into()),
+                    "RETRIED" => results.was_retried = true,
+                    "NAMELESS" => missing.names.push(text("fresh")),
+                    "NOFILE" => missing.files.push(text("data/new.json")),
+                    "OFFLINE" => missing.download = true,
+                    "UNLOADED" => {
+                        (ending, results.trouble) = (Some(Ending::Exited(1)), Some(Trouble::DidNotLoad))
+                    }
+                    "EMPTY" => results.runner = Some("runner".to_owned()),
+                    phase => {
+                        (ending, stopped_in) = (
+                            Some(Ending::Exited(1)),
+                            serde_json::from_value(phase.to_lowercase().into()).unwrap(),
+                        )
+                    }
+                }
+                continue;
+            }
+        };
+        let failure = Failure {
+            missing: Vec::from_iter((mark == "?").then(|| text("fresh"))),
+            in_set_up: mark == "!",
+            ..Failure::default()
+        };
+        let test =
+            Test { id: text(name), counts: Counts::one(status), how: None, failure: Some(failure.into()) };
+        (results.runner, total) = (Some("runner".to_owned()), [total, test.counts].into_iter().sum());
+        if status == Status::Failed {
+            results.failures.push(test);
+        } else {
+            results.others.push((Key::of(&test.id), test.counts));
+            results.own.as_mut().unwrap().push(test);
+        }
+    }
+    results.summaries.extend(results.runner.is_some().then_some(total));
+    results.merge_namesakes();
+    results.keep_names_of(&plan.tests);
+    let ending = ending.unwrap_or(Ending::Exited(i32::from(total.failed > 0)));
+    let run = Run {
+        ending,
+        results: results.into(),
+        sightings: Vec::new(),
+        excerpt: None,
+        rewrote,
+        missing,
+        duration_ms,
+    };
+    let spec = StoredSpec {
+        timeout_ms: 30_000,
+        expect: plan.expect.filter(|_| !job.role.has_the_fix()),
+        ..StoredSpec::default()
+    };
+    Observation { job, stopped_in, ..Observation::of(job.role, spec, run) }
+}
+
+/// A change to `calc`, with the new tests `a` and `b`, and an inferred command.
+fn plan() -> Plan {
+    let test = |name: &str| ChangedTest {
+        kind: TestKind::Edited,
+        name: name.to_owned(),
+        group: String::new(),
+        path: "test".into(),
+        lines: (1, 2),
+    };
+    Plan {
+        is_inferred: true,
+        commands: vec![CommandKind { scope: Scope::Files, style: Style::Project }],
+        timeout_ms: 600_000,
+        fix: vec!["calc".into()],
+        sources: vec![vec!["calc".into()]],
+        absent_on_red: vec!["data/new.json".into()],
+        new_names: vec!["fresh".to_owned()],
+        tests: vec![test("a"), test("b")],
+        test_files: vec!["test".into()],
+        ..Plan::default()
+    }
+}
+
+fn play(plan: Plan, mut world: impl FnMut(JobId, usize) -> String) -> Report {
+    let mut runs: Vec<Observation> = Vec::new();
+    while let Some(job) = next(&plan, &runs) {
+        assert!(runs.len() < 1000, "the inquiry does not end");
+        runs.push(observe(job, &world(job, runs.iter().filter(|seen| seen.job == job).count()), &plan));
+    }
+    let content = Content { anchor: Id::parse(&"0".repeat(40)).unwrap(), changes: Changes::new() };
+    let green = Subject {
+        base: Base { name: String::new(), is_default: true },
+        content,
+        split: Split::default(),
+        choices: Choices::default(),
+        ci: None,
+    };
+    Report {
+        evidence: Evidence { method: Method::Prove, green: Some(green), plan, runs, ..Evidence::default() },
+        ..Report::default()
+    }
+}
+
+fn judged(report: &Report) -> Assessment<'_> {
+    assess(report, None, &Now { green: Some(Changes::new()), review: None })
+}
+
+/// `world` is such as `red: -a | green: +a / -a`. A job's repeats go round the forms between slashes. A key may end in
+/// `@1` for the second command, or `@builds`, and the most exact key wins. Broken code does not load unless it is given.
+fn in_world(plan: Plan, world: &str) -> Report {
+    let entries: Vec<_> = world.split('|').map(|entry| entry.split_once(':').unwrap()).collect();
+    play(plan, |JobId { role, attempt }, number| {
+        let role = serde_json::to_value(role).unwrap();
+        let role = role.as_str().or_else(|| role.as_object()?.keys().next().map(String::as_str)).unwrap();
+        let switches =
+            [("builds", attempt.builds), ("borrows", attempt.borrows), ("installs", attempt.installs)];
+        let marks = switches
+            .into_iter()
+            .filter(|it| it.1)
+            .map(|it| it.0.to_owned())
+            .rev()
+            .chain([attempt.command.to_string()]);
+        let mut keys = marks.map(|mark| format!("{role}@{mark}")).chain([role.to_owned()]);
+        let forms = keys
+            .find_map(|key| entries.iter().find(|(known, _)| known.trim() == key))
+            .map_or("UNLOADED", |it| it.1);
+        forms.split('/').cycle().nth(number).unwrap().to_owned()
+    })
+}
+
+/// The reason or `proven`, then the tests that flip, then the warnings.
+fn answer(report: &Report) -> String {
+    let assessment = judged(report);
+    let reason = assessment.finding().map_or("proven".to_owned(), |finding| name_of(finding.reason()));
+    let flipped = assessment.fail_to_pass().iter().map(|test| test.name().to_owned());
+    [reason]
+        .into_iter()
+        .chain(flipped)
+        .chain(assessment.warnings.iter().map(|it| name_of(it.code)))
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+#[track_caller]
+fn check(change: impl Fn(&mut Plan), table: &[(&str, &str)]) {
+    let mut plan = plan();
+    change(&mut plan);
+    let found: Vec<_> =
+        table.iter().map(|(world, _)| (*world, answer(&in_world(plan.clone(), world)))).collect();
+    let wrong: Vec<_> =
+        found.iter().zip(table).filter(|(found, expected)| found.1 != expected.1).map(|it| it.0).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+fn commands(kinds: &[(Scope, Style)]) -> Vec<CommandKind> {
+    kinds.iter().map(|&(scope, style)| CommandKind { scope, style }).collect()
+}
+
+#[test]
+fn each_of_the_changes_tests_counts_on_both_sides() {
+    check(
+        |_| (),
+        &[
+            ("red: -a -b | green: +a +b", "proven a b"),
+            ("red: -a +b | green: +a +b", "proven a passes-without-fix"),
+            ("red: +a +b -old | green: +a +b +old", "proven old passes-without-fix"),
+            ("red: -a ~b | green: +a ~b", "proven a skipped"),
+            ("red: -a -b | green: +a -b", "fails-on-both"),
+            ("red: -a +b | green: +a -b", "green-failed"),
+            ("red: -a -b | green: +a ~b", "test-not-run"),
+            ("red: -a -b | green: +a", "test-not-run"),
+            ("red: -a -b | green: ~a ~b", "all-skipped"),
+            ("red: -a -b -old | green: +a +b -old | base: -old", "proven a b left-out"),
+            ("red: +a +b -old | green: +a +b -old | base: -old", "red-passed left-out"),
+            (
+                "red: +a +b -old | green: +a +b -old | base: -old | broken-fix: +a +b -old",
+                "fix-not-loaded left-out",
+            ),
+            ("red: -a -b -old | green: +a +b -old | base: +old", "fails-on-both"),
+            ("red: -a -b +old | green: +a +b -old | base: -old", "green-failed"),
+            ("red: -a -b -old | green: +a +b -old UNLOADED | base: -old", "fails-on-both"),
+            ("red: FAIL | green: OK", "proven exit-code-only"),
+            ("red: FAIL | green: FAIL", "fails-on-both"),
+            ("red: OK | green: FAIL", "fails-on-both"),
+        ],
+    );
+    check(
+        |plan| plan.is_inferred = false,
+        &[("red: -a -b -old | green: +a +b -old | base: -old", "fails-on-both")],
+    );
+}
+
+#[test]
+fn a_failure_must_show_a_bug() {
+    check(
+        |_| (),
+        &[
+            ("red: ?a ?b | green: +a +b", "new-name"),
+            ("red: !a ?b | green: +a +b", "new-name"),
+            ("red: -a ?b | green: +a +b", "proven a b"),
+            ("red: FAIL NAMELESS | green: OK", "new-name"),
+            ("red: FAIL NOFILE | green: OK", "did-not-load"),
+            ("red: BUILD | green: +a +b", "did-not-load"),
+            ("red: FAIL | green: +a +b", "did-not-load"),
+            ("red: -a OK | green: +a +b", "exit-code-disagrees"),
+            ("red: +a +b FAIL | green: +a +b", "exit-code-disagrees"),
+            ("red: CRASH | green: +a +b", "crashed"),
+            ("red: HANG | green: +a +b", "timed-out"),
+            ("red: -a -b | green: +a +b REWRITE", "tree-changed"),
+            ("red: SETUP | green: +a +b", "setup-failed"),
+            ("red: -a -b | green: SETUP", "setup-failed"),
+            ("red: UNLOADED OFFLINE | green: UNLOADED OFFLINE", "dependencies-differ"),
+            ("red: -a -b | green: STOP", "interrupted"),
+        ],
+    );
+    check(|plan| plan.fix.clear(), &[("red: -a | green: +a", "no-fix")]);
+    check(|plan| plan.commands.clear(), &[("red: -a | green: +a", "no-command")]);
+    check(
+        |plan| (plan.commands, plan.test_files) = Default::default(),
+        &[("red: -a | green: +a", "no-test")],
+    );
+    check(
+        |plan| plan.source_readers = plan.tests[..1].to_vec(),
+        &[("red: -a -b | green: +a +b", "proven a b reads-source")],
+    );
+    check(
+        |plan| plan.mock_checkers = plan.tests[1..].to_vec(),
+        &[("red: -a +b | green: +a +b", "proven a passes-without-fix")],
+    );
+}
+
+#[test]
+fn only_the_declared_failure_stands_for_the_bug() {
+    for (expect, declared) in [
+        (Expect::Crash, "CRASH"),
+        (Expect::Timeout, "HANG"),
+        (Expect::BuildError, "BUILD"),
+        (Expect::NewName, "BUILD NAMELESS"),
+    ] {
+        check(
+            |plan| plan.expect = Some(expect),
+            &[
+                (&format!("red: {declared} | green: +a +b"), "proven"),
+                (&format!("red: {declared} | green: ~a ~b +old"), "test-not-run"),
+                (&format!("red: {declared} / +a +b | green: +a +b"), "flaky"),
+                ("red: +a +b | green: +a +b", "red-passed"),
+                (
+                    "red: -a -b | green: +a +b",
+                    if expect == Expect::NewName { "proven a b" } else { "red-pattern" },
+                ),
+            ],
+        );
+    }
+    check(
+        |plan| plan.expect = Some(Expect::Timeout),
+        &[("red: HANG | green: +a +b SLOW", "timed-out"), ("red: CRASH | green: +a +b", "crashed")],
+    );
+    check(|plan| plan.expect = Some(Expect::NewName), &[("red: BUILD | green: +a +b", "did-not-load")]);
+    check(
+        |plan| plan.expect = Some(Expect::BuildError),
+        &[("red: FAIL | green: +a +b", "proven"), ("red: FAIL NOFILE | green: OK", "proven")],
+    );
+}
+
+#[test]
+fn repeats_must_agree() {
+    check(
+        |_| (),
+        &[
+            ("red: -a -b / -a -b / +a +b | green: +a +b", "flaky"),
+            ("red: -a -b | green: +a +b / +a +b / -a +b", "flaky"),
+            ("red: -a -b | green: +a +b / +a ~b", "flaky"),
+            ("red: -a +b / +a -b | green: +a +b", "flaky"),
+            ("red: -a -b / -a +b | green: +a +b", "proven a"),
+            ("red: -a -b | green: +a +b RETRIED", "flaky"),
+            (&format!("red: {}-a +b | green: +a +b", "+a +b / ".repeat(9)), "flaky"),
+        ],
+    );
+    let sometimes = |failures: usize| {
+        format!(
+            "red: {}{}+a +b | green: +a +b",
+            "-a -b / ".repeat(failures),
+            "+a +b / ".repeat(49 - failures)
+        )
+    };
+    check(
+        |plan| plan.expect = Some(Expect::Intermittent),
+        &[
+            (&sometimes(7), "proven a b"),
+            (&sometimes(6), "flaky"),
+            (&sometimes(0), "red-passed"),
+            (&format!("{} / -a +b", sometimes(30)), "flaky"),
+        ],
+    );
+}
+
+#[test]
+fn each_side_runs_as_often_as_its_time_allows() {
+    for (repeat, world, expected) in [
+        (None, "red: -a | green: +a", [3, 3]),
+        (None, "red: -a SLOW | green: +a", [2, 3]),
+        (Some(1), "red: -a | green: +a", [1, 1]),
+        (None, "red: +a +b | green: +a +b", [10, 3]),
+        (None, "red: +a +b SECONDS | green: +a +b", [4, 3]),
+        (None, "red: +a +b SLOW | green: +a +b", [2, 3]),
+        (Some(5), "red: +a +b | green: +a +b", [5, 5]),
+        (None, "red: BUILD | green: +a", [1, 1]),
+    ] {
+        let evidence = in_world(Plan { repeat, ..plan() }, world).evidence;
+        assert_eq!([Role::Red, Role::Green].map(|role| evidence.runs_of(role).count()), expected, "{world}");
+    }
+    let limit = |limits_red, green: &str, role| {
+        let (plan, job) = (Plan { limits_red, ..plan() }, |role| JobId { role, attempt: Attempt::default() });
+        repeats::time_limit_ms(&plan, &[observe(job(Role::Green), green, &plan)], job(role))
+    };
+    assert_eq!(
+        [limit(true, "+a", Role::Red), limit(true, "SECONDS", Role::Red), limit(true, "SLOW", Role::Red)],
+        [30_000, 50_000, 600_000]
+    );
+    assert_eq!([limit(false, "+a", Role::Red), limit(true, "+a", Role::Green)], [600_000; 2]);
+    check(
+        |plan| plan.limits_red = true,
+        &[("red: HANG / -a -b / -a -b / -a -b | green: +a +b", "proven a b")],
+    );
+}
+
+#[test]
+fn blame_needs_every_control() {
+    let passing = "red: +a +b | green: +a +b";
+    check(
+        |_| (),
+        &[
+            (passing, "red-passed"),
+            (&format!("{passing} | broken-fix: +a +b"), "fix-not-loaded"),
+            ("red: +a ~b | green: +a ~b", "test-not-run"),
+            ("red: OK | green: OK", "red-passed"),
+            ("red: OK | green: OK | broken-tests: OK", "test-not-run"),
+        ],
+    );
+    check(|plan| plan.test_files.clear(), &[(passing, "no-test")]);
+    check(|plan| plan.sources.clear(), &[(passing, "fix-not-loaded")]);
+    check(|plan| plan.changes_only_types = true, &[(passing, "test-not-run")]);
+    check(
+        |plan| plan.tests.iter_mut().for_each(|test| test.kind = TestKind::Types),
+        &[(passing, "test-not-run")],
+    );
+    check(|plan| plan.tests.clear(), &[(passing, "red-passed"), ("red: +a | green: +a +b", "test-not-run")]);
+    check(
+        |plan| plan.doubtful = vec!["data".into()],
+        &[
+            (&format!("{passing} | other-red: +a +b"), "red-passed"),
+            (&format!("{passing} | other-red: -a +b"), "unclear-split"),
+            ("red: -a -b | green: +a +b | other-red: -a -b", "proven a b"),
+            ("red: -a -b | green: +a +b | other-red: +a +b", "unclear-split"),
+            ("red: -a -b | green: +a +b | other-red: +a +b -old", "unclear-split"),
+        ],
+    );
+}
+
+#[test]
+fn the_merge_base_must_fail_too() {
+    let with = |more: &str| format!("red: -a -b | green: +a +b | {more}");
+    check(
+        |plan| (plan.has_merge_base, plan.has_merge_base_helpers) = (true, true),
+        &[
+            (&with("merge-base: -a -b"), "proven a b"),
+            (&with("merge-base: -a +b"), "proven a"),
+            (&with("merge-base: +a +b"), "red-passed"),
+            (&with("merge-base: +a +b -old"), "red-passed"),
+            (&with("merge-base: -old"), "did-not-load"),
+            (&with("merge-base: ?a ?b"), "did-not-load"),
+            (&with("merge-base: CRASH"), "crashed"),
+            (&with("merge-base: UNLOADED"), "did-not-load"),
+            (&with("merge-base-with-helpers: -a -b"), "proven a b"),
+        ],
+    );
+    check(
+        |plan| (plan.has_merge_base, plan.expect) = (true, Some(Expect::Crash)),
+        &[("red: CRASH | green: +a +b | merge-base: CRASH", "proven")],
+    );
+}
+
+#[test]
+fn another_command_can_prove_but_hides_no_failure() {
+    use {Scope::*, Style::*};
+    check(
+        |plan| plan.commands = commands(&[(ChangedTests, Project), (Files, Project), (Neighbours, Project)]),
+        &[
+            ("red: +a +b | green: +a +b | red@2: -old | green@2: +old", "proven old passes-without-fix"),
+            ("red: -a -b | green@0: -a +b | green@1: +a +b", "proven a b"),
+            ("red: -a -b | green@0: -a +b / +a +b | green@1: +a +b", "flaky"),
+            ("red: -a -b | green@0: EMPTY | green@1: +a +b", "proven a b"),
+            ("red: -a -b | green@0: +a | green@1: +a +b", "proven a b"),
+            ("red: +a +b +old | green: +a +b | green@1: +a +b -old", "green-failed"),
+            ("red: +a +b | green: +a +b | red@1: -a +b | green@1: -a +b", "fails-on-both"),
+            ("red: +a +b | green: +a +b | red@2: UNLOADED", "red-passed"),
+            ("red: EMPTY | green: EMPTY | red@2: -a -b | green@2: +a +b", "proven a b"),
+        ],
+    );
+    check(
+        |plan| {
+            plan.commands =
+                commands(&[(Files, Project), (Files, Plain), (OneFile, Project), (OneFile, Project)])
+        },
+        &[
+            ("red: -a -b | green@0: UNLOADED | green@1: +a +b", "proven a b"),
+            ("red: -a | green@0: +a -b | green@1: +a | green: +a", "fails-on-both"),
+            ("green: +a +b | green@2: +b | green@3: +a | red@3: -a", "proven a"),
+            ("green: +a +b | red@2: +a", "did-not-load"),
+        ],
+    );
+    check(
+        |plan| {
+            (plan.commands, plan.changes_only_types) =
+                (commands(&[(Files, Project), (TypeCheck, Project)]), true)
+        },
+        &[
+            ("red: +a +b | green: +a +b | red@1: -a -b", "proven a b"),
+            ("red: +a +b | green: +a +b", "red-passed"),
+        ],
+    );
+}
+
+#[test]
+fn green_gets_the_build_and_the_files_that_it_turns_out_to_need() {
+    check(
+        |plan| plan.build = Some("make".to_owned()),
+        &[
+            ("red@builds: -a -b | green@builds: +a +b", "proven a b"),
+            ("red: +a +b | green: +a +b | broken-fix: +a +b | red@builds: -a -b", "proven a b"),
+            ("red: +a +b | green: +a +b | broken-fix: +a +b | green@builds: BUILD", "fix-not-loaded"),
+            ("red: -a -b | green: -a -b | green@builds: +a +b", "fails-on-both"),
+        ],
+    );
+    check(
+        |plan| plan.first.builds = true,
+        &[("red: -a -b | green: +a +b | green@builds: BUILD", "proven a b")],
+    );
+    check(
+        |plan| plan.borrowable = vec![".env".into()],
+        &[("red: -a -b | green: -a -b | green@borrows: +a +b", "proven a b")],
+    );
+    check(
+        |plan| plan.withheld = vec!["dist".into()],
+        &[
+            ("red: -a -b | green: -a -b NOFILE", "worktree-incomplete"),
+            ("red: FAIL | green: FAIL", "worktree-incomplete"),
+            ("red: -a -b | green: -a -b", "fails-on-both"),
+        ],
+    );
+}
+
+#[test]
+fn other_packages_stand_in_only_where_they_cannot_be_the_cause() {
+    let offline = "red@installs: INSTALL | green: +a +b";
+    for are_beside_the_point in [true, false] {
+        let packages =
+            Packages { differing: vec!["lock".into()], are_beside_the_point, ..Packages::default() };
+        let proof = if are_beside_the_point { "proven a b other-packages" } else { "dependencies-differ" };
+        check(
+            |plan| (plan.packages, plan.first.installs) = (packages.clone(), true),
+            &[
+                ("red: -a -b | green: +a +b", "proven a b"),
+                ("red: +a +b | green: +a +b", "red-passed"),
+                (&format!("{offline} | red: -a -b"), proof),
+                ("red: -a -b | green@installs: INSTALL | green: +a +b", proof),
+                (&format!("{offline} | red: +a +b"), "dependencies-differ"),
+                (&format!("{offline} | red: UNLOADED"), "dependencies-differ"),
+            ],
+        );
+        check(
+            |plan| plan.packages = packages.clone(),
+            &[("red: -a -b | green: +a +b", proof), ("red: CRASH | green: +a +b", "crashed")],
+        );
+    }
+}
+
+#[test]
+fn extra_checks_advise_and_change_no_verdict() {
+    let plan = Plan {
+        commands: commands(&[(Scope::Files, Style::Project), (Scope::OldTests, Style::Project)]),
+        checks_old_tests: true,
+        edited_test_files: vec!["test".into()],
+        hunks: Some(vec![HunkPlace { path: "calc".into(), line: 1 }; 3]),
+        hunks_budget_ms: 20,
+        ..plan()
+    };
+    for (more, broken, checked, result) in [
+        ("old-tests: -x -y +z | base: +x -y +z | without-hunk: -a +b", &["x"][..], true, HunkResult::Pinned),
+        ("old-tests: +x | without-hunk: +a +b", &[], true, HunkResult::Unpinned),
+        ("old-tests: FAIL | base: OK | without-hunk: BUILD", &["test"], true, HunkResult::DidNotLoad),
+        ("old-tests: -x | without-hunk: CRASH", &[], false, HunkResult::Pinned),
+    ] {
+        let report = in_world(plan.clone(), &format!("red: -a -b | green: +a +b | {more}"));
+        let assessment = judged(&report);
+        let (old, hunks) =
+            (assessment.old_tests.as_ref().unwrap(), assessment.hunks.iter().flatten().map(|it| it.result));
+        assert_eq!(
+            (answer(&report).as_str(), old.broken.join(" "), old.checked),
+            ("proven a b", broken.join(" "), checked)
+        );
+        assert_eq!(hunks.collect::<Vec<_>>(), [result, result, HunkResult::NotTried], "{more}");
+    }
+}
+
+#[test]
+fn the_gate_fails_on_what_the_policy_lists_and_on_no_answer() {
+    for (fail_on, world, expected, exit) in [
+        ("refuted", "red: -a +b | green: +a +b", Gate::Passed, Exit::Done),
+        ("passes-without-fix", "red: -a +b | green: +a +b", Gate::Failed, Exit::Done),
+        ("refuted", "red: +a +b | green: +a +b", Gate::Failed, Exit::NotProven),
+        ("crashed", "red: CRASH | green: +a +b", Gate::Failed, Exit::Stopped),
+        ("refuted", "red: CRASH | green: +a +b", Gate::Passed, Exit::Stopped),
+        ("refuted", "red: SETUP", Gate::Failed, Exit::CouldNotRun),
+        ("refuted", "red: STOP", Gate::Failed, Exit::Stopped),
+    ] {
+        let gate = Some(GateRecord::Applies { fail_on: vec![fail_on.to_owned()], refused_waiver: false });
+        let report = Report { gate, ..in_world(plan(), world) };
+        assert_eq!(
+            (judged(&report).gate(), judged(&report).exit_after_running()),
+            (Some(expected), exit),
+            "{world}"
+        );
+    }
+}
+
+const FORMS: &[&str] = &[
+    "+a +b",
+    "+a +b",
+    "+a +b",
+    "-a -b",
+    "-a +b",
+    "+a -b",
+    "+a ~b",
+    "+a",
+    "+a +b -old",
+    "-a -old",
+    "?a",
+    "UNLOADED",
+    "BUILD",
+    "CRASH",
+    "EMPTY",
+    "STOP",
+];
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 4000, ..crate::seeded() })]
+    #[test]
+    fn in_any_world_a_verdict_has_the_runs_that_it_claims(
+        usual in prop::collection::vec(prop::sample::select(FORMS), 24),
+        odd in (0..40_usize, prop::sample::select(FORMS)),
+        (has_more_commands, has_a_build, has_merge_base) in any::<(bool, bool, bool)>(),
+    ) {
+        let mut plan = Plan { build: has_a_build.then(String::new), has_merge_base, ..plan() };
+        if has_more_commands {
+            plan.commands = commands(&[(Scope::ChangedTests, Style::Project), (Scope::Files, Style::Project), (Scope::Files, Style::Plain), (Scope::OneFile, Style::Project)]);
+        }
+        let mut count = 0;
+        let report = play(plan, |JobId { role, attempt }, _| {
+            count += 1;
+            let side = [Role::Green, Role::Red].iter().position(|it| *it == role).unwrap_or(2);
+            if count == odd.0 { odd.1 } else { usual[side * 8 + attempt.command * 2 + usize::from(attempt.builds)] }.to_owned()
+        });
+        let (assessment, runs) = (judged(&report), &report.evidence.runs);
+        let (found, fails) = (&assessment.found, |seen: &Observation, name| seen.run.results.has_failure(&text(name)));
+        if matches!(assessment.verdict(), Verdict::Proven | Verdict::Refuted) {
+            prop_assert!(runs.iter().all(|seen| seen.run.ending != Ending::Interrupted));
+        }
+        match assessment.finding() {
+            None => {
+                prop_assert!(found.red.runs.len() >= 3 && found.green.runs.len() >= 3 && !found.flipped.is_empty());
+                for test in &found.flipped {
+                    prop_assert!(found.red.runs.iter().chain(&found.merge_base.runs).all(|seen| fails(seen, test.name())) && found.green.passed(test));
+                }
+                for name in ["a", "b"].into_iter().filter(|name| report.evidence.runs_of(Role::Green).any(|seen| fails(seen, name))) {
+                    prop_assert!(found.green.results().all(|it| it.counts_of(&text(name)).is_some_and(|it| it.passed == 1)), "{name} was hidden");
+                }
+            }
+            Some(Finding::RedPassed) => {
+                prop_assert!(found.red.runs.len() == 10 && found.red.runs.iter().all(|seen| !fails(seen, "a") && !fails(seen, "b")));
+                prop_assert!(report.evidence.runs_of(Role::BrokenFix(0)).any(|seen| outcome_of(seen) != Outcome::Passed));
+            }
+            Some(Finding::GreenFailed(tests)) => prop_assert!(!tests.is_empty() && tests.iter().all(|test| found.red.passed(test))),
+            Some(_) => {}
+        }
+    }
+}

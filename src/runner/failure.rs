@@ -1,0 +1,104 @@
+//! Gives each failure its message and its place in the test, whichever way the runner reported it.
+
+use super::missing;
+use super::words::how_it_failed;
+use crate::model::content::Files;
+use crate::model::path::RepoPath;
+use crate::model::plan::ChangedTest;
+use crate::model::redact::Redactor;
+use crate::model::results::{Failure, Results, Test};
+use crate::model::text::{has_word, head, regex};
+
+/// Failures past this many keep only their names.
+pub const DESCRIBED: usize = 200;
+
+/// The part of `excerpt` that is about `test`: from its name to the next failure's.
+fn section<'a>(excerpt: &'a str, test: &str, all: &[String]) -> Vec<&'a str> {
+    let lines = excerpt.lines().skip_while(|line| all.len() > 1 && !has_word(line, test));
+    let is_anothers = |line: &&str| !has_word(line, test) && all.iter().any(|other| has_word(line, other));
+    lines.take_while(|line| !is_anothers(line)).collect()
+}
+
+/// The last part of a test's name, which is all that some runners print above its error.
+fn title(test: &Test) -> String {
+    let name = test.name();
+    let start =
+        regex!(r"::| > | › |#|\.(?:test|Test)").find_iter(name.split('[').next().unwrap_or(name)).last();
+    start.map_or(name, |it| name[it.start()..].trim_start_matches([':', ' ', '>', '›', '#', '.'])).to_owned()
+}
+
+fn message_in(lines: &[&str], title: &str) -> String {
+    let bare = |line: &&'_ str| {
+        line.trim().trim_start_matches("E  ").trim_start_matches("error: ").trim().to_owned()
+    };
+    let is_a_heading = |line: &String| {
+        has_word(line, title)
+            || line.starts_with("> ")
+            || line.starts_with("location: ")
+            || line.starts_with("thread '")
+    };
+    let lines: Vec<_> = lines.iter().map(bare).filter(|line| !is_a_heading(line)).collect();
+    let start = lines.iter().position(|line| how_it_failed(line).is_some()).unwrap_or(0);
+    lines[start..].iter().take(8).cloned().collect::<Vec<_>>().join("\n")
+}
+
+/// Each line of `file` that `trace` points at, as `a.py:5`, `"a.py", line 5` or `a.t line 5`.
+fn lines_named(trace: &str, file: &RepoPath) -> Vec<usize> {
+    let after = trace.match_indices(file.name()).map(|(at, name)| &trace[at + name.len()..]);
+    after
+        .filter_map(|rest| regex!(r#"^(?:"?,? line |:line |:|\()([0-9]+)"#).captures(rest)?[1].parse().ok())
+        .collect()
+}
+
+pub struct Sources<'a> {
+    pub tests: &'a [ChangedTest],
+    pub files: &'a dyn Files,
+    /// The names that only the fix offers.
+    pub new_exports: &'a [String],
+    pub redactor: &'a Redactor,
+}
+
+/// `output` is the end of what the run printed. The runner's traces are dropped here.
+pub fn describe(results: &mut Results, excerpt: &str, output: &str, sources: &Sources) {
+    let titles: Vec<_> = results.failures.iter().take(DESCRIBED).map(title).collect();
+    for (test, title) in results.failures.iter_mut().zip(&titles) {
+        let failure = test.failure.get_or_insert_with(|| {
+            let lines = section(excerpt, title, &titles);
+            let message = sources.redactor.redact(&message_in(&lines, title));
+            let (missing, message) = (
+                missing::names(&lines.join("\n"), sources.redactor),
+                Some(message).filter(|it| !it.is_empty()),
+            );
+            Box::new(Failure { message, missing, trace: lines.join("\n"), ..Failure::default() })
+        });
+        let trace = std::mem::take(&mut failure.trace);
+        let own = sources.tests.iter().find(|own| own.is_called(&test.id));
+        let inside = |own: &ChangedTest, trace: &str| {
+            lines_named(trace, &own.path).into_iter().find(|line| (own.lines.0..=own.lines.1).contains(line))
+        };
+        let in_its_body =
+            own.and_then(|own| Some((own, inside(own, &trace).or_else(|| inside(own, output))?)));
+        let in_a_changed_file =
+            || sources.tests.iter().find_map(|own| Some((own, *lines_named(&trace, &own.path).first()?)));
+        let place = in_its_body.or_else(in_a_changed_file).map(|(own, line)| (own.path.clone(), line));
+        let text = |path: &crate::model::path::RepoPath| sources.files.text(path).unwrap_or_default();
+        if let Some((path, line)) = place {
+            let source =
+                text(&path).lines().nth(line.saturating_sub(1)).map(|it| head(it.trim(), 300).to_owned());
+            (failure.source, failure.place) =
+                (source.map(|it| sources.redactor.redact(&it)), Some((path, line)));
+        }
+        if let Some(own) = own.filter(|_| {
+            failure.message.as_ref().is_some_and(|it| has_word(it, "undefined") || has_word(it, "NaN"))
+        }) {
+            let body = text(&own.path)
+                .lines()
+                .take(own.lines.1)
+                .skip(own.lines.0.saturating_sub(1))
+                .collect::<Vec<_>>()
+                .join("\n");
+            failure.undefined_in =
+                sources.new_exports.iter().filter(|name| has_word(&body, name)).cloned().collect();
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! What an error says is not there: a name, a file, or a package that would have to be downloaded.
+
+use crate::model::redact::{Redacted, Redactor};
+use crate::model::run::Missing;
+use crate::model::text::{head, regex};
+
+const LIMIT: usize = 30;
+
+/// Each has the name as its one group.
+const NAMES: &[&str] = &[
+    r#"(?:has no attribute|have the attribute|import name|keyword argument|fixture|(?:global )?name|export named|exported member(?: named)?|[Pp]roperty|object method|[Cc]lass|[Uu]nresolved reference:?|member named|undefined reference to|declaration of function|undeclared identifier|undefined (?:local variable or )?method|unresolved import) ['"`‘](?:[\w\\]+(?:::|\\))*(\w+)['"`’]"#,
+    r"(\w+)\)? is not (?:a function|a constructor|defined|iterable)",
+    r"(?:cannot find \w[\w ,]*|no (?:method|variant|function)[\w ]* named|no field) `(\w+)`",
+    r"(?:uninitialized constant |unknown keywords?: :|undefined: |symbol: +\w+ |Unresolved reference: |unknown field )(?:\w+(?:::|\.))*(\w+)",
+    r#"[Uu]ndefined (?:function|method|constant|property:|subroutine) [&"]?(?:[\w\\]+(?:::\$?|\\))*(\w+)"#,
+    r"(\w+) undefined \(",
+    r"['‘](\w+)['’] (?:undeclared|was not declared|is not a member)",
+    r"NoSuch(?:Method|Field)(?:Error|Exception): .*?(\w+)(?:\(|$)",
+    r"(\w+): (?:command )?not found$",
+];
+
+fn distinct(found: impl Iterator<Item = String>, redactor: &Redactor) -> Vec<Redacted> {
+    let mut all: Vec<_> = found.take(10 * LIMIT).map(|it| redactor.redact(head(&it, 200))).collect();
+    all.sort();
+    all.dedup();
+    all.truncate(LIMIT);
+    all
+}
+
+pub fn names(text: &str, redactor: &Redactor) -> Vec<Redacted> {
+    // Compiling the patterns takes longer than most runs take to read.
+    if ![
+        "not",
+        "no ",
+        "ndefined",
+        "unexpected",
+        "unknown",
+        "nresolved",
+        "NoSuch",
+        "undecl",
+        "uninit",
+        "implicit",
+        "symbol",
+    ]
+    .iter()
+    .any(|it| text.contains(it))
+    {
+        return Vec::new();
+    }
+    let found =
+        regex!(&format!("(?m){}", NAMES.join("|").replace(r"\w", "[A-Za-z0-9_]"))).captures_iter(text);
+    distinct(found.filter_map(|it| Some(it.iter().skip(1).flatten().next()?.as_str().to_owned())), redactor)
+}
+
+pub fn all(text: &str, redactor: &Redactor) -> Missing {
+    let complaint = regex!(
+        r"(?i-u:no such file|ENOENT|not found|can(?:not|'t) (?:open|find (?:module|package)|load such|locate)|does not exist|no module named|failed to (?:resolve|load url))"
+    );
+    let files = text.lines().filter(|line| complaint.is_match(line)).flat_map(|line| {
+        let is_a_module = line.contains(" module ") || line.contains(" package ");
+        let quoted = line
+            .split(['\'', '"'])
+            .skip(1)
+            .step_by(2)
+            .filter(move |_| is_a_module)
+            .map(|name| format!("module {name}"));
+        let words =
+            line.split([' ', '\'', '"', '`', ':', ',', '(', ')']).map(|word| word.trim_end_matches('.'));
+        quoted
+            .chain(words.filter(|word| word.contains(['/', '.'])).map(str::to_owned))
+            .chain(["a file".to_owned()])
+    });
+    let download =
+        ["--offline", "offline mode", "GOPROXY=off", "GOFLAGS=-mod=mod", "ENOTCACHED", "for offline mode"];
+    let lines = text.lines().filter(|line| !line.starts_with("$ "));
+    Missing {
+        names: names(text, redactor),
+        files: distinct(files, redactor),
+        download: lines.into_iter().any(|line| download.iter().any(|sign| line.contains(sign))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_language_says_which_name_is_missing() {
+        for error in [
+            "AttributeError: module 'calc' has no attribute 'triple'",
+            "TypeError: add() got an unexpected keyword argument 'triple'",
+            "TypeError: (0 , _calc.triple) is not a function",
+            "error TS2305: Module '\"./a\"' has no exported member 'triple'.",
+            "error[E0425]: cannot find function `triple` in this scope",
+            "./a_test.go:5:9: undefined: calc.triple",
+            "  symbol:   method triple(int)",
+            "NoMethodError: undefined method `triple' for Calc:Module",
+            "Error: Call to undefined method Calc\\Sums::triple()",
+            "Undefined subroutine &Calc::triple called at t/a.t line 3.",
+            "t.c:2:1: error: ‘struct point’ has no member named ‘triple’",
+            "tests/a.sh: 2: triple: not found",
+        ] {
+            assert_eq!(
+                names(error, &Redactor::default()).iter().map(|it| &**it).collect::<Vec<_>>(),
+                ["triple"],
+                "{error}"
+            );
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! A source file without what cannot change its behaviour, and the names that it defines.
+
+use std::collections::{BTreeSet, HashSet};
+
+use tree_sitter::Node;
+
+use crate::ecosystem::syntax::{parse, text, walk};
+use crate::ecosystem::{ECOSYSTEMS, Ecosystem};
+use crate::model::content::{Diff, Files};
+use crate::model::path::RepoPath;
+use crate::model::text::{regex, words};
+
+/// A comment that a compiler, runtime or tool obeys.
+fn is_a_directive(comment: &str) -> bool {
+    regex!(
+        r"^(?:#!|//go:|//export |//line |// ?\+build|/// ?<|//# |#\s*(?:type|cython|distutils|pragma|noqa|mypy|pyright|fmt|frozen_string_literal|encoding|shellcheck|syntax)\b)|coding[:=]|@(?:ts-|jsx|flow|vite-|vitest-|jest-|type\b|typedef|satisfies)|__PURE__|webpack[A-Z]|#cgo|#include|eslint-"
+    )
+    .is_match(comment)
+}
+
+fn grammar_of(path: &RepoPath) -> Option<(&'static dyn Ecosystem, tree_sitter::Language)> {
+    ECOSYSTEMS.iter().find_map(|&ecosystem| Some((ecosystem, ecosystem.grammar(path)?)))
+}
+
+/// The tokens, with a mark where each block ends, since some languages show that only by indenting.
+fn tokens(root: Node, source: &str, is_left_out: impl Fn(Node) -> bool) -> String {
+    let (mut tokens, mut block_ends) = (String::new(), Vec::new());
+    walk(root, |node| {
+        while block_ends.pop_if(|end| *end <= node.start_byte()).is_some() {
+            tokens.push_str("} ");
+        }
+        let is_a_comment = node.kind().ends_with("comment");
+        if is_a_comment && !is_a_directive(text(node, source)) || is_left_out(node) {
+            return false;
+        }
+        let is_one_token = is_a_comment
+            || node.child_count() == 0
+            || node.kind().contains("string")
+            || node.kind().ends_with("_literal");
+        if is_one_token && text(node, source) != ";" {
+            tokens.extend([text(node, source), " "]);
+        }
+        block_ends.extend((node.kind() == "block").then(|| node.end_byte()));
+        !is_one_token
+    });
+    tokens
+}
+
+/// For languages that have no grammar here: strings are kept, and what else looks like a comment goes.
+fn without_comments(path: &RepoPath, source: &str) -> Option<String> {
+    let pattern = match &*path.extension().to_lowercase() {
+        "c" | "h" | "cc" | "cpp" | "cxx" | "hh" | "hpp" | "java" | "kt" | "kts" | "cs" | "swift"
+        | "scala" | "groovy" | "php" | "dart" | "zig" | "proto" => {
+            regex!(r#""(?:[^"\\]|\\(?s:.))*"|'(?:[^'\\\n]|\\.)*'|(//.*|/\*(?s:.*?)\*/)"#)
+        }
+        "sh" | "bash" | "zsh" | "rb" | "pl" | "pm" | "r" | "cmake" | "yml" | "yaml" | "toml" | "pyx"
+        | "pxd" | "ex" | "exs" | "jl" => {
+            regex!(
+                r#"(?m)"(?:[^"\\]|\\(?s:.))*"|'[^']*'|<<[-~]?['"]?[A-Z](?s:.*?)^\s*[A-Z_]+$|(?:^|[ \t])(#.*)"#
+            )
+        }
+        "sql" | "lua" | "hs" => regex!(r#""(?:[^"\\]|\\.)*"|'[^']*'|(--.*)"#),
+        _ => return None,
+    };
+    let kept = pattern.replace_all(source, |found: &regex::Captures| {
+        let is_inert = found.get(1).is_some_and(|comment| !is_a_directive(comment.as_str()));
+        if is_inert { String::new() } else { found[0].replace('\n', "\\n") }
+    });
+    Some(
+        kept.lines()
+            .map(str::trim_end)
+            .filter(|line| !line.is_empty())
+            .flat_map(|line| [line, "\n"])
+            .collect(),
+    )
+}
+
+/// `source` in a form that comments, docstrings and layout do not alter. `None` for an unknown language.
+pub fn of(path: &RepoPath, source: &str) -> Option<String> {
+    match grammar_of(path) {
+        Some((ecosystem, grammar)) => {
+            Some(tokens(parse(grammar, source)?.root_node(), source, |node| ecosystem.is_documentation(node)))
+        }
+        None => without_comments(path, source),
+    }
+}
+
+/// Whether the two versions differ in nothing that is there at run time.
+pub fn differs_only_in_types(path: &RepoPath, old: &str, new: &str) -> bool {
+    let Some((ecosystem, grammar)) = grammar_of(path) else { return false };
+    let at_run_time = |source: &str| {
+        let is_left_out = |node: Node| {
+            ecosystem.is_documentation(node)
+                || ecosystem.is_about_types(node, source)
+                || node.kind().ends_with("comment")
+        };
+        Some(
+            tokens(parse(grammar.clone(), source)?.root_node(), source, is_left_out)
+                .replace("? ", "")
+                .replace(": ", "")
+                .replace("-> ", ""),
+        )
+    };
+    regex!(r"\.d\.[cm]?ts$|\.pyi$").is_match(path.name()) || at_run_time(old) == at_run_time(new)
+}
+
+/// Whether a script defines values and nothing that computes.
+pub fn holds_only_literals(path: &RepoPath, files: &dyn Files) -> bool {
+    let is_a_script = ["py", "js", "cjs", "mjs", "ts", "rb", "sh"].contains(&path.extension())
+        && !path.name().ends_with(".d.ts");
+    let computes = regex!(
+        r"\b(?:def|class|function|lambda|if|for|while|case|interface|type|import|require|from)\b|=>|\(\) *\{|\w\("
+    );
+    is_a_script
+        && files.text(path).and_then(|source| of(path, &source)).is_some_and(|code| {
+            let unquoted = regex!(r#""(?:[^"\\]|\\.)*"|'[^']*'"#).replace_all(&code, "");
+            code.contains('=')
+                && !computes
+                    .is_match(&unquoted.replace("freeze (", "").replace(" (", "(").replace("=(", "= ("))
+        })
+}
+
+/// The names that the change's tests use and that only its fix defines, then those of them that a module offers to others.
+pub fn new_names(diff: Diff, fix: &[RepoPath], tests: &[RepoPath]) -> (Vec<String>, Vec<String>) {
+    const LIMIT: usize = 200;
+    let all_of = |paths: &[RepoPath], files: &dyn Files| {
+        paths.iter().take(LIMIT).filter_map(|path| files.text(path)).collect::<Vec<_>>().join("\n")
+    };
+    let (new_tests, old_text) = (all_of(tests, diff.new), all_of(fix, diff.old) + &all_of(tests, diff.old));
+    let (used, known): (HashSet<_>, HashSet<_>) = (words(&new_tests).collect(), words(&old_text).collect());
+    let (mut names, mut exports) = (BTreeSet::new(), BTreeSet::new());
+    for path in fix.iter().take(LIMIT) {
+        let (old, new) = (diff.old.text(path).unwrap_or_default(), diff.new.text(path).unwrap_or_default());
+        let here: HashSet<_> = words(&old).collect();
+        // A member that is only read is defined elsewhere.
+        let written = regex!(r"(\.)?\b([A-Za-z_][A-Za-z0-9_]*)(\s*[=:][^=:])?")
+            .captures_iter(&new)
+            .filter(|it| it.get(1).is_none() || it.get(3).is_some());
+        // Where a test changed too, it may be one of a class that the file had before.
+        let is_new = |name: &&str| !here.contains(name) && (used.contains(name) || tests.is_empty());
+        names.extend(
+            written.filter_map(|it| it.get(2)).map(|it| it.as_str()).filter(is_new).map(str::to_owned),
+        );
+        let offered = regex!(
+            r"(?m)^(?:export +(?:default +)?(?:async +)?(?:function\*?|class|const|let|var|enum) +|(?:module\.)?exports\.|(?:async )?(?:def|class|function) +|const +)?([A-Za-z_][A-Za-z0-9_]*) *[=(:{]|\b([A-Z][A-Z0-9_]+):"
+        );
+        let is_taken_from_a_module = |name: &&str| {
+            let takes = |line: &str| {
+                regex!(r"\b(?:import|require)\b").is_match(line)
+                    || !line.starts_with("    ") && line.trim().trim_end_matches(',') == *name
+            };
+            [format!(".{name}"), format!("'{name}')"), format!("\"{name}\")")]
+                .iter()
+                .any(|form| new_tests.contains(form))
+                || new_tests.lines().any(|line| words(line).any(|word| word == *name) && takes(line))
+        };
+        let offered =
+            offered.captures_iter(&new).filter_map(|it| it.get(1).or(it.get(2))).map(|it| it.as_str());
+        exports.extend(
+            offered
+                .filter(|name| !known.contains(name) && used.contains(name))
+                .filter(is_taken_from_a_module)
+                .map(str::to_owned),
+        );
+    }
+    (names.into_iter().take(2000).collect(), exports.into_iter().take(LIMIT).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn comments_and_layout_are_no_code_but_directives_and_strings_are() {
+        for (path, old, new, is_same) in [
+            (
+                "a.py",
+                "def f():\n  return 1\n",
+                "# Why.\ndef f():\n    '''Docs.'''\n    return 1  # One.\n",
+                true,
+            ),
+            ("a.py", "if a:\n  b\nc\n", "if a:\n  b\n  c\n", false),
+            ("a.py", "a = 1\n", "# -*- coding: latin-1 -*-\na = 1\n", false),
+            ("a.py", "a = '# x'\n", "a = '# y'\n", false),
+            ("a.ts", "f(`//x`)", "/** Docs. */\nf(`//x`);", true),
+            ("a.ts", "f(a)", "// @ts-expect-error\nf(a)", false),
+            ("a.go", "package a\n", "//go:build linux\npackage a\n", false),
+            ("a.rs", "fn f() {}", "/// Docs.\nfn f() { /* x */ }", true),
+            ("a.c", "char *u = \"//a\"; // x\n", "/* y\n */\nchar *u = \"//a\";\n", true),
+            ("a.c", "char *u = \"//a\";", "char *u = \"//b\";", false),
+            ("a.sh", "echo $# a#b\n", "# Why.\necho $# a#b # x\n", true),
+            ("a.sh", "cat <<END\n# a\nEND\n", "cat <<END\n# b\nEND\n", false),
+        ] {
+            assert_eq!(of(&path.into(), old) == of(&path.into(), new), is_same, "{new}");
+        }
+    }
+
+    #[test]
+    fn types_alone_are_told_from_behaviour() {
+        for (path, old, new, expected) in [
+            (
+                "a.ts",
+                "export function f(a: A) { return a as B }",
+                "export type C = 1\nexport function f<T>(a?: T): C { return a as C }",
+                true,
+            ),
+            ("a.ts", "export const f = (a: A) => a", "export const f = (a: A) => a + 1", false),
+            ("a.py", "def f(a): return a", "from typing import Any\ndef f(a: Any) -> int: return a", true),
+            ("a.py", "def f(a: int = 1): return a", "def f(a: int = 2): return a", false),
+        ] {
+            assert_eq!(differs_only_in_types(&path.into(), old, new), expected, "{new}");
+        }
+    }
+}

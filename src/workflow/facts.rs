@@ -1,0 +1,86 @@
+//! What the plan says about a change's fix and its tests, in the checkout and in the scratch copy alike.
+
+use crate::ecosystem::infer::ChangedTests;
+use crate::ecosystem::{is_lockfile, owner_of_manifest};
+use crate::model::content::Diff;
+use crate::model::path::RepoPath;
+use crate::model::plan::Plan;
+use crate::model::split::{Split, Why};
+use crate::model::text::regex;
+use crate::split::classify::{has_source_extension, is_sample};
+use crate::split::code;
+
+/// Past this many, the rest are broken together.
+const SEPARATE_SOURCES: usize = 40;
+
+/// The fixed files that a test could load, in groups to be broken one at a time.
+fn sources(diff: Diff, fix: &[RepoPath]) -> Vec<Vec<RepoPath>> {
+    // A broken manifest stops any runner, whether or not the test depends on what changed in it.
+    let code: Vec<_> = fix
+        .iter()
+        .filter(|path| owner_of_manifest(path).is_none() && !is_lockfile(path) && diff.new.has(path))
+        .collect();
+    let is_shipped = |path: &&&RepoPath| {
+        let is_for_developers =
+            path.folders().next().is_some_and(|top| regex!("^(?:docs?|bench.*|fuzz)$").is_match(top));
+        has_source_extension(path)
+            && !is_sample(path)
+            && !is_for_developers
+            && !regex!(r"\.d\.[cm]?ts$|\.pyi$").is_match(path.name())
+    };
+    let mut shipped: Vec<_> = code.iter().filter(is_shipped).map(|path| vec![(*path).clone()]).collect();
+    let rest: Vec<_> = match shipped.len() {
+        0 => code.into_iter().cloned().collect(),
+        count => shipped.drain(count.min(SEPARATE_SOURCES)..).flatten().collect(),
+    };
+    shipped.extend((!rest.is_empty()).then_some(rest));
+    shipped
+}
+
+fn reads_as_text(test: &str, fix: &[RepoPath]) -> bool {
+    let reads = regex!(
+        r"\b(?:open|read_text|read_bytes|readFile(?:Sync)?|ReadFile|read_to_string|include_str|File\.read|file_get_contents|Files\.read\w+|grep|cat)\b"
+    );
+    let names_a_source =
+        |line: &str| fix.iter().take(50).any(|path| has_source_extension(path) && line.contains(path.name()));
+    test.contains("getsource(")
+        || test.lines().any(|line| {
+            names_a_source(line) && (reads.is_match(line) || line.contains("Path(") && reads.is_match(test))
+        })
+}
+
+fn checks_only_a_mock(test: &str) -> bool {
+    let checks = regex!(r"\bassert|\.assert_|\bexpect\(|\bverify\(|\.should").split(test).skip(1);
+    let is_about_calls = regex!(
+        r"^_?(?:called|any_call|has_calls|not_called|awaited)|^[^;\n]*(?:toHaveBeen(?:Nth|Last)?Called|toBeCalled|\.call(?:ed|_count|Count|_args)|\.mock\.calls|have_received)"
+    );
+    let mut checks = checks.peekable();
+    checks.peek().is_some() && checks.all(|check| is_about_calls.is_match(check))
+}
+
+/// `fix` is what red lacks, without documentation and comments.
+pub fn gather(diff: Diff, split: &Split, tests: &ChangedTests, fix: Vec<RepoPath>) -> Plan {
+    let (new_names, new_exports) = code::new_names(diff, &fix, &tests.paths);
+    let is_only_types = |path: &RepoPath| {
+        diff.new.text(path).is_some_and(|new| {
+            code::differs_only_in_types(path, &diff.old.text(path).unwrap_or_default(), &new)
+        })
+    };
+    let is_added =
+        |path: &&RepoPath| diff.changes.get(*path).is_some_and(crate::model::content::Change::is_added);
+    let is_a_test = |path: &RepoPath| split.0[path].why != Why::TestSettings && !is_added(&path);
+    Plan {
+        sources: sources(diff, &fix),
+        changes_only_types: !fix.is_empty() && fix.iter().all(is_only_types),
+        absent_on_red: fix.iter().filter(is_added).cloned().collect(),
+        new_names,
+        new_exports,
+        tests: tests.own(),
+        test_files: tests.paths.clone(),
+        source_readers: tests.own_where(|source| reads_as_text(source, &fix), diff.new),
+        mock_checkers: tests.own_where(checks_only_a_mock, diff.new),
+        edited_test_files: split.tests().into_iter().filter(is_a_test).collect(),
+        fix,
+        ..Plan::default()
+    }
+}

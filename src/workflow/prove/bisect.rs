@@ -1,0 +1,213 @@
+//! `bisect`: runs a proof's tests on older commits, to find the one that brought the bug in.
+
+use std::collections::BTreeMap;
+
+use super::jobs::Jobs;
+use super::revisions::{Aim, Revisions};
+use super::{Prover, trees};
+use crate::error::{Error, Result};
+use crate::judge::search::{self, Mark};
+use crate::judge::{Assessment, Verdict, repeats};
+use crate::model::content::Id;
+use crate::model::evidence::{Binding, Method, Origin};
+use crate::model::job::{Attempt, JobId, Phase, Role};
+use crate::model::path::RepoPath;
+use crate::model::spec::Expect;
+use crate::model::text::name_of;
+use crate::split::classify::by_name;
+use crate::system::cache::Cache;
+use crate::system::git::objects::require_whole;
+use crate::system::{console, signals};
+use crate::workflow::Context;
+use crate::workflow::execute::Show;
+use crate::workflow::request::options_of;
+use crate::workflow::status::{self, LoadedReport};
+
+struct Search<'s, 'a> {
+    prover: &'s mut Prover<'a>,
+    jobs: Jobs<'s>,
+    proof: &'s Assessment<'s>,
+    origin: Origin,
+    is_quiet: bool,
+}
+
+pub fn run(
+    context: &Context,
+    good: Option<&str>,
+    may_download: bool,
+    is_quiet: bool,
+) -> Result<LoadedReport> {
+    signals::catch()?;
+    let (repo, mut loaded) = (context.repo, status::of_store(context, None)?);
+    let proof = loaded.assess();
+    let evidence = &proof.report.evidence;
+    let Some((green, choices)) =
+        evidence.green.as_ref().zip(evidence.choices()).filter(|_| proof.verdict() == Verdict::Proven)
+    else {
+        let message = format!(
+            "bisect needs a proof, whose test shows the bug, and the evidence is {}",
+            name_of(proof.verdict())
+        );
+        return Err(Error::not_proven(message).help("run `git regression-proof prove` first"));
+    };
+    if repo.is_shallow {
+        return Err(Error::repository(
+            "this clone is shallow, so the commit that brought the bug in may be missing",
+        )
+        .help("run `git fetch --unshallow`"));
+    }
+    let mut options = options_of(choices, context)?;
+    options.worktree.install |= may_download;
+    options.base.base = (evidence.method != Method::ProveCommit).then(|| green.content.anchor.to_string());
+    let aim = match (&evidence.method, &evidence.commit) {
+        (Method::ProveCommit, Some(commit)) => Aim::Commit(commit.to_string()),
+        (_, Some(commit)) if evidence.binding != Binding::Checkout => Aim::Ref(commit.to_string()),
+        _ => Aim::Checkout,
+    };
+    let (revisions, cache) = (Revisions::resolve(context, &aim, &options)?, Cache::of_user()?);
+    let good = good.map(|name| repo.commit(name)).transpose()?;
+    if let Some(good) = &good
+        && (*good == revisions.merge_base || !repo.is_ancestor(good, &revisions.merge_base)?)
+    {
+        let message = format!(
+            "--good {} is not older than the merge base, {}",
+            good.short(),
+            revisions.merge_base.short()
+        );
+        return Err(
+            Error::usage(message).help("name a commit in the history of the base, or leave --good out")
+        );
+    }
+    let (mut prover, mut artifacts) =
+        (Prover::open(context, &cache, Show::Nothing)?, proof.report.artifacts.clone());
+    let change = revisions.change(context, &mut artifacts, Some(&prover.scratch.objects()))?;
+    let origin = prover.with_jobs(&revisions, &change, &artifacts, |prover, jobs| {
+        let mut search = Search { prover, jobs, proof: &proof, origin: Origin::default(), is_quiet };
+        search.along(&revisions.merge_base, good.as_ref())?;
+        Ok(search.origin)
+    });
+    prover.close()?;
+    let origin = described(context, origin?, revisions.green.as_ref())?;
+    loaded.stored.report = context.store.update(|report| report.origin = Some(origin))?;
+    Ok(loaded)
+}
+
+fn described(context: &Context, mut origin: Origin, fix: Option<&Id>) -> Result<Origin> {
+    let (git, Some(bad)) = (&context.repo.git, &origin.oldest_bad) else { return Ok(origin) };
+    origin.subject = context.redactor.redact(&git.text(&[
+        "rev-list",
+        "-1",
+        "--no-commit-header",
+        "--format=%s",
+        bad.as_str(),
+    ])?);
+    let (holds, lacks) = (format!("--contains={bad}"), fix.map(|fix| format!("--no-contains={fix}")));
+    let list = [
+        "for-each-ref",
+        "--sort=version:refname",
+        "--sort=creatordate",
+        "--format=%(refname:lstrip=2)",
+        &holds,
+    ];
+    let arguments: Vec<_> = list.into_iter().chain(lacks.as_deref()).chain(["refs/tags"]).collect();
+    origin.affected_tags = git.text(&arguments)?.lines().map(str::to_owned).collect();
+    Ok(origin)
+}
+
+impl Search<'_, '_> {
+    /// Searches the first parents of `bad`, and then the branch that a merge brought in.
+    fn along(&mut self, bad: &Id, good: Option<&Id>) -> Result<()> {
+        let repo = self.prover.context.repo;
+        let limit = good.map(|good| format!("^{good}"));
+        let arguments: Vec<_> =
+            ["rev-list", "--first-parent", bad.as_str()].into_iter().chain(limit.as_deref()).collect();
+        let commits: Vec<_> =
+            repo.git.text(&arguments)?.lines().filter_map(Id::parse).chain(good.cloned()).collect();
+        let mut marks = BTreeMap::from([(0, Mark::Bad)]);
+        if let Some(good) = good {
+            let mark = self.try_commit(good)?;
+            if mark == Mark::Bad && self.origin.last_good.is_none() {
+                return Err(Error::usage(format!("the bug is already there in {}", good.short()))
+                    .help("name an older commit, or leave --good out"));
+            }
+            marks.insert(commits.len() - 1, mark);
+        }
+        while let Some(at) = search::next(commits.len(), &marks) {
+            marks.insert(at, self.try_commit(&commits[at])?);
+        }
+        let (oldest_bad, last_good) = search::bounds(&marks);
+        if last_good.is_none() && self.origin.last_good.is_some() {
+            return Ok(());
+        }
+        let is_exact = last_good == Some(oldest_bad + 1);
+        self.origin.first_bad = is_exact.then(|| commits[oldest_bad].clone());
+        (self.origin.oldest_bad, self.origin.last_good) =
+            (Some(commits[oldest_bad].clone()), last_good.map(|at| commits[at].clone()));
+        let merged = if is_exact { repo.find_commit(&format!("{}^2", commits[oldest_bad]))? } else { None };
+        if let Some(merged) = merged
+            && let Some(fork) = repo.find_merge_base(commits[oldest_bad + 1].as_str(), merged.as_str())?
+            && self.try_commit(&merged)? == Mark::Bad
+        {
+            return self.along(&merged, Some(&fork));
+        }
+        Ok(())
+    }
+
+    fn try_commit(&mut self, commit: &Id) -> Result<Mark> {
+        require_whole(self.prover.context.repo, commit, None)?;
+        let on_red = &self.jobs.study.halves.red;
+        let own: Vec<_> =
+            self.jobs.plan.tests.iter().map(|test| test.path.clone()).chain(on_red.keys().cloned()).collect();
+        let mut mark = self.try_with(commit, &|path| own.contains(path))?;
+        // The tests may need today's helpers too.
+        if mark == Mark::Skipped {
+            mark = self.try_with(commit, &|path| own.contains(path) || by_name(path).is_some())?;
+        }
+        signals::check()?;
+        self.origin.tried += 1;
+        self.origin.skipped.extend((mark == Mark::Skipped).then(|| commit.clone()));
+        if !self.is_quiet {
+            let said = match mark {
+                Mark::Good => "does not have the bug",
+                Mark::Bad => "has the bug",
+                Mark::Skipped => "is skipped, since the tests do not load there or fail in another way",
+            };
+            console::progress(&format!(
+                "commit {} [{:.1} s]: {} {said}",
+                self.origin.tried,
+                self.prover.since.elapsed().as_secs_f32(),
+                commit.short()
+            ));
+        }
+        Ok(mark)
+    }
+
+    /// Runs the tests on `commit`, with green's version of those `tests`.
+    fn try_with(&mut self, commit: &Id, tests: &dyn Fn(&RepoPath) -> bool) -> Result<Mark> {
+        let (scratch, found) = (&self.prover.scratch, &self.proof.found);
+        let tree = scratch.compose(
+            commit,
+            &trees::tests_onto(commit, &self.jobs.trees.green, scratch, self.jobs.study, tests)?.red,
+        )?;
+        let timeout_ms = repeats::time_limit_ms(
+            &self.jobs.plan,
+            &self.proof.report.evidence.runs,
+            JobId { role: Role::Red, attempt: found.attempt },
+        );
+        let runs = if self.jobs.plan.expect == Some(Expect::Intermittent) { found.red.runs.len() } else { 1 };
+        let (mut installs, mut mark, mut done) =
+            (self.jobs.study.revisions.request.setup.is_empty(), Mark::Good, 0);
+        while mark == Mark::Good && done < runs {
+            let id = JobId { role: Role::MergeBase, attempt: Attempt { installs, ..found.attempt } };
+            let job = self.jobs.job_on(tree.clone(), &tree, id, timeout_ms, &self.prover.scratch)?;
+            let seen = self.prover.execute(&self.jobs, &job, "", Show::Nothing)?;
+            // Where a commit's own packages cannot be had, the checkout's may still show the same failure.
+            if seen.stopped_in == Phase::Install && installs {
+                installs = false;
+                continue;
+            }
+            (mark, done) = (search::mark(&seen, found, self.jobs.plan.expect), done + 1);
+        }
+        Ok(mark)
+    }
+}

@@ -1,0 +1,306 @@
+//! Runs a job in the scratch copy. It is the only part that touches the copy, and it knows no language.
+
+use std::time::Instant;
+
+use camino::Utf8PathBuf;
+
+use crate::ecosystem::is_lockfile;
+use crate::error::{Doing, Result};
+use crate::model::content::Id;
+use crate::model::job::{JobId, Observation, Phase, Role};
+use crate::model::path::RepoPath;
+use crate::model::redact::Redacted;
+use crate::model::results::{Results, Trouble};
+use crate::model::run::{Ending, Missing, Run};
+use crate::model::spec::{ArtifactPolicy, StoredSpec};
+use crate::model::step::{Part, Step, shown};
+use crate::model::text::digest;
+use crate::runner::channel::REPORTERS;
+use crate::runner::failure::Sources;
+use crate::system::git::lfs;
+use crate::system::scratch::{BorrowPlan, LayerKind, Scratch, Staging, changed_between};
+use crate::workflow::Context;
+use crate::workflow::execute::{self, Occasion, Place, Show};
+use crate::workflow::request::Request;
+
+const SETUP: &str = "setup";
+
+pub struct Job {
+    pub id: JobId,
+    pub tree: Id,
+    pub install: Vec<Step>,
+    /// The same for any two trees that ask for the same packages.
+    pub install_key: String,
+    /// The project's own build.
+    pub build: Vec<Step>,
+    pub parts: Vec<Part>,
+    /// Ignored files to copy from the checkout.
+    pub ignored: Vec<RepoPath>,
+    pub may_rewrite_lockfiles: bool,
+    pub timeout_ms: u64,
+}
+
+pub struct Executor<'e, 'a> {
+    pub context: &'a Context<'a>,
+    pub scratch: &'e mut Scratch<'a>,
+    pub request: &'e Request,
+    pub borrowed: &'e BorrowPlan,
+    pub sources: Sources<'e>,
+    pub changed: Vec<&'e RepoPath>,
+    pub since: Instant,
+}
+
+/// Steps whose output is kept as one layer.
+struct Preparation<'j> {
+    key: String,
+    kind: LayerKind,
+    steps: Vec<&'j Step>,
+}
+
+impl<'j> Preparation<'j> {
+    fn new(kind: LayerKind, made_from: &str, steps: impl IntoIterator<Item = &'j Step>) -> Self {
+        let steps: Vec<_> = steps.into_iter().collect();
+        Self { key: digest(format!("{made_from} {steps:?}")), kind, steps }
+    }
+}
+
+/// A step that failed, with its run.
+type Stop = (Phase, Redacted, Run);
+
+impl Executor<'_, '_> {
+    pub fn run(&mut self, job: &Job, label: &str, show: Show) -> Result<Observation> {
+        let (started, request, role) = (Instant::now(), self.request, job.id.role);
+        let made_from =
+            format!("{} {} {:?} {}", job.tree, job.install_key, job.ignored, request.choices.no_borrow);
+        let builds_into_packages = job.build.iter().any(|step| step.changes_packages_with.is_some());
+        // A build may write into an incremental folder, which moves on to other trees. Then it cannot be skipped.
+        let for_one_tree =
+            if self.borrowed.builds().next().is_some() { LayerKind::Passing } else { LayerKind::Build };
+        let shared = if builds_into_packages {
+            vec![Preparation::new(LayerKind::Install, &made_from, job.install.iter().chain(&job.build))]
+        } else {
+            vec![
+                Preparation::new(LayerKind::Install, &job.install_key, &job.install),
+                Preparation::new(for_one_tree, &made_from, &job.build),
+            ]
+        };
+        let kind = |part: &Part| if part.is_incremental { LayerKind::Passing } else { for_one_tree };
+        let own: Vec<_> =
+            job.parts.iter().map(|part| Preparation::new(kind(part), &made_from, &part.builds)).collect();
+        let layers = shared
+            .iter()
+            .chain(&own)
+            .filter(|it| !it.steps.is_empty())
+            .map(|it| it.key.clone())
+            .chain([SETUP.to_owned()])
+            .collect();
+        let side = format!(
+            "{}{}",
+            if role.has_the_fix() { "green" } else { "red" },
+            if request.choices.no_borrow { "-own" } else { "" }
+        );
+        self.scratch.stage(
+            &Staging { tree: job.tree.clone(), side, layers, ignored: job.ignored.clone() },
+            self.borrowed,
+        )?;
+        lfs::require_content(self.context.repo, &self.scratch.root, self.changed.iter().copied())?;
+        let is_a_side = matches!(role, Role::Red | Role::Green);
+        let occasion = Occasion {
+            label,
+            show,
+            log: (is_a_side && self.context.keeps_logs).then_some(if role == Role::Red {
+                "red"
+            } else {
+                "green"
+            }),
+            timeout_ms: request.timeout_ms,
+            patterns: if role.has_the_fix() { &[] } else { &request.patterns },
+            demands_files: request.junit.is_some(),
+        };
+        let (line, cwd) = shown(job.parts.iter().map(|part| &part.test));
+        let spec = StoredSpec {
+            timeout_ms: job.timeout_ms,
+            junit: request.choices.junit.clone(),
+            expect: request.choices.expect.filter(|_| !role.has_the_fix()),
+            ..StoredSpec::new(&line, &cwd, &self.context.redactor)
+        };
+        let mut setup_changes = Vec::new();
+        let ran = if job.parts.iter().all(|part| part.test.cwd.under(&self.scratch.root).is_dir())
+            || is_a_side && request.command.is_some()
+        {
+            self.run_steps(job, (&shared, &own), occasion, &mut setup_changes)?
+        } else {
+            Ok(nothing(Ending::Exited(1), Some(Trouble::DidNotLoad)))
+        };
+        let (stopped_in, failed_step, mut run) =
+            ran.map_or_else(|(phase, step, run)| (phase, Some(step), run), |run| (Phase::Test, None, run));
+        run.rewrote = self.scratch.take_changes()?;
+        run.rewrote
+            .retain(|path| stopped_in == Phase::Test && !(job.may_rewrite_lockfiles && is_lockfile(path)));
+        let total_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+        Ok(Observation {
+            job: job.id,
+            spec,
+            stopped_in,
+            run,
+            failed_step: failed_step.filter(|it| !it.is_empty()),
+            setup_changes,
+            total_ms,
+        })
+    }
+
+    fn run_steps(
+        &mut self,
+        job: &Job,
+        (shared, own): (&[Preparation], &[Preparation]),
+        occasion: Occasion,
+        setup_changes: &mut Vec<RepoPath>,
+    ) -> Result<Result<Run, Stop>> {
+        for preparation in shared {
+            if let Some(stop) = self.prepare(preparation, occasion)? {
+                return Ok(Err(stop));
+            }
+        }
+        let cwd = shown(job.parts.iter().map(|part| &part.test)).1;
+        if let Some(stop) = self.set_up(&cwd, occasion, setup_changes)? {
+            return Ok(Err(stop));
+        }
+        let (mut runs, mut stops) = (Vec::new(), Vec::new());
+        for (part, preparation) in job.parts.iter().zip(own) {
+            match self.prepare(preparation, occasion)? {
+                Some(stop) => stops.push(stop),
+                None => runs.push((
+                    part.test.line(),
+                    self.execute(&part.test, Occasion { timeout_ms: job.timeout_ms, ..occasion })?,
+                )),
+            }
+            if crate::system::signals::received().is_some() {
+                break;
+            }
+        }
+        if runs.is_empty() && !stops.is_empty() {
+            return Ok(Err(stops.swap_remove(0)));
+        }
+        let unbuilt = |(_, step, run): Stop| {
+            (
+                step.to_string(),
+                Run {
+                    results: nothing(run.ending, Some(Trouble::DidNotLoad)).results,
+                    duration_ms: 0,
+                    ..run
+                },
+            )
+        };
+        runs.extend(stops.into_iter().map(unbuilt));
+        Ok(Ok(execute::joined(runs, &self.context.redactor)
+            .unwrap_or_else(|| nothing(Ending::Exited(0), Some(Trouble::NoTests)))))
+    }
+
+    fn execute(&self, step: &Step, occasion: Occasion) -> Result<Run> {
+        let (root, files) = (&self.scratch.root, Some(self.scratch.files()));
+        let place = Place {
+            context: self.context,
+            root,
+            environment: &self.borrowed.environment,
+            files,
+            since: self.since,
+        };
+        let (mut run, end) = place.execute(step, occasion)?;
+        execute::complete(&mut run, &end, &self.sources, self.context.config.output_capture);
+        Ok(run)
+    }
+
+    /// Runs `steps` until one fails.
+    fn run_until_one_fails<'s>(
+        &self,
+        steps: impl IntoIterator<Item = &'s Step>,
+        occasion: Occasion,
+    ) -> Result<Option<Stop>> {
+        for step in steps {
+            let label = format!("{}, {}", occasion.label, crate::model::text::name_of(step.phase));
+            let run = self.execute(step, Occasion { label: &label, demands_files: false, ..occasion })?;
+            if run.ending != Ending::Exited(0) {
+                return Ok(Some((step.phase, self.context.redactor.redact(&step.line()), run)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn prepare(&mut self, preparation: &Preparation, occasion: Occasion) -> Result<Option<Stop>> {
+        if preparation.steps.is_empty() || self.scratch.has_layer(&preparation.key) {
+            return Ok(None);
+        }
+        if let Some(stop) = self.run_until_one_fails(preparation.steps.iter().copied(), occasion)? {
+            self.scratch.distrust();
+            return Ok(Some(stop));
+        }
+        let marks: Vec<_> = preparation.steps.iter().filter_map(|step| step.changes_packages_with).collect();
+        let is_changed = |folder: &&camino::Utf8Path| {
+            marks.iter().any(|mark| folder.ends_with(mark) || folder.join(mark).exists())
+        };
+        let changed: Vec<Utf8PathBuf> =
+            self.borrowed.package_folders().filter(is_changed).map(Into::into).collect();
+        let is_only_packages = preparation.steps.iter().all(|step| step.phase == Phase::Install);
+        self.scratch
+            .keep_layer(&preparation.key, preparation.kind, (&changed, is_only_packages), self.borrowed)
+            .map(|()| None)
+    }
+
+    /// Runs the user's setup commands, once for each time that a side is staged.
+    fn set_up(
+        &mut self,
+        cwd: &RepoPath,
+        occasion: Occasion,
+        changes: &mut Vec<RepoPath>,
+    ) -> Result<Option<Stop>> {
+        let request = self.request;
+        if request.setup.is_empty() || self.scratch.has_layer(SETUP) {
+            return Ok(None);
+        }
+        let protected = || match request.choices.artifact_policy {
+            ArtifactPolicy::NoChanges => Ok(self.scratch.all_files()),
+            ArtifactPolicy::IgnoredOnly | ArtifactPolicy::AllowListed => {
+                self.scratch.changed_unignored_files()
+            }
+        };
+        let before = protected()?;
+        let steps: Vec<_> = request.setup.iter().map(|line| Step::shell(Phase::Setup, line, cwd)).collect();
+        if let Some(stop) = self.run_until_one_fails(&steps, occasion)? {
+            return Ok(Some(stop));
+        }
+        let changed = changed_between(&before, &protected()?);
+        let (allowed, forbidden): (Vec<_>, Vec<_>) =
+            changed.into_iter().partition(|path| request.allowed_setup_changes.matches(path));
+        if !forbidden.is_empty() {
+            *changes = forbidden;
+            return Ok(Some((Phase::Setup, Redacted::default(), nothing(Ending::Exited(0), None))));
+        }
+        *changes = allowed;
+        self.scratch.keep_layer(SETUP, LayerKind::Passing, (&[], false), self.borrowed).map(|()| None)
+    }
+}
+
+/// A run in which no test ran.
+fn nothing(ending: Ending, trouble: Option<Trouble>) -> Run {
+    let results = Results { trouble, own: Some(Vec::new()), names_passes: true, ..Results::default() }.into();
+    Run {
+        ending,
+        results,
+        sightings: Vec::new(),
+        excerpt: None,
+        rewrote: Vec::new(),
+        missing: Missing::default(),
+        duration_ms: 0,
+    }
+}
+
+/// Puts the tool's reporters where runners can load them.
+pub fn write_reporters(scratch: &Scratch) -> Result<()> {
+    for (name, text) in REPORTERS {
+        let path = scratch.files().folder.join("support").join(name);
+        if !std::fs::read_to_string(&path).is_ok_and(|known| known == *text) {
+            scratch.files().write(&path, text).doing("write", &path)?;
+        }
+    }
+    Ok(())
+}

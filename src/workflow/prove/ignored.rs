@@ -1,0 +1,78 @@
+//! Which ignored files may be copied to both sides. One that was made from the fix would carry it into red.
+
+use std::collections::HashSet;
+
+use camino::Utf8Path;
+
+use super::study::Study;
+use crate::ecosystem;
+use crate::model::path::RepoPath;
+use crate::model::text::{decode, head, words};
+use crate::split::classify::has_source_extension;
+use crate::system::disk;
+
+const READ_BYTES: usize = 1 << 20;
+
+/// What a generator could have read that is not the same on every side as in the checkout.
+pub struct Inputs<'a> {
+    differing: &'a [RepoPath],
+    /// Words that only the fix has.
+    new_words: HashSet<String>,
+}
+
+impl<'a> Inputs<'a> {
+    pub fn new(differing: &'a [RepoPath], study: &Study) -> Self {
+        let text = |files: &dyn crate::model::content::Files| {
+            study.plan.fix.iter().take(200).filter_map(|path| files.text(path)).collect::<String>()
+        };
+        let (old, new) = (text(study.diff.old), text(study.diff.new));
+        let known: HashSet<_> = words(&old).collect();
+        // The words of new code are mostly those of any code, so only names from a schema or a long one count.
+        let schemas: String = study
+            .plan
+            .fix
+            .iter()
+            .filter(|path| ecosystem::is_generator_input(path))
+            .filter_map(|path| study.diff.new.text(path))
+            .collect();
+        let is_telling = |word: &&str| {
+            !known.contains(word)
+                && word.starts_with(char::is_alphabetic)
+                && (word.len() >= 12 || words(&schemas).any(|it| it == *word))
+        };
+        Self { differing, new_words: words(&new).filter(is_telling).map(str::to_owned).collect() }
+    }
+
+    /// Whether anything at or below the ignored `path` may have been made from these.
+    pub fn may_have_made(&self, path: &RepoPath, checkout: &Utf8Path) -> bool {
+        let has_a_schema = self.differing.iter().any(ecosystem::is_generator_input);
+        let stems: HashSet<_> = self
+            .differing
+            .iter()
+            .filter(|it| has_source_extension(it) || !it.stem().is_empty())
+            .map(|it| it.stem().to_lowercase())
+            .collect();
+        disk::paths_under(path, checkout).any(|file| {
+            if ecosystem::is_compiled(&file) {
+                return self.differing.iter().any(|it| ecosystem::is_compiled_into(it, &file));
+            }
+            let stem = file.stem().to_lowercase();
+            let source_stem = ["_pb2_grpc", "_pb2", "_pb", "_generated", "_gen", "_string"]
+                .iter()
+                .find_map(|end| stem.strip_suffix(end));
+            let text = || {
+                disk::read_start(&file.under(checkout), READ_BYTES)
+                    .map(|bytes| decode(&bytes))
+                    .unwrap_or_default()
+            };
+            let names_its_source =
+                |text: &str| self.differing.iter().take(200).any(|it| head(text, 1000).contains(it.name()));
+            stems.contains(source_stem.unwrap_or(&stem))
+                || has_source_extension(&file)
+                    && (has_a_schema || {
+                        let text = text();
+                        names_its_source(&text) || words(&text).any(|it| self.new_words.contains(it))
+                    })
+        })
+    }
+}

@@ -1,0 +1,243 @@
+//! Completes the plan for a change, and turns each job that the judge asks for into a tree and its steps.
+
+use std::collections::HashMap;
+
+use super::executor::Job;
+use super::ignored::Inputs;
+use super::packages::{self, Needs};
+use super::study::Study;
+use super::trees::{self, Trees};
+use crate::ecosystem::infer::{ChangedTests, Command};
+use crate::ecosystem::loan::Loan;
+use crate::ecosystem::{self, Build, ECOSYSTEMS, Project, Work};
+use crate::error::Result;
+use crate::model::content::{Diff, Id};
+use crate::model::evidence::Remarks;
+use crate::model::job::{Attempt, JobId, Role};
+use crate::model::path::RepoPath;
+use crate::model::plan::{CommandKind, Packages, Plan, Scope, Style};
+use crate::model::step::{Part, shown};
+use crate::split::divide;
+use crate::system::disk::CheckoutFiles;
+use crate::system::git::objects::Objects;
+use crate::system::git::snapshot;
+use crate::system::scratch::{BorrowPlan, Scratch};
+use crate::workflow::Context;
+
+const DEFAULT_HUNKS_BUDGET_MS: u64 = 120_000;
+
+pub struct Jobs<'s> {
+    context: &'s Context<'s>,
+    pub study: &'s Study<'s>,
+    pub plan: Plan,
+    pub remarks: Remarks,
+    pub trees: Trees,
+    pub borrowed: BorrowPlan,
+    /// The command for the base's version of the changed tests. It comes after the study's.
+    old_tests: Option<Command>,
+    build: Option<Build>,
+    /// The files in which a side differs from the checkout.
+    differing: Vec<RepoPath>,
+    needs: HashMap<String, Needs>,
+    has_looked_at_ignored_files: bool,
+}
+
+impl<'s> Jobs<'s> {
+    pub fn new(context: &'s Context, scratch: &Scratch, study: &'s Study) -> Result<Self> {
+        let (revisions, request) = (study.revisions, &study.revisions.request);
+        let choices = &request.choices;
+        let mut plan = Plan {
+            is_inferred: request.command.is_none(),
+            commands: study.commands.iter().map(|command| command.kind).collect(),
+            repeat: choices.repeat,
+            expect: choices.expect,
+            timeout_ms: request.timeout_ms,
+            limits_red: request.command.is_none() && choices.timeout_ms.is_none(),
+            checks_old_tests: choices.old_tests,
+            hunks_budget_ms: choices.hunks_budget_ms.unwrap_or(DEFAULT_HUNKS_BUDGET_MS),
+            ..study.plan.clone()
+        };
+        let is_hidden = |path: &camino::Utf8Path| path.iter().any(|name| name.starts_with('.'));
+        let mut remarks = Remarks {
+            policy_from_checkout: revisions.policy_from_checkout,
+            later_base: revisions.later_base.clone(),
+            is_under_hidden_folder: is_hidden(&scratch.root) && !is_hidden(&context.repo.top),
+            ..Remarks::default()
+        };
+        let trees = Trees::build(scratch, study, &mut plan, &mut remarks)?;
+        let mut differing = plan.fix.clone();
+        if let Some((green, head)) = revisions
+            .green
+            .as_ref()
+            .zip(context.repo.find_commit("HEAD")?)
+            .filter(|(green, head)| *green != head)
+        {
+            differing.extend(snapshot::between(&context.repo.git, green, &head)?.into_keys());
+        }
+        let mut borrowed = study.borrow_plan(context, &scratch.files().folder, &scratch.survey.ignored)?;
+        let is_outdated = |path: &RepoPath| {
+            !request.borrow.matches(path) && differing.iter().any(|it| ecosystem::is_compiled_into(it, path))
+        };
+        borrowed.loans.retain(|loan| !matches!(loan, Loan::Copy(path) if is_outdated(path)));
+        // Setup commands are trusted to build and install what each side needs.
+        let work = Work { folders: &study.folders, tests: &plan.test_files, differing: &differing };
+        let runs_tests = |ecosystem: &&&dyn ecosystem::Ecosystem| {
+            plan.tests.iter().take(5).any(|it| ecosystem.tests_in(&it.path, study.diff.new).is_some())
+        };
+        let builders = ECOSYSTEMS
+            .iter()
+            .filter(runs_tests)
+            .chain(ECOSYSTEMS.iter().filter(|it| !plan.is_inferred || it.builds_for_any_language()));
+        let build = builders
+            .filter(|_| request.setup.is_empty())
+            .find_map(|ecosystem| ecosystem.build(&work, study.project));
+        plan.build = build.as_ref().map(|build| shown(build.steps.iter()).0);
+        plan.first.builds = build.as_ref().is_some_and(|build| build.is_needed);
+        let (needs, old_tests) = (HashMap::new(), None);
+        let mut jobs = Self {
+            context,
+            study,
+            plan,
+            remarks,
+            trees,
+            borrowed,
+            old_tests,
+            build,
+            differing,
+            needs,
+            has_looked_at_ignored_files: false,
+        };
+        jobs.compare_packages(scratch)?;
+        jobs.add_extras(scratch)?;
+        Ok(jobs)
+    }
+
+    fn needs_of(&mut self, tree: &Id, scratch: &Scratch) -> Result<Needs> {
+        if !self.needs.contains_key(tree.as_str()) {
+            let objects = Objects::open(&scratch.git)?;
+            let needs = packages::needs(
+                &objects.files_of(tree, std::iter::empty()),
+                &CheckoutFiles::new(self.context.repo),
+                self.study,
+            );
+            objects.check()?;
+            self.needs.insert(tree.to_string(), needs);
+        }
+        Ok(self.needs[tree.as_str()].clone())
+    }
+
+    fn compare_packages(&mut self, scratch: &Scratch) -> Result<()> {
+        let request = &self.study.revisions.request;
+        let may_differ = request.may_download
+            || self.differing.iter().any(|path| ECOSYSTEMS.iter().any(|it| it.is_pinning(path)));
+        if !may_differ || !request.setup.is_empty() {
+            return Ok(());
+        }
+        let (red, green) = (
+            self.needs_of(&self.trees.red.clone(), scratch)?,
+            self.needs_of(&self.trees.green.clone(), scratch)?,
+        );
+        let differing: Vec<_> = red.files.union(&green.files).cloned().collect();
+        self.plan.first.installs = !differing.is_empty() && red.steps.is_some() && green.steps.is_some();
+        let are_beside_the_point = red.packages == green.packages
+            && !self.plan.fix.iter().any(|path| differing.contains(path) && red.key != green.key)
+            && !request.may_download
+            && !packages::are_used(&red.packages, self.study);
+        self.plan.packages = Packages { differing, are_beside_the_point, can_be_installed: false };
+        Ok(())
+    }
+
+    fn add_extras(&mut self, scratch: &Scratch) -> Result<()> {
+        let (study, choices) = (self.study, &self.study.revisions.request.choices);
+        if choices.old_tests && !self.plan.edited_test_files.is_empty() {
+            let changes = trees::reversed(study.diff.changes);
+            let reverse = Diff { changes: &changes, old: study.diff.new, new: study.diff.old };
+            let halves = divide(reverse, &study.revisions.request.rules());
+            let tests = ChangedTests::find(reverse, &halves.split, &RepoPath::default(), true);
+            let parts = tests.whole_files(Scope::Files, Project { files: reverse.new, ..study.project });
+            let kind = CommandKind { scope: Scope::OldTests, style: Style::Project };
+            self.old_tests =
+                (!parts.is_empty() && !study.commands.is_empty()).then_some(Command { kind, parts });
+            self.plan.commands.extend(self.old_tests.iter().map(|command| command.kind));
+            self.trees.add(Role::OldTests, halves.red);
+        }
+        self.plan.hunks = choices.hunks.then(|| self.trees.add_hunks(scratch, &self.plan.fix)).transpose()?;
+        Ok(())
+    }
+
+    /// This takes a walk through them, so it waits until green has gone wrong.
+    pub fn look_at_ignored_files(&mut self, scratch: &Scratch) -> Result<()> {
+        if std::mem::replace(&mut self.has_looked_at_ignored_files, true) {
+            return Ok(());
+        }
+        let (checkout, inputs) = (&self.context.repo.top, Inputs::new(&self.differing, self.study));
+        let may_borrow = !self.study.revisions.request.choices.no_borrow;
+        let left = self.borrowed.left_behind(&scratch.survey.ignored, checkout, &scratch.root)?;
+        let is_safe = |path: &RepoPath| {
+            may_borrow && BorrowPlan::can_copy(path, checkout) && !inputs.may_have_made(path, checkout)
+        };
+        let could_be_asked_for = |path: &RepoPath| !BorrowPlan::is_tied_to_its_sources(path, checkout);
+        (self.plan.borrowable, self.plan.withheld) =
+            left.into_iter().filter(could_be_asked_for).partition(is_safe);
+        let request = &self.study.revisions.request;
+        self.plan.packages.can_be_installed = request.setup.is_empty()
+            && !request.may_download
+            && !packages::pinning_files(self.study).is_empty();
+        Ok(())
+    }
+
+    fn parts(&self, JobId { role, attempt }: JobId) -> Vec<Part> {
+        let (study, kind) = (self.study, self.plan.kind(attempt));
+        // The base has neither the new tests nor their files.
+        if role == Role::Base && self.plan.is_inferred && kind.scope < Scope::TypeCheck {
+            return study.tests.whole_files(
+                kind.scope,
+                Project { files: study.diff.old, style: kind.style, ..study.project },
+            );
+        }
+        study
+            .commands
+            .iter()
+            .chain(&self.old_tests)
+            .nth(attempt.command)
+            .map(|command| command.parts.clone())
+            .unwrap_or_default()
+    }
+
+    pub fn job(&mut self, id: JobId, timeout_ms: u64, scratch: &Scratch) -> Result<Job> {
+        let tree = self.trees.of(id.role, scratch)?;
+        // A file that is broken on purpose does not change which packages a side needs.
+        let packages_of = match id.role {
+            Role::BrokenFix(_) | Role::OldTests => self.trees.green.clone(),
+            Role::BrokenTests => self.trees.red.clone(),
+            _ => tree.clone(),
+        };
+        self.job_on(tree, &packages_of, id, timeout_ms, scratch)
+    }
+
+    pub fn job_on(
+        &mut self,
+        tree: Id,
+        packages_of: &Id,
+        id: JobId,
+        timeout_ms: u64,
+        scratch: &Scratch,
+    ) -> Result<Job> {
+        let Attempt { installs, builds, borrows, .. } = id.attempt;
+        let needs = if installs { self.needs_of(packages_of, scratch)? } else { Needs::default() };
+        if borrows {
+            self.look_at_ignored_files(scratch)?;
+        }
+        Ok(Job {
+            id,
+            tree,
+            install: needs.steps.unwrap_or_default(),
+            install_key: needs.key,
+            build: self.build.iter().filter(|_| builds).flat_map(|build| build.steps.clone()).collect(),
+            parts: self.parts(id),
+            ignored: if borrows { self.plan.borrowable.clone() } else { Vec::new() },
+            may_rewrite_lockfiles: !id.role.has_the_fix() && self.trees.may_rewrite_lockfiles,
+            timeout_ms,
+        })
+    }
+}

@@ -1,0 +1,375 @@
+//! `prove` and `verify-commits`: builds red and green, and runs in the scratch copy whatever the judge asks for.
+
+pub mod bisect;
+mod dry_run;
+mod executor;
+mod gate;
+mod ignored;
+mod jobs;
+mod packages;
+mod revisions;
+mod study;
+mod trees;
+
+use std::time::Instant;
+
+pub use self::dry_run::dry_run;
+use self::executor::{Executor, Job};
+use self::jobs::Jobs;
+pub use self::revisions::Aim;
+use self::revisions::Revisions;
+use self::study::Study;
+use super::execute::{self, Show};
+use super::status::{self, LoadedReport};
+use super::{Context, checkout};
+use crate::ecosystem::infer::ChangedTests;
+use crate::ecosystem::loan::Loan;
+use crate::error::{Doing, Result};
+use crate::judge::{self, Finding, Now, Reason, Verdict, hints, outcome_of, repeats};
+use crate::model::content::{Content, Id};
+use crate::model::evidence::{Binding, Evidence, GateRecord, Report, Review, RunArtifacts, Subject};
+use crate::model::job::{JobId, Observation, Role};
+use crate::model::path::RepoPath;
+use crate::model::plan::{Plan, Style};
+use crate::model::run::Outcome;
+use crate::model::spec::StoredSpec;
+use crate::model::step::shown;
+use crate::options::CommitOptions;
+use crate::runner::failure::Sources;
+use crate::split::classify::is_snapshot;
+use crate::system::cache::Cache;
+use crate::system::git::both;
+use crate::system::git::snapshot::Snapshot;
+use crate::system::scratch::Scratch;
+use crate::system::{environment, signals};
+
+/// The scratch copy, for as many changes as there are to prove.
+pub struct Prover<'a> {
+    context: &'a Context<'a>,
+    cache: &'a Cache,
+    scratch: Scratch<'a>,
+    show: Show,
+    since: Instant,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Switches {
+    pub gate: bool,
+    pub if_stale: bool,
+}
+
+/// Proves the change, and stores the evidence.
+pub fn record(
+    context: &Context,
+    cache: &Cache,
+    aim: &Aim,
+    options: &CommitOptions,
+    switches: Switches,
+) -> Result<LoadedReport> {
+    signals::catch()?;
+    let revisions = Revisions::resolve(context, aim, options)?;
+    let mut artifacts = context.store.read()?.report.artifacts;
+    checkout::prune(context.repo, &mut artifacts);
+    let gate = switches.gate.then(|| gate::screen(context, &revisions, &artifacts)).transpose()?;
+    if gate.as_ref().is_some_and(|gate| !matches!(gate, GateRecord::Applies { .. })) {
+        // Earlier evidence stays, but this answer does not rest on it.
+        context.store.update(|report| report.gate.clone_from(&gate))?;
+        return Ok(LoadedReport::fresh(context, Report { gate, ..Report::default() }));
+    }
+    if let Some(fresh) =
+        switches.if_stale.then(|| fresh_evidence(context, &revisions, gate.as_ref())).transpose()?.flatten()
+    {
+        return Ok(fresh);
+    }
+    // The lock on the scratch copy is held until the report is written, so that runs are stored in order.
+    let mut prover =
+        Prover::open(context, cache, if options.run.quiet { Show::Nothing } else { Show::Output })?;
+    context.init_once()?;
+    context.store.remove_logs(&["red", "green"])?;
+    let mut report = prover.prove(&revisions, &mut artifacts, true)?;
+    let mut now = None;
+    if let Some((green, review)) = report
+        .evidence
+        .green
+        .as_mut()
+        .zip(report.review.as_mut())
+        .filter(|(_, it)| it.binding == Binding::Checkout)
+    {
+        let mut after = checkout::look(context.repo, &review.content.anchor, &mut artifacts, None)?;
+        checkout::sweep_logs(context.repo, &mut review.content.changes, &mut after, &mut artifacts);
+        green.content = review.content.clone();
+        now = Some(after.changes);
+    }
+    let report = context.store.replace(Report { gate, artifacts, ..report })?;
+    prover.close()?;
+    match now {
+        Some(now) => Ok(LoadedReport {
+            now: Now { green: Some(now.clone()), review: Some(now) },
+            ..LoadedReport::fresh(context, report)
+        }),
+        None => status::of(context, report.into(), None),
+    }
+}
+
+/// For `--if-stale`: stored evidence that the same arguments would only make again.
+fn fresh_evidence(
+    context: &Context,
+    revisions: &Revisions,
+    gate: Option<&GateRecord>,
+) -> Result<Option<LoadedReport>> {
+    let choices = revisions.request.stored_choices(context);
+    let is_alike = |report: &Report| {
+        let evidence = &report.evidence;
+        let is_about_it = evidence.commit == revisions.green
+            || revisions.green.is_none() && evidence.binding == Binding::Checkout;
+        let has_the_same_base =
+            |green: &Subject| green.content.anchor == revisions.merge_base && green.choices == choices;
+        is_about_it
+            && evidence.method == revisions.method
+            && evidence.green.as_ref().is_some_and(has_the_same_base)
+    };
+    let here = revisions.branch.as_deref().unwrap_or("HEAD");
+    let found = context.store.find(|report| {
+        is_alike(report) && (revisions.green.is_some() || report.is_about().is_none_or(|it| it == here))
+    })?;
+    let Some(mut loaded) = found.map(|stored| status::of(context, stored, None)).transpose()? else {
+        return Ok(None);
+    };
+    let assessment = loaded.assess();
+    if assessment.verdict() == Verdict::Stale
+        || assessment.finding().map(Finding::reason) == Some(Reason::Interrupted)
+    {
+        return Ok(None);
+    }
+    if !loaded.stored.is_latest || loaded.stored.report.gate.as_ref() != gate {
+        context.store.remove_logs(if loaded.stored.is_latest { &[] } else { &["red", "green"] })?;
+        loaded.stored.report =
+            context.store.replace(Report { gate: gate.cloned(), ..loaded.stored.report })?;
+    }
+    Ok(Some(loaded))
+}
+
+fn label(job: JobId, plan: &Plan, number: usize) -> String {
+    let what = match job.role {
+        Role::Green => "with the fix".to_owned(),
+        Role::Red => "without the fix".to_owned(),
+        Role::OtherRed => "without the fix, and with the unclear files on the other side".to_owned(),
+        Role::MergeBase => "on the merge base".to_owned(),
+        Role::MergeBaseWithHelpers => "on the merge base, with the red commit's helpers".to_owned(),
+        Role::Base => "on the base, with its own tests".to_owned(),
+        Role::BrokenFix(group) => format!("checking that the tests load {}", plan.sources[group][0]),
+        Role::BrokenTests => "checking that the changed test files are used".to_owned(),
+        Role::WithoutHunk(at) => plan
+            .hunks
+            .iter()
+            .flatten()
+            .nth(at)
+            .map(|it| format!("without the hunk at {}:{}", it.path, it.line))
+            .unwrap_or_default(),
+        Role::OldTests => "with the fix and the base's tests".to_owned(),
+    };
+    let ignored = if job.attempt.borrows { ", with ignored files" } else { "" };
+    if number == 1 { format!("{what}{ignored}") } else { format!("{what}{ignored}, run {number}") }
+}
+
+impl<'a> Prover<'a> {
+    pub fn open(context: &'a Context<'a>, cache: &'a Cache, show: Show) -> Result<Self> {
+        let (since, scratch) = (Instant::now(), Scratch::open(context.repo, cache)?);
+        executor::write_reporters(&scratch)?;
+        Ok(Self { context, cache, scratch, show, since })
+    }
+
+    pub fn close(self) -> Result<()> {
+        self.scratch.close()?;
+        self.cache.trim(self.context.config.cache_limit_mb());
+        Ok(())
+    }
+
+    /// For evidence that is not stored.
+    pub fn audit(&mut self, aim: &Aim, options: &CommitOptions) -> Result<Report> {
+        self.prove(&Revisions::resolve(self.context, aim, options)?, &mut RunArtifacts::new(), false)
+    }
+
+    /// Reads the change, and hands its jobs to `then`.
+    fn with_jobs<T>(
+        &mut self,
+        revisions: &Revisions,
+        change: &Snapshot,
+        artifacts: &RunArtifacts,
+        then: impl FnOnce(&mut Self, Jobs) -> Result<T>,
+    ) -> Result<T> {
+        let (context, ignored) = (self.context, self.scratch.survey.ignored.clone());
+        self.scratch.remove_next_time(change.untracked.iter())?;
+        study::study(context, revisions, change, (&ignored, true), |study| {
+            let mut jobs = Jobs::new(context, &self.scratch, study)?;
+            // Untracked files that tests read and rewrite are no part of the change, but are needed.
+            let inputs = artifacts.iter().filter(|(path, it)| {
+                (it.was_there || is_snapshot(path)) && !change.changes.contains_key(path)
+            });
+            jobs.borrowed.loans.extend(inputs.map(|(path, _)| Loan::Copy(path.clone())));
+            then(self, jobs)
+        })
+    }
+
+    fn execute(&mut self, jobs: &Jobs, job: &Job, label: &str, show: Show) -> Result<Observation> {
+        let (study, context) = (jobs.study, self.context);
+        let sources = Sources {
+            tests: &jobs.plan.tests,
+            files: study.diff.new,
+            new_exports: &jobs.plan.new_exports,
+            redactor: &context.redactor,
+        };
+        let (request, changed) = (&study.revisions.request, study.diff.changes.keys().collect());
+        Executor {
+            context,
+            scratch: &mut self.scratch,
+            request,
+            borrowed: &jobs.borrowed,
+            sources,
+            changed,
+            since: self.since,
+        }
+        .run(job, label, show)
+    }
+
+    fn run_all(&mut self, jobs: &mut Jobs) -> Result<Vec<Observation>> {
+        let mut seen: Vec<Observation> = Vec::new();
+        while let Some(id) = judge::next(&jobs.plan, &seen) {
+            let mut timeout_ms = repeats::time_limit_ms(&jobs.plan, &seen, id);
+            if let Role::WithoutHunk(_) = id.role {
+                let used_ms: u64 = seen
+                    .iter()
+                    .filter(|it| matches!(it.job.role, Role::WithoutHunk(_)))
+                    .map(|it| it.total_ms)
+                    .sum();
+                timeout_ms = timeout_ms.min(jobs.plan.hunks_budget_ms.saturating_sub(used_ms));
+            }
+            let number = seen.iter().filter(|it| it.job == id).count() + 1;
+            let is_worth_reading = number == 1 && matches!(id.role, Role::Red | Role::Green);
+            let show = if is_worth_reading { self.show } else { self.show.min(Show::Progress) };
+            let job = jobs.job(id, timeout_ms, &self.scratch)?;
+            let observation = self.execute(jobs, &job, &label(id, &jobs.plan, number), show)?;
+            if id.role == Role::Green
+                && (outcome_of(&observation) != Outcome::Passed
+                    || observation.run.results.own.iter().flatten().any(|it| it.counts.ran() == 0))
+            {
+                jobs.look_at_ignored_files(&self.scratch)?;
+            }
+            execute::add(&mut seen, observation, self.show);
+        }
+        Ok(seen)
+    }
+
+    fn prove(
+        &mut self,
+        revisions: &Revisions,
+        artifacts: &mut RunArtifacts,
+        is_kept: bool,
+    ) -> Result<Report> {
+        let (context, objects) = (self.context, self.scratch.objects());
+        let (choices, change) = both(
+            || revisions.request.stored_choices(context),
+            || revisions.change(context, artifacts, Some(&objects)),
+        );
+        let change = change?;
+        is_kept.then(|| revisions.request.require_matches(&change.changes)).transpose()?;
+        let binding = if is_kept {
+            revisions.binding(context, &change.changes, artifacts)?
+        } else {
+            revisions.branch.clone().map_or(Binding::Commit, Binding::Branch)
+        };
+        self.with_jobs(revisions, &change, artifacts, |prover, mut jobs| {
+            let study = jobs.study;
+            prover.start_as_last_time(&mut jobs);
+            let (green, git, is_committed) =
+                (jobs.trees.green.clone(), prover.scratch.git.clone(), revisions.green.is_some());
+            let ask_git = || {
+                let tree = (!is_committed)
+                    .then(|| git.text(&["rev-parse", &format!("{green}^{{tree}}")]))
+                    .transpose()?;
+                Ok::<_, crate::error::Error>((
+                    tree.and_then(|it| Id::parse(&it)),
+                    revisions.stacked_on(context, &change.changes)?,
+                ))
+            };
+            let (answers, hints) =
+                both(ask_git, || hints::gather(study.diff, &study.halves.split, &context.redactor));
+            (jobs.remarks.tree, jobs.remarks.stacked_on) = answers?;
+            let runs = prover.run_all(&mut jobs)?;
+            let content = Content { anchor: revisions.merge_base.clone(), changes: change.changes.clone() };
+            let review = Review {
+                base: revisions.base.clone(),
+                content: content.clone(),
+                binding: binding.clone(),
+                hints,
+            };
+            let ci = environment::ci_run().map(|run| context.redactor.redact(&run));
+            let green = Some(Subject {
+                base: revisions.base.clone(),
+                content,
+                split: study.halves.split.clone(),
+                choices,
+                ci,
+            });
+            let (method, commit, Jobs { plan, remarks, .. }) =
+                (revisions.method.clone(), revisions.green.clone(), jobs);
+            let evidence =
+                Evidence { method, green, commit, binding, plan, runs, remarks, ..Evidence::default() };
+            let mut report = Report { evidence, review: Some(review), ..Report::default() };
+            prover.draw_lessons(&mut report, study)?;
+            Ok(report)
+        })
+    }
+
+    fn habits_file(&self, study: &Study) -> camino::Utf8PathBuf {
+        let command =
+            study.commands.first().map(|command| shown(command.parts.iter().map(|part| &part.test)));
+        let key = command.map(|(line, cwd)| {
+            format!("{cwd} {}", if study.revisions.request.command.is_some() { &line } else { "" })
+        });
+        self.scratch.files().folder.join("habits").join(crate::model::text::digest(key.unwrap_or_default()))
+    }
+
+    /// A project that needed its build or its ignored files last time will again. No result is remembered.
+    fn start_as_last_time(&self, jobs: &mut Jobs) {
+        let known = std::fs::read(self.habits_file(jobs.study))
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let Some::<(bool, bool, Style)>((builds, borrows, style)) = known else { return };
+        let plan = &mut jobs.plan;
+        plan.first.builds = builds && plan.build.is_some() || plan.first.builds;
+        plan.first.borrows = borrows && !jobs.study.revisions.request.choices.no_borrow;
+        plan.first.command = plan
+            .commands
+            .iter()
+            .position(|kind| kind.style == style && kind.scope == plan.commands[0].scope)
+            .unwrap_or(0);
+    }
+
+    fn draw_lessons(&self, report: &mut Report, study: &Study) -> Result<()> {
+        let now =
+            Now { green: report.evidence.green.as_ref().map(|it| it.content.changes.clone()), review: None };
+        let (found, file) = (judge::assess(report, None, &now).found, self.habits_file(study));
+        let (attempt, is_proven) = (found.attempt, found.findings.is_empty());
+        let green_passed = found.green.outcome() == Some(Outcome::Passed);
+        let habits = (attempt.builds, attempt.borrows, report.evidence.plan.kind(attempt).style);
+        match habits {
+            _ if green_passed && habits != (false, false, Style::Project) => {
+                self.scratch.files().write(&file, serde_json::json!(habits).to_string())
+            }
+            _ => self.scratch.files().remove(&file),
+        }
+        .doing("write", &file)?;
+        if !is_proven && !report.evidence.plan.is_inferred {
+            let tests = ChangedTests::find(study.diff, &study.halves.split, &RepoPath::default(), false);
+            let command = tests
+                .commands(study.project, false)
+                .into_iter()
+                .next()
+                .map(|it| shown(it.parts.iter().map(|part| &part.test)));
+            report.evidence.remarks.inferred =
+                command.map(|(line, cwd)| StoredSpec::new(&line, &cwd, &self.context.redactor));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,135 @@
+//! Whether the checkout's packages can serve a tree, and how it gets its own if not.
+
+use std::collections::BTreeSet;
+
+use super::study::Study;
+use crate::ecosystem::{ECOSYSTEMS, Ecosystem, Pins, Project};
+use crate::model::content::Files;
+use crate::model::path::RepoPath;
+use crate::model::step::Step;
+use crate::model::text::{digest, has_word};
+
+/// What one tree asks for that the checkout does not have.
+#[derive(Default, Clone)]
+pub struct Needs {
+    pub files: BTreeSet<RepoPath>,
+    pub packages: BTreeSet<String>,
+    /// `None` if they cannot be installed.
+    pub steps: Option<Vec<Step>>,
+    /// The same for any two trees that ask for the same.
+    pub key: String,
+}
+
+/// The files at and above the work that say which packages it needs.
+pub fn pinning_files(study: &Study) -> Vec<(&'static dyn Ecosystem, Vec<RepoPath>)> {
+    let near: BTreeSet<_> = study.folders.iter().flat_map(RepoPath::ancestors).collect();
+    let is_near = |path: &RepoPath| {
+        let folder = path.parent();
+        near.contains(&folder)
+            || ["requirements", "patches", "prisma"].contains(&folder.name())
+                && near.contains(&folder.parent())
+    };
+    let deleted = study.diff.changes.iter().filter(|(_, change)| change.is_deleted()).map(|(path, _)| path);
+    let all: Vec<_> = study
+        .diff
+        .new
+        .paths()
+        .iter()
+        .chain(deleted)
+        .filter(|path| ECOSYSTEMS.iter().any(|it| it.is_pinning(path)) && is_near(path))
+        .collect();
+    let of = |ecosystem: &'static dyn Ecosystem| {
+        let mut own: Vec<_> =
+            all.iter().filter(|path| ecosystem.is_pinning(path)).map(|path| (*path).clone()).collect();
+        own.sort_by_key(|path| std::cmp::Reverse(path.folders().count()));
+        // A repository may hold other languages' files beside the tests that are run.
+        let is_used = study.plan.tests.is_empty()
+            || study.plan.tests.iter().any(|test| ecosystem.tests_in(&test.path, study.diff.new).is_some());
+        (!own.is_empty() && (is_used || study.revisions.request.command.is_some()))
+            .then_some((ecosystem, own))
+    };
+    ECOSYSTEMS.iter().copied().filter_map(of).collect()
+}
+
+pub fn needs(tree: &dyn Files, checkout: &dyn Files, study: &Study) -> Needs {
+    let (mut needs, mut asked) = (Needs { steps: Some(Vec::new()), ..Needs::default() }, Vec::new());
+    let project = Project { files: tree, ..study.project };
+    // If the fix is nothing but a change of dependencies, one that red lacks matters too.
+    let is_the_fix = study.plan.sources.is_empty();
+    for (ecosystem, paths) in pinning_files(study) {
+        let has_some = !study.revisions.request.choices.no_borrow
+            && study.folders.iter().any(|it| ecosystem.has_packages(it, project));
+        if !has_some && !project.may_download {
+            continue;
+        }
+        let mut differing = Vec::new();
+        for path in &paths {
+            let (own, borrowed) = (tree.text(path), checkout.text(path).filter(|_| has_some));
+            if own == borrowed {
+                asked.push(format!("{path} {}", digest(own.unwrap_or_default())));
+                continue;
+            }
+            // A file that cannot be parsed could ask for anything.
+            let pins = |text: Option<String>| {
+                text.map(|text| {
+                    ecosystem
+                        .pins(path, &text)
+                        .unwrap_or_else(|| Pins::from([("*".to_owned(), digest(&text))]))
+                })
+            };
+            let (own, borrowed) = (pins(own).unwrap_or_default(), pins(borrowed).unwrap_or_default());
+            let is_patched = |(_, version): &&(String, String)| {
+                version.starts_with("patch ") || is_the_fix && study.plan.fix.contains(path)
+            };
+            let mut names: BTreeSet<_> = own
+                .difference(&borrowed)
+                .chain(borrowed.difference(&own).filter(is_patched))
+                .map(|(name, _)| name.clone())
+                .collect();
+            if !names.is_empty() {
+                let own = ecosystem.own_packages(tree);
+                names.retain(|name| !own.contains(name));
+            }
+            differing.extend((!names.is_empty() || !has_some).then(|| path.clone()));
+            needs.packages.extend(names);
+            asked.push(format!("{path} {own:?}"));
+        }
+        if !differing.is_empty() {
+            needs.steps = needs
+                .steps
+                .take()
+                .zip(ecosystem.install(&differing, project))
+                .map(|(steps, more)| [steps, more].concat());
+            needs.files.extend(differing);
+        }
+    }
+    Needs { key: digest(format!("{asked:?}{}", project.may_download)), ..needs }
+}
+
+/// Whether a changed file imports any of `packages`.
+pub fn are_used(packages: &BTreeSet<String>, study: &Study) -> bool {
+    let sources = study.plan.sources.iter().flatten();
+    let texts = sources.flat_map(|path| [study.diff.old.text(path), study.diff.new.text(path)]).flatten();
+    let imports: Vec<_> = texts
+        .flat_map(|text| {
+            text.lines()
+                .filter(|it| it.contains("import") || it.contains("require") || it.contains("from "))
+                .map(str::to_lowercase)
+                .collect::<Vec<_>>()
+        })
+        .collect();
+    let is_imported = |name: &String| {
+        let forms = [format!("'{name}'"), format!("\"{name}\""), format!("'{name}/"), format!("\"{name}/")];
+        let module = name.trim_start_matches("python-").replace('-', "_");
+        let as_a_module = [
+            format!("import {module}"),
+            format!("from {module}"),
+            format!("import {}", module.trim_start_matches("py")),
+        ];
+        imports.iter().any(|line| {
+            forms.iter().any(|it| line.contains(it))
+                || !line.contains(['\'', '"']) && as_a_module.iter().any(|it| has_word(line, it))
+        })
+    };
+    packages.iter().any(|name| name == "*" || is_imported(name))
+}

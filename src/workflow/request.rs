@@ -1,0 +1,273 @@
+//! Options, policy and config, checked and merged into one request before anything runs.
+
+use super::Context;
+use crate::error::{Error, Result};
+use crate::model::content::{Changes, Files};
+use crate::model::evidence::Choices;
+use crate::model::globs::Globs;
+use crate::model::job::Phase;
+use crate::model::path::RepoPath;
+use crate::model::settings::{Policy, PolicyCommand};
+use crate::model::spec::{
+    ArtifactPolicy, DEFAULT_TIMEOUT_MS, Pattern, PatternKind, StoredSpec, TypedCommand,
+};
+use crate::model::split::Why;
+use crate::model::step::{Channel, Format, Step};
+use crate::model::text::shell_line;
+use crate::options::{CommitOptions, RedOptions, RunOptions, SplitOptions, WorktreeOptions};
+use crate::split::Rules;
+use crate::split::classify::Mentions;
+use crate::system::git::Repo;
+
+pub struct Request {
+    /// `None` if it is to be inferred or reused.
+    pub command: Option<TypedCommand>,
+    pub setup: Vec<String>,
+    pub allowed_setup_changes: Globs,
+    pub borrow: Globs,
+    pub may_download: bool,
+    pub timeout_ms: u64,
+    pub junit: Option<String>,
+    pub patterns: Vec<Pattern>,
+    pub choices: Choices,
+    split: SplitOptions,
+    overrides: Vec<(Globs, Why)>,
+}
+
+impl Request {
+    pub fn new(
+        context: &Context,
+        policy: &Policy,
+        run: &RunOptions,
+        red: &RedOptions,
+        worktree: &WorktreeOptions,
+    ) -> Result<Self> {
+        let entry = run
+            .command_id
+            .as_deref()
+            .map(|id| refuse_shaping(run, red, worktree).and_then(|()| policy.command(id)))
+            .transpose()?;
+        let cwd = match entry {
+            Some(entry) => Some(entry.cwd()?),
+            None => run.cwd.as_deref().map(|cwd| folder(context, cwd)).transpose()?,
+        };
+        let line = entry.map(|entry| entry.command.clone()).or(typed_line(&run.command)?);
+        let setup = entry.map_or(&worktree.setup_command, |entry| &entry.setup_commands).clone();
+        let artifact_policy = worktree.setup_artifact_policy.unwrap_or_default();
+        if !worktree.allow_setup_change.is_empty() && artifact_policy != ArtifactPolicy::AllowListed {
+            return Err(Error::usage("--allow-setup-change needs the allow-listed policy")
+                .help("add `--setup-artifact-policy allow-listed`"));
+        }
+        let redact = |text: &String| context.redactor.redact(text);
+        let redacted = |texts: &[String]| texts.iter().map(redact).collect();
+        let overrides = [
+            (&run.split.fix_globs, Why::FixOption),
+            (&run.split.test_globs, Why::TestOption),
+            (&policy.fix, Why::FixOption),
+            (&policy.tests, Why::TestOption),
+        ];
+        let patterns = patterns(entry, red)?;
+        Ok(Self {
+            command: line
+                .map(|line| TypedCommand { line, cwd: cwd.clone().unwrap_or(context.repo.cwd.clone()) }),
+            allowed_setup_changes: Globs::new(&worktree.allow_setup_change)?,
+            borrow: Globs::new(worktree.borrow.iter().chain(&policy.borrow).filter(|_| !worktree.no_borrow))?,
+            may_download: worktree.install || policy.install,
+            overrides: overrides
+                .into_iter()
+                .map(|(globs, why)| Ok((Globs::new(globs)?, why)))
+                .collect::<Result<_>>()?,
+            timeout_ms: run.timeout_ms.or(context.config.timeout_ms).unwrap_or(DEFAULT_TIMEOUT_MS),
+            junit: run.junit.clone(),
+            split: run.split.clone(),
+            choices: Choices {
+                command: None,
+                command_id: run.command_id.clone(),
+                cwd,
+                timeout_ms: run.timeout_ms.or(context.config.timeout_ms),
+                junit: run.junit.as_ref().map(redact),
+                expect: red.expect,
+                patterns: patterns.iter().map(|it| (it.kind, redact(&it.text))).collect(),
+                repeat: run.repeat,
+                test_globs: redacted(&run.split.test_globs),
+                fix_globs: redacted(&run.split.fix_globs),
+                setup_commands: redacted(&setup),
+                artifact_policy,
+                allowed_setup_changes: redacted(&worktree.allow_setup_change),
+                borrow_globs: redacted(&worktree.borrow),
+                no_borrow: worktree.no_borrow,
+                install: worktree.install,
+                old_tests: worktree.old_tests,
+                hunks: worktree.hunks,
+                hunks_budget_ms: worktree.hunks_budget_ms,
+            },
+            patterns,
+            setup,
+        })
+    }
+
+    /// The options to store. Redacting the command compiles patterns, so callers do it while git works.
+    pub fn stored_choices(&self, context: &Context) -> Choices {
+        let command =
+            self.command.as_ref().map(|typed| StoredSpec::new(&typed.line, &typed.cwd, &context.redactor));
+        Choices { command, ..self.choices.clone() }
+    }
+
+    /// For a command that is to run on the checkout's files.
+    pub fn require_folder(&self, repo: &Repo) -> Result<()> {
+        let folder = self.command.as_ref().map(|command| &command.cwd).or(self.choices.cwd.as_ref());
+        match folder.filter(|folder| !folder.under(&repo.top).is_dir()) {
+            Some(folder) => Err(Error::usage(format!("the folder {folder} does not exist"))
+                .help("--cwd is given from the top level")),
+            None => Ok(()),
+        }
+    }
+
+    /// A glob that matches nothing is a typing mistake, and would leave the split as it was in silence.
+    pub fn require_matches(&self, changes: &Changes) -> Result<()> {
+        for (option, globs) in [("--fix", &self.split.fix_globs), ("--test", &self.split.test_globs)] {
+            for glob in globs {
+                let matcher = Globs::new([glob])?;
+                if !changes.keys().any(|path| matcher.matches(path)) {
+                    let help = "globs are matched from the top level, and `git regression-proof prove --dry-run` lists the changed files";
+                    return Err(Error::usage(format!("{option} {glob} matches no changed file")).help(help));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The step for a typed command, whose results are read from `--junit`, a build tool's usual reports, or the console.
+    pub fn typed_step(&self, files: &dyn Files) -> Option<Step> {
+        let typed = self.command.as_ref()?;
+        let usual = || {
+            crate::ecosystem::ECOSYSTEMS
+                .iter()
+                .find_map(|ecosystem| ecosystem.usual_reports(&typed.cwd, files))
+        };
+        let glob = self.junit.clone().or_else(|| usual().map(str::to_owned));
+        Some(
+            Step::shell(Phase::Test, &typed.line, &typed.cwd)
+                .reporting(glob.map_or(Channel::None, |it| Channel::Files(Format::Junit, it))),
+        )
+    }
+
+    pub fn rules(&self) -> Rules {
+        let cwd = self.command.as_ref().map(|command| command.cwd.clone()).unwrap_or_default();
+        let lines: Vec<_> =
+            self.command.iter().map(|command| &command.line).chain(&self.setup).map(String::as_str).collect();
+        Rules {
+            overrides: self.overrides.clone(),
+            mentions: Mentions::of(&TypedCommand { line: lines.join("\n"), cwd }),
+            ..Rules::default()
+        }
+    }
+}
+
+/// The options that would make stored evidence again.
+pub fn options_of(choices: &Choices, context: &Context) -> Result<CommitOptions> {
+    let plain = |text| context.redactor.restore_home(text);
+    let all = |texts: &[crate::model::redact::Redacted]| {
+        texts.iter().map(|it| context.redactor.restore_home(it)).collect::<Vec<_>>()
+    };
+    let is_own = choices.command_id.is_none();
+    let typed = choices.command.as_ref().filter(|_| is_own).map(|spec| {
+        spec.recover(&context.redactor).ok_or_else(|| {
+            Error::usage("the proof's command cannot be run again, since a secret was removed from it")
+                .help("pass the secret in a variable instead, and prove again")
+        })
+    });
+    let typed = typed.transpose()?;
+    let patterns = |wanted| {
+        choices
+            .patterns
+            .iter()
+            .filter(|(kind, _)| is_own && *kind == wanted)
+            .map(|(_, text)| text.to_string())
+            .collect()
+    };
+    Ok(CommitOptions {
+        run: RunOptions {
+            cwd: typed
+                .as_ref()
+                .map(|it| &it.cwd)
+                .or(choices.cwd.as_ref())
+                .filter(|_| is_own)
+                .map(|cwd| cwd.as_str().to_owned()),
+            command: Vec::from_iter(typed.map(|it| it.line)),
+            command_id: choices.command_id.clone(),
+            timeout_ms: choices.timeout_ms,
+            repeat: choices.repeat,
+            junit: choices.junit.as_ref().map(plain),
+            split: SplitOptions { test_globs: all(&choices.test_globs), fix_globs: all(&choices.fix_globs) },
+            quiet: false,
+        },
+        red: RedOptions {
+            red_match: patterns(PatternKind::Match),
+            red_not_match: patterns(PatternKind::NotMatch),
+            red_contains: patterns(PatternKind::Contains),
+            expect: choices.expect,
+        },
+        worktree: WorktreeOptions {
+            setup_command: if is_own { all(&choices.setup_commands) } else { Vec::new() },
+            setup_artifact_policy: Some(choices.artifact_policy),
+            allow_setup_change: all(&choices.allowed_setup_changes),
+            borrow: all(&choices.borrow_globs),
+            no_borrow: choices.no_borrow,
+            install: choices.install,
+            ..WorktreeOptions::default()
+        },
+        ..CommitOptions::default()
+    })
+}
+
+fn typed_line(words: &[String]) -> Result<Option<String>> {
+    match words {
+        [] => Ok(None),
+        [line] if line.trim().is_empty() => {
+            Err(Error::usage("the command is empty").help("give the command that runs the test"))
+        }
+        [line] => Ok(Some(line.clone())),
+        _ => Ok(Some(shell_line(words))),
+    }
+}
+
+fn folder(context: &Context, typed: &str) -> Result<RepoPath> {
+    let relative =
+        camino::Utf8Path::new(typed).strip_prefix(&context.repo.top).map_or(typed, camino::Utf8Path::as_str);
+    RepoPath::default().resolve(relative).ok_or_else(|| {
+        Error::usage(format!("--cwd {typed} is outside the repository"))
+            .help("give a folder relative to the top level")
+    })
+}
+
+fn patterns(entry: Option<&PolicyCommand>, red: &RedOptions) -> Result<Vec<Pattern>> {
+    let lists = [
+        (PatternKind::Match, &red.red_match),
+        (PatternKind::NotMatch, &red.red_not_match),
+        (PatternKind::Contains, &red.red_contains),
+    ];
+    let typed = lists.into_iter().flat_map(|(kind, texts)| texts.iter().map(move |text| (kind, text)));
+    entry
+        .into_iter()
+        .flat_map(PolicyCommand::patterns)
+        .chain(typed)
+        .map(|(kind, text)| Pattern::new(kind, text))
+        .collect()
+}
+
+fn refuse_shaping(run: &RunOptions, red: &RedOptions, worktree: &WorktreeOptions) -> Result<()> {
+    let given = [
+        ("a command", !run.command.is_empty()),
+        ("--cwd", run.cwd.is_some()),
+        ("--setup-command", !worktree.setup_command.is_empty()),
+        ("--red-match", !red.red_match.is_empty()),
+        ("--red-not-match", !red.red_not_match.is_empty()),
+        ("--red-contains", !red.red_contains.is_empty()),
+    ];
+    given.into_iter().find(|(_, is_given)| *is_given).map_or(Ok(()), |(what, _)| {
+        Err(Error::usage(format!("{what} cannot be given with --command-id")).help(
+            "the policy owns the command, its folder, its setup and its patterns: leave one of the two out",
+        ))
+    })
+}

@@ -1,0 +1,129 @@
+"""Reports each test's result to git regression-proof, one JSON object a line.
+
+pytest loads this with `-p`. Run as a script, it runs another script or module that uses unittest.
+"""
+
+import json
+import os
+import runpy
+import sys
+import traceback
+import unittest
+from typing import Any, Dict, Optional
+
+# Taken out of the environment, so that a run of pytest inside a test does not report.
+PATH = os.environ.pop("REGRESSION_PROOF_EVENTS", None)
+OWNER = os.getpid()
+SET_UP = ("in setUp\n", "in setUpClass\n", "in setUpTestData\n", "in asyncSetUp\n", "def setUp(")
+
+
+def write(event: Dict[str, Any]) -> None:
+    if PATH and os.getpid() == OWNER:
+        with open(PATH, "a", encoding="utf-8") as file:
+            file.write(json.dumps(event) + "\n")
+
+
+def failure(name: str, message: str, trace: str, in_set_up: bool) -> Dict[str, Any]:
+    in_set_up = in_set_up or any(mark in trace for mark in SET_UP)
+    return {"name": name, "status": "failed", "message": message[:2000], "trace": trace[-20000:], "inSetUp": in_set_up}
+
+
+class Pytest:
+    """A test has up to three phases, and any number of subtests and retries. It is reported once."""
+
+    def __init__(self, config: Any) -> None:
+        self.config = config
+        self.events: Dict[str, Dict[str, Any]] = {}
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.failed:
+            write({"error": str(report.longrepr)[-4000:]})
+        elif report.skipped:
+            write({"name": report.nodeid, "status": "skipped"})
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        name = self.config.cwd_relative_nodeid(report.nodeid)
+        event = self.events.setdefault(report.nodeid, {"name": name, "status": "skipped"})
+        if report.outcome == "rerun":
+            event["retried"] = True
+        elif report.failed and event["status"] != "failed":
+            crash = getattr(report.longrepr, "reprcrash", None)
+            trace = str(report.longrepr)
+            entries = getattr(getattr(report.longrepr, "reprtraceback", None), "reprentries", [])
+            places = "".join(f"\n{getattr(entry, 'reprfileloc', '')}" for entry in entries[:20])
+            errors = [line[1:].strip() for line in trace.splitlines() if line.startswith("E ")]
+            message = crash.message if crash else "\n".join(errors) or trace
+            event.update(failure(name, message, trace + places, report.when == "setup"))
+        elif report.passed and report.when == "call" and event["status"] == "skipped":
+            event["status"] = "passed"
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        event = self.events.get(nodeid)
+        if event and not event.get("retried"):
+            write(self.events.pop(nodeid))
+
+    def pytest_sessionfinish(self, exitstatus: int) -> None:
+        for event in self.events.values():
+            write(event)
+        interrupted, internal_error = 2, 3
+        if exitstatus not in (interrupted, internal_error):
+            write({"end": "pytest"})
+
+
+def pytest_configure(config: Any) -> None:
+    if not getattr(pytest_configure, "has_run", False):
+        pytest_configure.__dict__["has_run"] = True
+        config.pluginmanager.register(Pytest(config))
+
+
+def watch_unittest() -> None:
+    """Wraps the methods that every result class of unittest ends up calling."""
+    events: Dict[str, Dict[str, Any]] = {}
+
+    def note(test: Any, status: str, error: Optional[Any] = None) -> None:
+        name = getattr(test, "test_case", test).id()
+        trace = "".join(traceback.format_exception(*error)) if error else ""
+        if type(test).__name__ in ("_FailedTest", "_ErrorHolder") and status == "failed":
+            write({"error": trace[-4000:]})
+        elif events.get(name, {}).get("status") != "failed":
+            message = "".join(traceback.format_exception_only(*error[:2])) if error else status
+            events[name] = failure(name, message, trace, False) if status == "failed" else {"name": name, "status": status}
+
+    def finish() -> None:
+        for name in list(events):
+            write(events.pop(name))
+        write({"end": "unittest"})
+
+    def wrap(method: str, listener: Any) -> None:
+        original = getattr(unittest.TestResult, method)
+
+        def wrapper(self: Any, *arguments: Any) -> Any:
+            # A test may run tests of its own, but with a plain result.
+            if isinstance(self, unittest.TextTestResult):
+                listener(*arguments)
+            return original(self, *arguments)
+
+        setattr(unittest.TestResult, method, wrapper)
+
+    wrap("addSuccess", lambda test: note(test, "passed"))
+    wrap("addSkip", lambda test, _: note(test, "skipped"))
+    wrap("addExpectedFailure", lambda test, _: note(test, "skipped"))
+    wrap("addUnexpectedSuccess", lambda test: note(test, "failed"))
+    wrap("addError", lambda test, error: note(test, "failed", error))
+    wrap("addFailure", lambda test, error: note(test, "failed", error))
+    wrap("addSubTest", lambda test, _, error: error and note(test, "failed", error))
+    wrap("stopTestRun", finish)
+
+
+def main() -> None:
+    watch_unittest()
+    if sys.argv[1] == "-m":
+        sys.argv, sys.path[0] = sys.argv[2:], os.getcwd()
+        runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+    else:
+        sys.argv, sys.path[0] = sys.argv[1:], os.path.dirname(os.path.abspath(sys.argv[1]))
+        runpy.run_path(sys.argv[0], run_name="__main__")
+
+
+if __name__ == "__main__":
+    main()
