@@ -11,7 +11,8 @@ use git_regression_proof::model::run::{Ending, Outcome, Run};
 use git_regression_proof::runner::RUNNERS;
 
 /// Output that is, to the letter, that of a pass.
-const LIKE_A_PASS: [&str; 3] = ["cargo-nextest/exit-zero.txt", "go-test/skipped.txt", "mocha/exit-zero.txt"];
+const LIKE_A_PASS: [&str; 4] =
+    ["test-unit/no-match.txt", "cargo-nextest/exit-zero.txt", "go-test/skipped.txt", "mocha/exit-zero.txt"];
 
 struct Sample {
     file: String,

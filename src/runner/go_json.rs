@@ -90,7 +90,7 @@ impl GoJson {
         let messages = self.messages.remove(&id).unwrap_or_default();
         if status == Status::Failed {
             ledger.explain(Some(if self.panicked { "panic" } else { ASSERTION }));
-            for message in messages.iter() {
+            for message in &messages {
                 ledger.quote(message);
             }
             let said = messages.iter().filter(|line| !line.trim_start().starts_with("--- "));

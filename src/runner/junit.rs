@@ -136,7 +136,11 @@ impl Reader {
         let has_crashed =
             regex!(r"^(?:SEGFAULT|Timeout|ILLEGAL|NUMERICAL|Bus error)$|killed by signal (?:4|7|8|9|11) ")
                 .is_match(message);
-        if has_crashed || case.name.ends_with(".initializationError") {
+        // Old versions of Surefire report a filter that they cannot read as a failing test of their own.
+        if has_crashed
+            || case.name.ends_with(".initializationError")
+            || case.name.starts_with("org.apache.maven.surefire.junit")
+        {
             let trouble = match () {
                 () if message == "Timeout" => Trouble::TimedOut,
                 () if has_crashed => Trouble::Crashed,

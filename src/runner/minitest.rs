@@ -60,9 +60,11 @@ impl Minitest {
                 Self::Message
             }
             (_, Self::Outside) => {
-                if let Some((name, _)) = line.strip_suffix(" s = .").and_then(|rest| rest.rsplit_once(" = "))
-                {
-                    ledger.record(name, Status::Passed);
+                for (mark, status) in [(" s = .", Status::Passed), (" s = S", Status::Skipped)] {
+                    if let Some((name, _)) = line.strip_suffix(mark).and_then(|rest| rest.rsplit_once(" = "))
+                    {
+                        ledger.record(name, status);
+                    }
                 }
                 Self::Outside
             }

@@ -22,7 +22,9 @@ mod rspec;
 pub mod symptoms;
 mod tally;
 mod tap;
+mod test_unit;
 mod unittest;
+mod uvu;
 mod vitest;
 mod words;
 
@@ -53,6 +55,8 @@ pub const RUNNERS: &[Runner] = &[
     ctest::RUNNER,
     rspec::RUNNER,
     minitest::RUNNER,
+    test_unit::RUNNER,
+    uvu::RUNNER,
     phpunit::RUNNER,
 ];
 
