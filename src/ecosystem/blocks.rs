@@ -1,26 +1,70 @@
 //! Divides a plain text file whose test parts a pattern can find.
 
-use regex::{Captures, Regex};
+use regex::Regex;
 
 use super::Division;
 use crate::model::text::digest;
+use crate::split::hunks::changed_ranges;
+
+/// Each test block and each other line, with whether it is a block.
+fn pieces<'t>(test_block: &Regex, text: &'t str) -> (Vec<&'t str>, Vec<bool>) {
+    let (mut pieces, mut done) = (Vec::new(), 0);
+    let lines = |part: &'t str| part.split_inclusive('\n').map(|line| (line, false));
+    for block in test_block.find_iter(text) {
+        pieces.extend(lines(&text[done..block.start()]).chain([(block.as_str(), true)]));
+        done = block.end();
+    }
+    pieces.into_iter().chain(lines(&text[done..])).unzip()
+}
 
 /// Each block stays in its place, since order can matter: a Makefile's first rule is its default.
-pub fn divide(test_block: &Regex, old: &str, new: &str) -> Option<Division> {
-    let blocks = |text| test_block.find_iter(text).map(|block| block.as_str().trim_end()).collect::<Vec<_>>();
-    let rest = |text| {
-        let rest = test_block.replace_all(text, "");
-        rest.lines().filter(|line| !line.trim().is_empty()).collect::<Vec<_>>().join("\n")
+/// `is_inert` tells the lines that matter only for the blocks in them, such as `endif()`.
+pub fn divide(test_block: &Regex, is_inert: impl Fn(&str) -> bool, old: &str, new: &str) -> Option<Division> {
+    let ((old_pieces, was_test), (new_pieces, is_test)) = (pieces(test_block, old), pieces(test_block, new));
+    let part = |pieces: &[&str], marks: &[bool], wanted: bool| {
+        let kept = pieces.iter().zip(marks).filter(|(piece, mark)| {
+            **mark == wanted && !piece.trim().is_empty() && (wanted || !is_inert(piece.trim()))
+        });
+        digest(kept.map(|(piece, _)| piece.trim_end()).collect::<Vec<_>>().join("\n"))
     };
-    let new_blocks = blocks(new);
-    if blocks(old) == new_blocks {
+    let (tests, rest) = (part(&new_pieces, &is_test, true), part(&new_pieces, &is_test, false));
+    if tests == part(&old_pieces, &was_test, true) {
         return None;
     }
-    let mut unplaced = new_blocks.iter();
-    let red = test_block.replace_all(old, |_: &Captures| format!("{}\n", unplaced.next().unwrap_or(&"")));
-    Some(Division {
-        tests: Some(digest(new_blocks.join("\n"))),
-        fix: (rest(old) != rest(new)).then(|| digest(rest(new))),
-        red: unplaced.fold(red.into_owned(), |red, block| format!("{red}\n{block}\n")),
-    })
+    if rest == part(&old_pieces, &was_test, false) {
+        return Some(Division { tests: Some(tests), fix: None, red: new.to_owned() });
+    }
+    let (mut red, mut done) = (String::new(), 0);
+    for (removed, added) in changed_ranges(&old_pieces, &new_pieces) {
+        red.extend(
+            (done..removed.end).filter(|&at| at < removed.start || !was_test[at]).map(|at| old_pieces[at]),
+        );
+        for block in added.filter(|&at| is_test[at]).map(|at| new_pieces[at]) {
+            red.extend([
+                if red.is_empty() || red.ends_with('\n') { "" } else { "\n" },
+                block,
+                if block.ends_with('\n') { "" } else { "\n" },
+            ]);
+        }
+        done = removed.end;
+    }
+    Some(Division { tests: Some(tests), fix: Some(rest), red: red + &old_pieces[done..].concat() })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::text::regex;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn red_has_the_new_tests_and_the_old_rest(old in "((test|code) [a-c]\n){0,8}", new in "((test|code) [a-c]\n){0,8}") {
+            let only = |text: &str, word| text.lines().filter(|line| line.starts_with(word)).map(str::to_owned).collect::<Vec<_>>();
+            let red = divide(regex!(r"(?m)^test.*\n"), |_| false, &old, &new).map_or(old.clone(), |it| it.red);
+            prop_assert_eq!((only(&red, "test"), only(&red, "code")), (only(&new, "test"), only(&old, "code")));
+        }
+    }
 }

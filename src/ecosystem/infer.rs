@@ -83,6 +83,8 @@ impl TestFile {
             (0, 1..=NARROW_LIMIT) => Selection::Cases(self.cases.clone()),
             _ => Selection::All,
         };
+        // Selectors bring back tests that the project leaves out by default. That must not pull in all the slow ones.
+        selectors.retain(|_| is_narrow || self.is_affected_whole);
         (self.ecosystem, Target { path: self.path.clone(), selectors, selection })
     }
 }

@@ -6,13 +6,19 @@ mod blocks;
 mod go;
 pub mod infer;
 mod javascript;
+mod jvm;
 pub mod loan;
-mod make;
 mod manifest;
+mod native;
+mod outline;
 pub mod outside;
+mod perl;
+mod php;
 mod python;
 mod readers;
+mod ruby;
 mod rust;
+mod shell;
 pub mod syntax;
 mod tasks;
 
@@ -27,8 +33,18 @@ use crate::model::path::RepoPath;
 use crate::model::plan::{ChangedTest, Style};
 use crate::model::step::{Part, Step};
 
-pub const ECOSYSTEMS: &[&dyn Ecosystem] =
-    &[&javascript::JavaScript, &rust::Rust, &python::Python, &go::Go, &make::Make];
+pub const ECOSYSTEMS: &[&dyn Ecosystem] = &[
+    &javascript::JavaScript,
+    &rust::Rust,
+    &python::Python,
+    &go::Go,
+    &jvm::Jvm,
+    &ruby::Ruby,
+    &php::Php,
+    &perl::Perl,
+    &shell::Shell,
+    &native::Native,
+];
 
 /// Requirements by name.
 pub type Dependencies = BTreeMap<String, String>;
@@ -114,6 +130,8 @@ pub struct Work<'a> {
     pub tests: &'a [RepoPath],
     /// The files in which a side differs from the checkout.
     pub differing: &'a [RepoPath],
+    /// The user's command, if they gave one.
+    pub typed: Option<&'a str>,
 }
 
 /// How a project makes what its tests import.
@@ -265,8 +283,7 @@ pub fn owner_of_manifest(path: &RepoPath) -> Option<&'static dyn Ecosystem> {
 }
 
 pub fn is_lockfile(path: &RepoPath) -> bool {
-    let elsewhere =
-        ["Gemfile.lock", "composer.lock", "mix.lock", "flake.lock", "packages.lock.json", "pubspec.lock"];
+    let elsewhere = ["mix.lock", "flake.lock", "packages.lock.json", "pubspec.lock"];
     let known = ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.lockfiles());
     known.chain(&elsewhere).any(|name| *name == path.name())
 }

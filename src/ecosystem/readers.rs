@@ -73,10 +73,18 @@ impl Search<'_> {
         let between = path.parent().ancestors().take_while(|folder| *folder != nearest);
         let quoted = |word: &str| ['"', '\'', '/'].map(|before| format!("{before}{word}"));
         let is_generic = GENERIC_STEMS.contains(&path.stem());
-        let own_names = [path.name(), path.stem()].into_iter().filter(|_| !is_generic).map(str::to_owned);
-        for clue in
-            own_names.chain(between.map(|folder| folder.name().to_owned())).filter(|clue| clue.len() > 2)
-        {
+        // A stem alone is a weak clue, since it may be any word.
+        let own = |name: &str| (!is_generic).then(|| name.to_owned());
+        let folders: Vec<_> = between.map(|folder| folder.name().to_owned()).collect();
+        let names_a_folder =
+            |text: &str| folders.is_empty() || folders.iter().any(|folder| has_word(text, folder));
+        let clues = [own(path.name()), own(path.stem())]
+            .into_iter()
+            .flatten()
+            .chain(folders.clone())
+            .chain(own(path.stem()));
+        for (rank, clue) in clues.enumerate().filter(|(_, clue)| clue.len() > 2) {
+            let needs_its_folder = rank == 1 && !is_generic && is_data(path);
             let names_it = |(file, text): &&(TestFile, String)| {
                 let is_its_snapshot = clue == path.name() && path.name().starts_with(file.path.name());
                 let is_a_word = clue == path.name() || !is_data(path);
@@ -87,8 +95,13 @@ impl Search<'_> {
                         quoted(&clue).iter().any(|it| has_word(text, it))
                     }
             };
-            let found: Vec<_> =
-                self.below(&nearest).iter().filter(names_it).map(|(file, _)| file.clone()).collect();
+            let found: Vec<_> = self
+                .below(&nearest)
+                .iter()
+                .filter(names_it)
+                .filter(|(_, text)| !needs_its_folder || names_a_folder(text))
+                .map(|(file, _)| file.clone())
+                .collect();
             if !found.is_empty() {
                 return (found, Some(clue));
             }

@@ -55,7 +55,7 @@ fn is_literal(text: &str) -> bool {
 /// `NAME=value`, unless it is about coverage, colour, installing or a service that only CI has.
 pub fn variable(name: &str, value: &str) -> Option<(String, String)> {
     let is_beside_the_point = regex!(
-        r"^(?:CI|PATH|HOME|SHELL|PIP_|UV_|POETRY_|CARGO_|RUSTFLAGS|RUSTDOCFLAGS|RUSTUP|GOFLAGS|GOPROXY|GO111|GITHUB|TOX|PYTEST_ADDOPTS|PYTHONDONT)|COV|COLOR|TOKEN|SECRET|PASSWORD|VERSION|_URL|_HOST|_DSN|UPDATE|BLESS|OVERWRITE"
+        r"^(?:CI|PATH|HOME|SHELL|PIP_|UV_|POETRY_|CARGO_|RUSTFLAGS|RUSTDOCFLAGS|RUSTUP|GOFLAGS|GOPROXY|GO111|GITHUB|TOX|PYTEST_ADDOPTS|PYTHONDONT)|CACHE|COV|COLOR|TOKEN|SECRET|PASSWORD|VERSION|_URL|_HOST|_DSN|UPDATE|BLESS|OVERWRITE"
     );
     let value = value.trim().trim_matches(['"', '\'']);
     (regex!("^[A-Z][A-Z0-9_]*$").is_match(name) && !is_beside_the_point.is_match(name) && is_literal(value))

@@ -7,7 +7,7 @@ use super::finding::Finding;
 use super::side::Side;
 use super::{Conclusion, repeats};
 use crate::model::job::{Attempt, JobId, Observation, Phase, Role};
-use crate::model::plan::{CommandKind, Plan, Scope, TestKind};
+use crate::model::plan::{CommandKind, Plan, Scope, Style, TestKind};
 use crate::model::run::{Ending, Outcome};
 
 /// The answer, or the job that must run first.
@@ -35,11 +35,14 @@ impl<'a> Inquiry<'a> {
     pub fn side(&self, role: Role, attempt: Attempt) -> Side<'a> {
         let job = JobId { role, attempt };
         let has_green = self.seen.iter().position(|seen| seen.job == JobId { role: Role::Green, attempt });
-        // Red goes first, before its time limit is known. If it was stopped then, it has not had its chance.
+        let is_too_short =
+            |seen: &Observation| seen.spec.timeout_ms < repeats::time_limit_ms(self.plan, self.seen, job);
+        // Red goes first, before its time limit is known. If that turns out longer, it has not had its chance.
         let was_cut_short = |at: usize, seen: &Observation| {
-            self.plan.limits_red
-                && seen.run.ending == Ending::TimedOut
+            seen.run.ending == Ending::TimedOut
                 && has_green.is_some_and(|green| at < green)
+                && self.plan.limits_red
+                && is_too_short(seen)
         };
         let runs =
             self.seen.iter().enumerate().filter(|(at, seen)| seen.job == job && !was_cut_short(*at, seen));
@@ -213,11 +216,19 @@ impl<'a> Inquiry<'a> {
             return Ok(kept);
         }
         let blamed = self.blame(kept)?;
-        let built = Attempt { builds: true, ..attempt };
-        let may_run_a_stale_build =
-            matches!(blamed.finding(), Some(Finding::FixNotLoaded(_))) && self.plan.build.is_some();
-        if may_run_a_stale_build && built != attempt && self.progress(built)? >= Progress::SomeDidNotRun {
-            return self.settle(built);
+        if !matches!(blamed.finding(), Some(Finding::FixNotLoaded(_))) {
+            return Ok(blamed);
+        }
+        // The tests may run a stale build, or the fix may be in code that only other options reach.
+        let built =
+            (self.plan.build.is_some() && !attempt.builds).then_some(Attempt { builds: true, ..attempt });
+        for other in built
+            .into_iter()
+            .chain(self.others(attempt, |other| other == CommandKind { style: Style::Everything, ..kind }))
+        {
+            if self.progress(other)? >= Progress::SomeDidNotRun {
+                return self.settle(other);
+            }
         }
         Ok(blamed)
     }

@@ -45,14 +45,14 @@ fn observe(job: JobId, form: &str, plan: &Plan) -> Observation {
                     "NOFILE" => missing.files.push(text("data/new.json")),
                     "OFFLINE" => missing.download = true,
                     "UNLOADED" => {
-                        (ending, results.trouble) = (Some(Ending::Exited(1)), Some(Trouble::DidNotLoad))
+                        (ending, results.trouble) = (Some(Ending::Exited(1)), Some(Trouble::DidNotLoad));
                     }
                     "EMPTY" => results.runner = Some("runner".to_owned()),
                     phase => {
                         (ending, stopped_in) = (
                             Some(Ending::Exited(1)),
                             serde_json::from_value(phase.to_lowercase().into()).unwrap(),
-                        )
+                        );
                     }
                 }
                 continue;
@@ -356,7 +356,10 @@ fn each_side_runs_as_often_as_its_time_allows() {
     assert_eq!([limit(false, "+a", Role::Red), limit(true, "+a", Role::Green)], [600_000; 2]);
     check(
         |plan| plan.limits_red = true,
-        &[("red: HANG / -a -b / -a -b / -a -b | green: +a +b", "proven a b")],
+        &[
+            ("red: HANG / -a -b / -a -b / -a -b | green: +a +b SECONDS", "proven a b"),
+            ("red: HANG / -a -b | green: +a +b", "timed-out"),
+        ],
     );
 }
 
@@ -436,7 +439,7 @@ fn another_command_can_prove_but_hides_no_failure() {
     check(
         |plan| {
             plan.commands =
-                commands(&[(Files, Project), (Files, Plain), (OneFile, Project), (OneFile, Project)])
+                commands(&[(Files, Project), (Files, Plain), (OneFile, Project), (OneFile, Project)]);
         },
         &[
             ("red: -a -b | green@0: UNLOADED | green@1: +a +b", "proven a b"),
@@ -448,7 +451,7 @@ fn another_command_can_prove_but_hides_no_failure() {
     check(
         |plan| {
             (plan.commands, plan.changes_only_types) =
-                (commands(&[(Files, Project), (TypeCheck, Project)]), true)
+                (commands(&[(Files, Project), (TypeCheck, Project)]), true);
         },
         &[
             ("red: +a +b | green: +a +b | red@1: -a -b", "proven a b"),
@@ -466,6 +469,13 @@ fn green_gets_the_build_and_the_files_that_it_turns_out_to_need() {
             ("red: +a +b | green: +a +b | broken-fix: +a +b | red@builds: -a -b", "proven a b"),
             ("red: +a +b | green: +a +b | broken-fix: +a +b | green@builds: BUILD", "fix-not-loaded"),
             ("red: -a -b | green: -a -b | green@builds: +a +b", "fails-on-both"),
+        ],
+    );
+    check(
+        |plan| plan.commands = commands(&[(Scope::Files, Style::Project), (Scope::Files, Style::Everything)]),
+        &[
+            ("red: +a +b | green: +a +b | broken-fix@0: +a +b | red@1: -a -b", "proven a b"),
+            ("red: +a +b | green: +a +b | broken-fix: +a +b", "fix-not-loaded"),
         ],
     );
     check(

@@ -33,7 +33,7 @@ pub enum Style {
     Project,
     /// Only those that the tests are seen to need.
     Plain,
-    /// Every optional feature.
+    /// Every optional feature, or the project's other way of testing.
     Everything,
 }
 

@@ -175,7 +175,7 @@ fn stated_error(text: &str) -> Option<&str> {
 fn telling_line(message: &str) -> Option<&str> {
     // A line such as "assertion failed:" or "panicked at a.rs:3:" only announces the next.
     stated_error(message)
-        .or_else(|| lines_of(message).find(|line| !line.ends_with(':')))
+        .or_else(|| lines_of(message).find(|line| !regex!(r":$|^\S+:[0-9]+$").is_match(line)))
         .or_else(|| lines_of(message).next())
 }
 

@@ -154,9 +154,7 @@ pub fn by_name(path: &RepoPath) -> Option<Why> {
         Some(Why::TestFolder)
     } else {
         let name = path.name();
-        let is_setting = name == ".rspec"
-            || name.starts_with("phpunit.xml")
-            || ECOSYSTEMS.iter().any(|it| it.is_test_setting(name));
+        let is_setting = ECOSYSTEMS.iter().any(|it| it.is_test_setting(name));
         is_setting.then_some(Why::TestSettings)
     }
 }

@@ -14,7 +14,7 @@ fn lines(text: &str) -> Vec<&str> {
 }
 
 /// The changed ranges of lines, old and new.
-fn changed_ranges(old: &[&str], new: &[&str]) -> Vec<(Range<usize>, Range<usize>)> {
+pub fn changed_ranges(old: &[&str], new: &[&str]) -> Vec<(Range<usize>, Range<usize>)> {
     let same_start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
     let same_end = old[same_start..]
         .iter()

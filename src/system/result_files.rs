@@ -41,6 +41,13 @@ impl ResultFiles {
         Ok(reports)
     }
 
+    /// The files that matched before the run, but for those that a project keeps as test data.
+    pub fn earlier(&self) -> impl Iterator<Item = &PathBuf> {
+        self.before
+            .keys()
+            .filter(|path| !path.strip_prefix(&self.start).unwrap_or(path).iter().any(|name| name == "src"))
+    }
+
     fn matching(&self) -> BTreeMap<PathBuf, Stamp> {
         let walk = walkdir::WalkDir::new(&self.start).max_depth(self.depth).into_iter();
         let entries = walk

@@ -119,6 +119,12 @@ impl Place<'_> {
         let result_files = glob
             .map(|glob| ResultFiles::watch(&self.expanded(&glob, &folder), folder.as_ref()))
             .transpose()?;
+        // A build tool that finds its last report may call the tests up to date, and not run them.
+        if let Some((files, found)) =
+            self.files.zip(result_files.as_ref()).filter(|_| !occasion.demands_files)
+        {
+            found.earlier().try_for_each(|path| files.remove(path).doing("remove", path.display()))?;
+        }
         let mut collector = match &step.results {
             Channel::Stream(format) | Channel::Files(format, _) => Some(Collector::new(format)),
             Channel::None | Channel::Console => None,

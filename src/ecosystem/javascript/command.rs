@@ -7,6 +7,7 @@ use super::tool::{Tool, tool_for};
 use super::{MANIFEST, packages};
 use crate::ecosystem::infer::{cases, grouped, selectors, typed_paths};
 use crate::ecosystem::manifest::entries;
+use crate::ecosystem::outline::escaped;
 use crate::ecosystem::{Project, Target};
 use crate::model::job::Phase;
 use crate::model::path::RepoPath;
@@ -68,10 +69,6 @@ pub fn with_programs(step: Step) -> Step {
     let folders: Vec<_> =
         (0..=above).map(|ups| format!("{}/{}node_modules/.bin", FOLDER, "../".repeat(ups))).collect();
     step.hidden_variable("PATH", &format!("{}{}", folders.join(":"), INHERITED))
-}
-
-fn escaped(text: &str) -> String {
-    regex!(r"[\\^$.*+?()\[\]{}|]").replace_all(text, r"\$0").into_owned()
 }
 
 fn launcher(call: &Call, cwd: &RepoPath, first: &Target, project: Project) -> Vec<String> {

@@ -49,15 +49,24 @@ fn tool_for(path: &RepoPath, home: &RepoPath, project: Project) -> Tool {
     }
 }
 
-/// The first call of a runner that the project's tasks make. The later styles do without it.
+/// The first call of a runner that the project's tasks make. Other variables may switch to other code, so they come last.
 fn project_call(cwd: &RepoPath, project: Project, runners: &[&str]) -> Call {
     let calls_it = |words: &[String]| {
         words.iter().take(8).any(|word| runners.iter().any(|it| word.rsplit('/').next() == Some(it)))
             && !words.contains(&"=".to_owned())
     };
-    let calls =
-        if project.style == Style::Project { tasks::calls(cwd, project.files, calls_it) } else { Vec::new() };
-    calls.into_iter().find(|call| call.words.len() > 1 || !call.variables.is_empty()).unwrap_or_default()
+    let mut calls = tasks::calls(cwd, project.files, calls_it)
+        .into_iter()
+        .filter(|call| call.words.len() > 1 || !call.variables.is_empty());
+    let first = calls.next().unwrap_or_default();
+    match project.style {
+        Style::Project => first,
+        Style::Plain => Call::default(),
+        Style::Everything => calls
+            .find(|call| call.variables != first.variables)
+            .map(|call| Call { words: first.words, ..call })
+            .unwrap_or_default(),
+    }
 }
 
 /// The options of the interpreter, such as `-W error`, and those of the runner after it.

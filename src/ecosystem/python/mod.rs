@@ -123,6 +123,7 @@ impl Ecosystem for Python {
         if path.name() == "setup.cfg" {
             return super::blocks::divide(
                 regex!(r"(?m)^\[tool:pytest\].*(?:\n(?:[^\[\n].*)?$)*\n?"),
+                |line| line.starts_with('#'),
                 old,
                 new,
             );

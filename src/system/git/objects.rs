@@ -59,6 +59,7 @@ impl Objects {
         }
         match self.process.try_wait() {
             Ok(None) => Ok(()),
+            _ if crate::system::signals::received().is_some() => crate::system::signals::check(),
             _ => Err(Error::repository("git cat-file stopped, so an object is missing or damaged")
                 .help("run `git fsck`")),
         }

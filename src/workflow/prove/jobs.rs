@@ -80,7 +80,12 @@ impl<'s> Jobs<'s> {
         };
         borrowed.loans.retain(|loan| !matches!(loan, Loan::Copy(path) if is_outdated(path)));
         // Setup commands are trusted to build and install what each side needs.
-        let work = Work { folders: &study.folders, tests: &plan.test_files, differing: &differing };
+        let work = Work {
+            folders: &study.folders,
+            tests: &plan.test_files,
+            differing: &differing,
+            typed: request.command.as_ref().map(|it| it.line.as_str()),
+        };
         let runs_tests = |ecosystem: &&&dyn ecosystem::Ecosystem| {
             plan.tests.iter().take(5).any(|it| ecosystem.tests_in(&it.path, study.diff.new).is_some())
         };

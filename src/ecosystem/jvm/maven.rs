@@ -1,0 +1,111 @@
+//! Maven. It is never asked for more than the tests need, so nothing is installed into `~/.m2`.
+
+use super::{Class, POM, launcher};
+use crate::ecosystem::manifest::grouped;
+use crate::ecosystem::{Dependencies, Division, Project, blocks};
+use crate::model::job::Phase;
+use crate::model::path::RepoPath;
+use crate::model::plan::Style;
+use crate::model::step::{Channel, Format, Step};
+use crate::model::text::regex;
+
+/// Plug-ins that check style, licences or coverage, or that rewrite the sources.
+const SKIPPED: &[&str] = &[
+    "animal.sniffer",
+    "checkstyle",
+    "detekt",
+    "enforcer",
+    "fmt",
+    "formatter",
+    "impsort",
+    "jacoco",
+    "japicmp",
+    "ktlint",
+    "license",
+    "maven.javadoc",
+    "pmd",
+    "rat",
+    "sortpom",
+    "spotbugs",
+    "spotless.apply",
+    "spotless.check",
+];
+
+pub fn dependencies(text: &str) -> Option<Dependencies> {
+    let values = |xml: &str| -> Dependencies {
+        regex!(r"<([\w.-]+)>\s*([^<]*?)\s*</")
+            .captures_iter(xml)
+            .map(|found| (found[1].to_owned(), found[2].to_owned()))
+            .collect()
+    };
+    let text = regex!(r"(?s)<!--.*?-->|<exclusions>.*?</exclusions>").replace_all(text, "");
+    let properties = values(&text);
+    let dependency = |found: regex::Captures| {
+        let fields = values(&found[1]);
+        let field = |name: &str| fields.get(name).map_or("", String::as_str);
+        let version = properties
+            .get(field("version").trim_start_matches("${").trim_end_matches('}'))
+            .map_or(field("version"), String::as_str);
+        (
+            grouped(&format!("{}:{}", field("groupId"), field("artifactId")), field("scope")),
+            if version.is_empty() { "managed" } else { version }.to_owned(),
+        )
+    };
+    text.contains("</project>")
+        .then(|| regex!(r"(?s)<dependency>(.*?)</dependency>").captures_iter(&text).map(dependency).collect())
+}
+
+pub fn divide(old: &str, new: &str) -> Option<Division> {
+    let for_tests = regex!(
+        r"(?m)^[ \t]*(?:<dependency>(?:[^<]|<[^/]|</[^d])*?<scope>test</scope>(?s:.*?)</dependency>|<testResources>(?s:.*?)</testResources>|<plugin>(?:[^<]|<[^/]|</[^p])*?maven-surefire-plugin(?s:.*?)</plugin>)[ \t]*\r?\n"
+    );
+    blocks::divide(for_tests, |line| line.ends_with("dependencies>") || line.starts_with("<!--"), old, new)
+}
+
+pub fn step(module: &RepoPath, classes: &[Class], project: Project) -> Step {
+    let lists_it = |root: &RepoPath, inner: &RepoPath| {
+        let pom = project.files.text(&root.join(POM)).unwrap_or_default();
+        regex!(r"<(?:module|subproject)>\s*([^<\s]+)")
+            .captures_iter(&pom)
+            .any(|found| root.resolve(found[1].trim_end_matches("/pom.xml")).as_ref() == Some(inner))
+    };
+    let root = module
+        .ancestors()
+        .skip(1)
+        .fold(module.clone(), |inner, above| if lists_it(&above, &inner) { above } else { inner });
+    let picked = classes.iter().map(|Class { name, methods }| {
+        let name = name.rsplit('.').next().unwrap_or_default();
+        let has_inner_classes =
+            || project.files.holding(&["@Nested", "Enclosed"]).iter().any(|path| path.stem() == name);
+        match () {
+            () if !methods.is_empty() => format!("{name}#{}", methods.join("+")),
+            () if has_inner_classes() => format!("{name},{name}$*"),
+            () => name.to_owned(),
+        }
+    });
+    // Some modules can use another only as a jar.
+    let goal = if project.style == Style::Everything && root != *module { "package" } else { "test" };
+    let with_upstream = [
+        "-pl".to_owned(),
+        module.seen_from(&root),
+        "-am".to_owned(),
+        "-Dsurefire.failIfNoSpecifiedTests=false".to_owned(),
+    ];
+    Step::new(
+        Phase::Test,
+        &root,
+        launcher(&root, ["mvnw", "mvn", ".mvn/wrapper/maven-wrapper.properties", ".m2"], project),
+    )
+    .args(["-B"])
+    .args((!project.may_download).then_some("--offline"))
+    .args(with_upstream.iter().filter(|_| root != *module))
+    .hidden(SKIPPED.iter().map(|plugin| format!("-D{plugin}.skip=true")))
+    .hidden([
+        "-DfailIfNoTests=false",
+        "-DtrimStackTrace=false",
+        "-Dsurefire.rerunFailingTestsCount=0",
+        "-Dmaven.build.cache.enabled=false",
+    ])
+    .args([format!("-Dtest={}", picked.collect::<Vec<_>>().join(",")), goal.to_owned()])
+    .reporting(Channel::Files(Format::Junit, "**/surefire-reports/TEST-*.xml".to_owned()))
+}

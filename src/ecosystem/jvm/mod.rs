@@ -1,0 +1,258 @@
+//! Java, Kotlin, Groovy and Scala, under Maven or Gradle.
+
+mod gradle;
+mod maven;
+
+use std::collections::BTreeSet;
+
+use camino::Utf8Path;
+
+use super::loan::{BuildFolder, Lender, Loan, Plan};
+use super::{Dependencies, Division, Ecosystem, Project, Selection, Target, TestBlock, infer, outline};
+use crate::model::content::Files;
+use crate::model::path::RepoPath;
+use crate::model::step::Part;
+use crate::model::text::regex;
+use crate::split::classify::by_name;
+
+const POM: &str = "pom.xml";
+const GRADLE_FILES: &[&str] = &["build.gradle", "build.gradle.kts"];
+
+pub struct Jvm;
+
+/// A class to run, with its methods. With none, all of them run.
+struct Class {
+    name: String,
+    methods: Vec<String>,
+}
+
+fn is_a_source(path: &RepoPath) -> bool {
+    ["java", "kt", "groovy", "scala"].contains(&path.extension())
+}
+
+fn is_abstract(path: &RepoPath, source: &str) -> bool {
+    regex!(r"(?:abstract +(?:\w+ +)*class|interface) +(\w+)")
+        .captures_iter(source)
+        .any(|found| &found[1] == path.stem())
+}
+
+/// The classes through which the tests in `path` run: its own, or those that extend it.
+fn concrete_classes(path: &RepoPath, files: &dyn Files, depth: usize) -> Vec<String> {
+    let source = files.text(path).unwrap_or_default();
+    if !is_abstract(path, &source) {
+        let package = regex!(r"(?m)^package +([\w.]+)")
+            .captures(&source)
+            .map(|found| format!("{}.", &found[1]))
+            .unwrap_or_default();
+        let declared =
+            || regex!(r"(?m)^(?:\w+ +)*class +(\w+)").captures_iter(&source).map(|found| found[1].to_owned());
+        // A Kotlin file need not be named after its classes.
+        let names = if declared().any(|name| name == path.stem()) || declared().next().is_none() {
+            vec![path.stem().to_owned()]
+        } else {
+            declared().collect()
+        };
+        return names.iter().map(|name| format!("{package}{name}")).collect();
+    }
+    let extends_it = |other: &RepoPath| {
+        let source = files.text(other).unwrap_or_default();
+        regex!(r"(?:extends|implements|[:,])\s*(\w+)")
+            .captures_iter(&source)
+            .any(|found| &found[1] == path.stem())
+    };
+    let heirs = files
+        .holding(&[path.stem()])
+        .into_iter()
+        .filter(|other| depth < 4 && other != path && is_a_source(other) && extends_it(other));
+    heirs.flat_map(|heir| concrete_classes(&heir, files, depth + 1)).collect()
+}
+
+/// The project's wrapper, unless it would have to download its distribution and may not.
+fn launcher(
+    root: &RepoPath,
+    [wrapper, program, settings, downloads]: [&str; 4],
+    project: Project,
+) -> Vec<String> {
+    let home = project.host.variable("HOME").unwrap_or_default();
+    let downloads = project
+        .host
+        .variable("GRADLE_USER_HOME")
+        .filter(|_| program == "gradle")
+        .unwrap_or(format!("{home}/{downloads}"));
+    let settings = project.files.text(&root.join(settings)).unwrap_or_default();
+    let is_downloaded =
+        regex!(r"distributionUrl.*/([^/\s]+)\.zip").captures(&settings).is_some_and(|found| {
+            let folders = [&found[1], found[1].trim_end_matches("-bin")]
+                .map(|name| Utf8Path::new(&downloads).join("wrapper/dists").join(name));
+            let is_unpacked =
+                |folder: &Utf8Path| project.host.list(folder).iter().any(|name| !name.contains(".zip"));
+            folders
+                .iter()
+                .any(|folder| project.host.list(folder).iter().any(|hash| is_unpacked(&folder.join(hash))))
+        });
+    if project.files.has(&root.join(wrapper)) && (is_downloaded || project.may_download) {
+        vec!["sh".to_owned(), wrapper.to_owned()]
+    } else {
+        vec![program.to_owned()]
+    }
+}
+
+/// A project may have both builds. The one whose output is in the checkout is the one in use.
+fn is_built_by_maven(module: &RepoPath, project: Project) -> bool {
+    let has_gradle = GRADLE_FILES.iter().any(|name| project.files.has(&module.join(name)));
+    let prefers_gradle = || {
+        project.is_installed(&module.join("build")) && !project.is_installed(&module.join("target"))
+            || !project.host.has_program("mvn")
+    };
+    project.files.has(&module.join(POM)) && !(has_gradle && prefers_gradle())
+}
+
+fn module_of(path: &RepoPath, files: &dyn Files) -> Option<RepoPath> {
+    let above_src = path.ancestors().filter(|folder| folder.name() == "src").last().map(|src| src.parent());
+    let with_a_build = files.nearest_folder_with(
+        path,
+        &[POM, GRADLE_FILES[0], GRADLE_FILES[1], "settings.gradle", "settings.gradle.kts"],
+    )?;
+    // A Gradle module needs no build file of its own.
+    Some(
+        above_src
+            .filter(|module| module.is_within(&with_a_build) && !files.has(&with_a_build.join(POM)))
+            .unwrap_or(with_a_build),
+    )
+}
+
+impl Ecosystem for Jvm {
+    fn is_manifest(&self, name: &str) -> bool {
+        name == POM || GRADLE_FILES.contains(&name) || name == "libs.versions.toml"
+    }
+
+    fn lockfiles(&self) -> &'static [&'static str] {
+        &["gradle.lockfile"]
+    }
+
+    fn dependencies(&self, name: &str, text: &str) -> Option<Dependencies> {
+        if name == POM { maven::dependencies(text) } else { gradle::dependencies(name, text) }
+    }
+
+    fn installed(&self) -> &'static [&'static str] {
+        &[".gradle", ".kotlin"]
+    }
+
+    fn divides(&self, path: &RepoPath) -> bool {
+        path.name() == POM || GRADLE_FILES.contains(&path.name())
+    }
+
+    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+        if path.name() == POM { maven::divide(old, new) } else { gradle::divide(old, new) }
+    }
+
+    fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
+        if !is_a_source(path) || by_name(path).is_none() || path.folders().any(|folder| folder == "resources")
+        {
+            return None;
+        }
+        let (source, module) = (files.text(path)?, module_of(path, files)?);
+        let header = regex!(
+            r"(?m)^[ \t]*(?:(?:@.*\n[ \t]*)*@(?:[\w.]+\.)?(?:\w*Test|TestFactory|TestTemplate)\b(?s:.*?)\b(?:void|fun|def|Stream<\w+>) +(?:`([^`]+)`|(\w+))|public void (test\w*)) *\("
+        );
+        let (is_abstract, is_nested) =
+            (is_abstract(path, &source), regex!(r"@Nested|Enclosed").is_match(&source));
+        let tests = outline::blocks(&source, header, |found| {
+            let method = found.extract::<1>().1[0];
+            // Gradle reports a test by its display name, which only running it tells.
+            let is_renamed = !files.has(&module.join(POM))
+                && regex!("DisplayName|Parameterized|Repeated|TestFactory").is_match(&found[0]);
+            let name = if is_renamed { "" } else { method }.to_owned();
+            let group = if is_abstract || is_nested || path.extension() == "kt" { "" } else { path.stem() }
+                .to_owned();
+            TestBlock {
+                name,
+                group,
+                selector: if is_nested { "" } else { method }.to_owned(),
+                ..TestBlock::default()
+            }
+        });
+        let is_named_as_one = regex!(r"(?:Tests?|Spec|Suite|IT)$").is_match(path.stem())
+            && !is_abstract
+            && regex!(r"extends|\) *: *\w+\(|: *\w+\(").is_match(&source);
+        if tests.is_empty() { is_named_as_one.then(|| vec![TestBlock::whole(&source)]) } else { Some(tests) }
+    }
+
+    fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
+        let key = |target: &Target| {
+            let source_set =
+                target.path.folders().skip_while(|folder| *folder != "src").nth(1).unwrap_or("test");
+            Some((module_of(&target.path, project.files)?, source_set.to_owned()))
+        };
+        let part = |((module, source_set), targets): ((RepoPath, String), Vec<&Target>)| {
+            let classes = targets.iter().flat_map(|target| {
+                let methods =
+                    if target.selection == Selection::Tests { target.selectors.clone() } else { Vec::new() };
+                concrete_classes(&target.path, project.files, 0)
+                    .into_iter()
+                    .map(move |name| Class { name, methods: methods.clone() })
+            });
+            let classes: Vec<_> = classes.collect();
+            // Each start of these tools costs seconds, so one step builds and tests. With no report, it did not build.
+            let step = if is_built_by_maven(&module, project) {
+                maven::step(&module, &classes, project)
+            } else {
+                gradle::step(&module, &source_set, &classes, project)
+            };
+            (!classes.is_empty()).then(|| step.into())
+        };
+        infer::grouped(targets, key).into_iter().filter_map(part).collect()
+    }
+
+    fn usual_reports(&self, cwd: &RepoPath, files: &dyn Files) -> Option<&'static str> {
+        let has_a_build = [POM, "settings.gradle", "settings.gradle.kts"]
+            .iter()
+            .chain(GRADLE_FILES)
+            .any(|name| files.has(&cwd.join(name)));
+        has_a_build.then_some("**/{surefire-reports,failsafe-reports,test-results/*}/TEST-*.xml")
+    }
+
+    fn borrow(&self, lender: &Lender) -> Plan {
+        let sources = lender.files.paths().iter().filter(|path| is_a_source(path));
+        let folders: BTreeSet<_> =
+            sources.filter_map(|path| path.ancestors().filter(|it| it.name() == "src").last()).collect();
+        let modules: BTreeSet<_> =
+            folders.iter().filter_map(|src| module_of(&src.join("a"), lender.files)).collect();
+        let mut outputs = BTreeSet::new();
+        for module in &modules {
+            outputs.extend(lender.files.has(&module.join(POM)).then(|| module.join("target")));
+            if let Some(root) = gradle::root(module, lender.files) {
+                outputs.extend([module.join("build"), root.join(".gradle")]);
+            }
+        }
+        let is_tracked = |folder: &RepoPath| {
+            lender
+                .files
+                .paths()
+                .get(lender.files.paths().partition_point(|it| *it < folder.join("!")))
+                .is_some_and(|it| it.is_within(folder))
+        };
+        let build = |path| {
+            Loan::Build(BuildFolder {
+                path,
+                seed: None,
+                is_worth_copying: |_| true,
+                keeps_removed_files: true,
+            })
+        };
+        let mut plan = Plan {
+            loans: outputs.into_iter().filter(|it| !is_tracked(it)).map(build).collect(),
+            ..Plan::default()
+        };
+        plan.loans.extend(lender.ignored_named(&["local.properties"]).map(Loan::Copy));
+        if !modules.is_empty() {
+            // A daemon would outlive the run, and a cached result is no run.
+            let inherited = lender.host.variable("GRADLE_OPTS").unwrap_or_default();
+            plan.set(
+                "GRADLE_OPTS",
+                format!("{inherited} -Dorg.gradle.daemon=false -Dorg.gradle.caching=false").trim_start(),
+            );
+        }
+        plan
+    }
+}

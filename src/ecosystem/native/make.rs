@@ -1,0 +1,110 @@
+//! Make. What a Makefile says about tests is test code: red needs it, and weakening it proves nothing.
+
+use super::jobs;
+use crate::ecosystem::{Build, Division, Work, blocks, is_generator_input};
+use crate::model::content::Files;
+use crate::model::job::Phase;
+use crate::model::path::RepoPath;
+use crate::model::step::{Part, Step};
+use crate::model::text::{has_word, regex};
+
+pub const FILES: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
+
+pub struct Rule {
+    name: String,
+    prerequisites: Vec<String>,
+    recipe: String,
+}
+
+fn text(folder: &RepoPath, files: &dyn Files) -> String {
+    FILES.iter().find_map(|name| files.text(&folder.join(name))).unwrap_or_default().replace("\\\n", " ")
+}
+
+fn rules(folder: &RepoPath, files: &dyn Files) -> Vec<Rule> {
+    let rule = |found: regex::Captures| Rule {
+        name: found[1].to_owned(),
+        prerequisites: found[2].split_whitespace().filter(|word| *word != "|").map(str::to_owned).collect(),
+        recipe: found[3].to_owned(),
+    };
+    regex!(r"(?m)^([\w./-]+) *:([^=\n#;]*)(?:[#;].*)?$((?:\n\t.*)*)")
+        .captures_iter(&text(folder, files))
+        .map(rule)
+        .collect()
+}
+
+pub fn test_rule(folder: &RepoPath, files: &dyn Files) -> Option<Rule> {
+    rules(folder, files)
+        .into_iter()
+        .filter_map(|rule| {
+            Some((["test", "check", "tests"].iter().position(|name| *name == rule.name)?, rule))
+        })
+        .min_by_key(|it| it.0)
+        .map(|it| it.1)
+}
+
+pub fn mentions(folder: &RepoPath, path: &RepoPath, files: &dyn Files) -> bool {
+    has_word(&text(folder, files), path.stem())
+}
+
+/// Whether the test rule runs this file's program with no arguments, and nothing ships it.
+pub fn runs_bare(folder: &RepoPath, path: &RepoPath, files: &dyn Files) -> bool {
+    let ships_it = |rule: &Rule| {
+        ["all", "install"].contains(&&*rule.name)
+            && (has_word(&rule.recipe, path.stem()) || rule.prerequisites.iter().any(|it| it == path.stem()))
+    };
+    let runs_it = |line: &str| line.trim().trim_start_matches('@').strip_prefix("./") == Some(path.stem());
+    test_rule(folder, files).is_some_and(|rule| rule.recipe.lines().any(runs_it))
+        && !rules(folder, files).iter().any(ships_it)
+}
+
+pub fn divide(old: &str, new: &str) -> Option<Division> {
+    let for_tests = regex!(
+        r"(?mi)^(?:(?:[\w./$()-]*[_/(-])?(?:unit)?(?:tests?|check)(?:[-_./)][\w./$()-]*)? *(?::(?:[^=\n](?:.*\\\r?\n)*.*)?(?:\n\t.*)*|[:+?]?=(?:.*\\\r?\n)*.*))(?:\n|\z)"
+    );
+    blocks::divide(for_tests, |line| line.starts_with('#') || line.starts_with(".PHONY"), old, new)
+}
+
+pub fn part(root: &RepoPath, files: &dyn Files) -> Option<Part> {
+    let (rule, all) = (test_rule(root, files)?, rules(root, files));
+    let is_phony =
+        |name: &String| all.iter().any(|rule| rule.name == ".PHONY" && rule.prerequisites.contains(name));
+    // A prerequisite may itself run tests, and then its failure would pass for a build error.
+    let is_a_file = |name: &&String| {
+        !name.contains('$')
+            && (*name == "all"
+                || !is_phony(name)
+                    && !regex!(r"^(?:tests?|check|run)[-_]|[-_](?:tests|check)$").is_match(name))
+    };
+    let goals: Vec<_> = rule.prerequisites.iter().filter(is_a_file).collect();
+    let build = (!goals.is_empty())
+        .then(|| Step::new(Phase::Build, root, ["make"]).hidden(["-j", &jobs()]).args(goals));
+    Some(Part {
+        builds: Vec::from_iter(build),
+        test: Step::new(Phase::Test, root, ["make", &rule.name]),
+        is_incremental: false,
+    })
+}
+
+/// The rule that makes what tests in any language may need. A default rule may do anything, so it must look harmless.
+pub fn build(work: &Work, files: &dyn Files) -> Option<Build> {
+    let folder =
+        work.folders.iter().find_map(|folder| files.nearest_folder_with(&folder.join("a"), FILES))?;
+    let all = rules(&folder, files);
+    let is_harmless = |rule: &&Rule| {
+        let needed = all.iter().filter(|other| rule.prerequisites.contains(&other.name));
+        needed.chain([*rule]).all(|it| {
+            !regex!(r"install|docker|publish|upload|deploy|curl|wget|sudo|\btest|check|lint")
+                .is_match(&format!("{} {}", it.name, it.recipe))
+        })
+    };
+    let named = |names: &[&str]| all.iter().filter(is_harmless).find(|rule| names.contains(&&*rule.name));
+    let compiles = work.differing.iter().any(|path| {
+        super::is_a_source(path) || ["h", "hpp"].contains(&path.extension()) || is_generator_input(path)
+    });
+    let default =
+        || all.iter().find(|rule| !rule.name.starts_with('.')).filter(is_harmless).filter(|_| compiles);
+    let rule = named(&["generate", "gen", "codegen", "proto", "protos"])
+        .or_else(|| named(&["build", "all"]))
+        .or_else(default)?;
+    Some(Build { steps: vec![Step::new(Phase::Build, &folder, ["make", &rule.name])], is_needed: false })
+}

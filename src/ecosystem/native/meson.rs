@@ -1,0 +1,99 @@
+//! Meson. Its introspection files say which tests run the changed programs.
+
+use camino::Utf8Path;
+use serde_json::Value;
+
+use super::{Configured, says_test};
+use crate::ecosystem::manifest::strings;
+use crate::ecosystem::{Division, Project, Target, blocks};
+use crate::model::host::Host;
+use crate::model::job::Phase;
+use crate::model::step::{Channel, Format, Part, Step};
+use crate::model::text::regex;
+
+pub const BUILD: &str = "meson.build";
+
+fn info(folder: &Utf8Path, name: &str, host: &dyn Host) -> Value {
+    host.text(&folder.join(format!("meson-info/{name}.json")))
+        .and_then(|text| serde_json::from_str(&text).ok())
+        .unwrap_or_default()
+}
+
+pub fn is_built_from(folder: &Utf8Path, source: &Utf8Path, host: &dyn Host) -> bool {
+    info(folder, "meson-info", host)["directories"]["source"]
+        .as_str()
+        .is_some_and(|home| host.real_path(home.as_ref()) == host.real_path(source))
+}
+
+pub fn divide(old: &str, new: &str) -> Option<Division> {
+    let calls = regex!(
+        r"(?m)^[ \t]*(?:\w+ *= *)?(?:test|executable|subdir)\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)[ \t]*\r?\n"
+    );
+    let for_tests: Vec<_> = [old, new]
+        .into_iter()
+        .flat_map(|text| calls.find_iter(text))
+        .filter(|call| says_test(call.as_str()))
+        .map(|call| regex::escape(call.as_str()))
+        .collect();
+    blocks::divide(
+        &regex::Regex::new(&for_tests.join("|")).ok().filter(|_| !for_tests.is_empty())?,
+        |line| line.starts_with('#'),
+        old,
+        new,
+    )
+}
+
+/// The name of each test that needs a program built from any of `sources`, with the files to build for it.
+fn tests(cwd: &Utf8Path, folder: &str, sources: &[String], host: &dyn Host) -> Vec<(String, Vec<String>)> {
+    let folder = cwd.join(folder);
+    let (targets, tests) = (info(&folder, "intro-targets", host), info(&folder, "intro-tests", host));
+    let target = |id: &str| targets.as_array().into_iter().flatten().find(|it| it["id"] == id);
+    let is_changed = |target: &Value| {
+        let mut own =
+            target["target_sources"].as_array().into_iter().flatten().flat_map(|it| strings(&it["sources"]));
+        own.any(|path| sources.iter().any(|source| cwd.join(source) == path))
+    };
+    let wanted = |test: &Value| {
+        let needed: Vec<_> = strings(&test["depends"]).filter_map(target).collect();
+        let files = needed
+            .iter()
+            .flat_map(|it| strings(&it["filename"]))
+            .filter_map(|path| Some(Utf8Path::new(path).strip_prefix(&folder).ok()?.to_string()));
+        Some((test["name"].as_str()?.to_owned(), files.collect()))
+            .filter(|_| needed.iter().any(|it| is_changed(it)))
+    };
+    tests.as_array().into_iter().flatten().filter_map(wanted).collect()
+}
+
+pub fn part(build: &Configured, targets: &[&Target], project: Project) -> Part {
+    let (root, folder) = (&build.root, build.folder.seen_from(&build.root));
+    let typed = build
+        .users
+        .as_ref()
+        .and_then(|users| project.host.text(&users.join("meson-private/cmd_line.txt")))
+        .unwrap_or_default();
+    let chosen =
+        regex!(r"(?m)^(\S+) = (.*)$").captures_iter(typed.split("[properties]").next().unwrap_or_default());
+    let chosen = chosen
+        .filter(|it| &it[1] != "wrap_mode" && !it[2].contains(project.checkout.as_str()))
+        .map(|it| format!("-D{}={}", &it[1], &it[2]));
+    let set_up = Step::new(Phase::Build, root, ["meson", "setup", &folder])
+        .args(chosen)
+        .hidden((!project.may_download).then_some("--wrap-mode=nodownload"));
+    let sources: Vec<_> = targets.iter().map(|target| target.path.seen_from(root)).collect();
+    let ninja = || Step::new(Phase::Build, root, ["ninja", "-C", &folder]);
+    let compile = ninja().later({
+        let (folder, sources) = (folder.clone(), sources.clone());
+        move |host, cwd| {
+            tests(cwd, &folder, &sources, host).into_iter().flat_map(|(_, files)| files).collect()
+        }
+    });
+    let builds = vec![set_up, ninja().args(["build.ninja"]), compile];
+    let test = Step::new(Phase::Test, root, ["meson", "test", "-C", &folder, "--print-errorlogs"])
+        .hidden(["--no-rebuild"])
+        .reporting(Channel::Files(Format::Junit, format!("{folder}/meson-logs/testlog.junit.xml")))
+        .later(move |host, cwd| {
+            tests(cwd, &folder, &sources, host).into_iter().map(|(name, _)| name).collect()
+        });
+    Part { builds, test, is_incremental: true }
+}

@@ -1,0 +1,306 @@
+//! C and C++, under CMake, Meson or Make. Each side builds in a folder of its own, never in the user's.
+
+mod cmake;
+mod make;
+mod meson;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::loan::{BuildFolder, Lender, Loan, Plan};
+use super::manifest::grouped;
+use super::{Build, Dependencies, Division, Ecosystem, Project, Target, TestBlock, Work, infer, outline};
+use crate::model::content::Files;
+use crate::model::host::Host;
+use crate::model::path::RepoPath;
+use crate::model::step::Part;
+use crate::model::text::{has_word, regex};
+use crate::split::classify::{by_name, is_sample};
+
+pub struct Native;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Tool {
+    CMake,
+    Meson,
+    Make,
+}
+
+/// A project that is configured into a build folder.
+struct Configured {
+    root: RepoPath,
+    /// Where each side builds.
+    folder: RepoPath,
+    /// The user's own build folder, which gives the options.
+    users: Option<Utf8PathBuf>,
+}
+
+fn is_a_source(path: &RepoPath) -> bool {
+    ["c", "cc", "cpp", "cxx"].contains(&path.extension())
+}
+
+/// As in `xmltest.cpp` and `testlex.c`.
+fn says_test(name: &str) -> bool {
+    regex!(r"(?i-u)test").is_match(name)
+        && !regex!(r"(?i-u)(?:la|con|at|pro|fas|shor|de|grea)test").is_match(name)
+}
+
+fn jobs() -> String {
+    std::thread::available_parallelism().map_or(1, usize::from).to_string()
+}
+
+impl Tool {
+    fn files(self) -> &'static [&'static str] {
+        match self {
+            Self::CMake => &[cmake::LISTS],
+            Self::Meson => &[meson::BUILD],
+            Self::Make => make::FILES,
+        }
+    }
+
+    /// The top of the project that `path` is in.
+    fn root(self, path: &RepoPath, files: &dyn Files) -> Option<RepoPath> {
+        let mut holding =
+            path.ancestors().filter(|folder| self.files().iter().any(|name| files.has(&folder.join(name))));
+        if self == Self::Make {
+            holding.find(|folder| make::test_rule(folder, files).is_some())
+        } else {
+            holding.last()
+        }
+    }
+
+    fn configured(
+        self,
+        root: RepoPath,
+        (host, checkout): (&dyn Host, &Utf8Path),
+        files: &dyn Files,
+    ) -> Configured {
+        let source = checkout.join(root.as_str());
+        let is_its_build = |folder: &Utf8PathBuf| {
+            if self == Self::CMake {
+                cmake::is_built_from(folder, &source, host)
+            } else {
+                meson::is_built_from(folder, &source, host)
+            }
+        };
+        let inside = |folder: &Utf8Path| {
+            host.list(folder).into_iter().map(|name| folder.join(name)).collect::<Vec<_>>()
+        };
+        let places = [
+            source.clone(),
+            source.join("build"),
+            source.join("out"),
+            source.join("out/build"),
+            source.join(".."),
+        ];
+        let mut candidates = [source.join("build")]
+            .into_iter()
+            .chain(places.iter().flat_map(|it| inside(it).into_iter().take(500)));
+        let users = candidates.find(is_its_build).and_then(|folder| host.real_path(&folder));
+        let is_free =
+            |folder: &RepoPath| !folder.is_top() && !files.paths().iter().any(|path| path.is_within(folder));
+        let same_name =
+            users.as_ref().and_then(|users| users.strip_prefix(checkout).ok()).map(RepoPath::from_path);
+        let usual = root.join(if self == Self::CMake { "build" } else { "builddir" });
+        Configured {
+            folder: same_name
+                .into_iter()
+                .chain([usual])
+                .find(is_free)
+                .unwrap_or(root.join("regression-proof-build")),
+            root,
+            users,
+        }
+    }
+}
+
+/// The tool that the user has configured, else Make if it can test, since that is what a bare checkout runs.
+fn tool_for(path: &RepoPath, project: Project) -> Option<(Tool, RepoPath)> {
+    let found: Vec<_> = [Tool::CMake, Tool::Meson, Tool::Make]
+        .into_iter()
+        .filter_map(|tool| Some((tool, tool.root(path, project.files)?)))
+        .collect();
+    let rank = |(tool, root): &(Tool, RepoPath)| match tool {
+        Tool::Make if make::mentions(root, path, project.files) => 1,
+        Tool::Make => 3,
+        _ if tool
+            .configured(root.clone(), (project.host, project.checkout), project.files)
+            .users
+            .is_some() =>
+        {
+            0
+        }
+        _ => 2,
+    };
+    found.into_iter().min_by_key(rank)
+}
+
+impl Ecosystem for Native {
+    fn is_manifest(&self, name: &str) -> bool {
+        ["vcpkg.json", "conanfile.txt"].contains(&name)
+    }
+
+    fn lockfiles(&self) -> &'static [&'static str] {
+        &["conan.lock"]
+    }
+
+    fn dependencies(&self, name: &str, text: &str) -> Option<Dependencies> {
+        if name == "conanfile.txt" {
+            return Some(
+                regex!(r"(?m)^([\w.+-]+)/(\S+)")
+                    .captures_iter(text)
+                    .map(|found| (found[1].to_owned(), found[2].to_owned()))
+                    .collect(),
+            );
+        }
+        let manifest = super::manifest::json(text)?;
+        let dependency = |it: &serde_json::Value| {
+            Some((
+                grouped(it.as_str().or(it["name"].as_str())?, ""),
+                it["version>="].as_str().unwrap_or("any").to_owned(),
+            ))
+        };
+        Some(manifest["dependencies"].as_array().into_iter().flatten().filter_map(dependency).collect())
+    }
+
+    fn environment_marks(&self) -> &'static [&'static str] {
+        &["CMakeCache.txt"]
+    }
+
+    fn test_modules(&self, paths: &[&RepoPath], files: &dyn Files) -> Vec<RepoPath> {
+        let is_one = |path: &&&RepoPath| {
+            let is_run_as_one =
+                || Tool::Make.root(path, files).is_some_and(|root| make::runs_bare(&root, path, files));
+            let runs_tests =
+                |source: String| regex!(r"(?m)\bmain *\(|^TEST(?:_[A-Z]+)? *\(").is_match(&source);
+            is_a_source(path)
+                && (says_test(path.stem()) || is_run_as_one())
+                && files.text(path).is_some_and(runs_tests)
+        };
+        paths.iter().filter(is_one).map(|path| (*path).clone()).collect()
+    }
+
+    fn divides(&self, path: &RepoPath) -> bool {
+        [cmake::LISTS, meson::BUILD].iter().chain(make::FILES).any(|name| *name == path.name())
+    }
+
+    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+        match path.name() {
+            cmake::LISTS => cmake::divide(old, new),
+            meson::BUILD => meson::divide(old, new),
+            _ => make::divide(old, new),
+        }
+    }
+
+    fn registers_tests(&self, path: &RepoPath) -> bool {
+        self.divides(path)
+    }
+
+    fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
+        if !is_a_source(path)
+            || is_sample(path)
+            || by_name(path).is_none() && self.test_modules(&[path], files).is_empty()
+        {
+            return None;
+        }
+        let source = files.text(path)?;
+        let header = regex!(
+            r#"(?m)^[ \t]*(?:(?:TYPED_)?TEST(?:_[FP])?\(\s*(\w+),\s*(\w+)\s*\)|(?:TEST_CASE|SCENARIO)\(\s*"([^"\\]*)")"#
+        );
+        let by_cmake = Tool::CMake.root(path, files).is_some();
+        let is_discovered = std::cell::LazyCell::new(|| {
+            by_cmake && !files.holding(&["catch_discover_tests", "doctest_discover_tests"]).is_empty()
+        });
+        let tests = outline::blocks(&source, header, |found| match found.get(3) {
+            Some(title) if *is_discovered => TestBlock {
+                name: format!("{}\n", title.as_str()),
+                selector: title.as_str().to_owned(),
+                ..TestBlock::default()
+            },
+            None if by_cmake => TestBlock {
+                group: found[1].to_owned(),
+                selector: format!("{}.{}", &found[1], &found[2]),
+                ..outline::called(&found[2])
+            },
+            // The runner names only the program.
+            _ => TestBlock::default(),
+        });
+        if tests.is_empty() {
+            regex!(r"\bmain *\(|\bRUN_TEST\(|^[A-Z_]*TEST")
+                .is_match(&source)
+                .then(|| vec![TestBlock::whole(&source)])
+        } else {
+            Some(tests)
+        }
+    }
+
+    fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
+        let part = |((tool, root), targets): ((Tool, RepoPath), Vec<&Target>)| {
+            let configured =
+                || tool.configured(root.clone(), (project.host, project.checkout), project.files);
+            match tool {
+                Tool::CMake => Some(cmake::part(&configured(), &targets, project)),
+                Tool::Meson => Some(meson::part(&configured(), &targets, project)),
+                Tool::Make => make::part(&root, project.files),
+            }
+        };
+        infer::grouped(targets, |target| tool_for(&target.path, project))
+            .into_iter()
+            .filter_map(part)
+            .collect()
+    }
+
+    fn build(&self, work: &Work, project: Project) -> Option<Build> {
+        let with_cmake = work.folders.iter().find_map(|folder| Tool::CMake.root(folder, project.files));
+        let configured = with_cmake
+            .map(|root| Tool::CMake.configured(root, (project.host, project.checkout), project.files));
+        match configured.filter(|it| it.users.is_some()) {
+            // An inferred test in C builds just what it needs.
+            _ if work.typed.is_none() && work.tests.iter().any(is_a_source) => None,
+            Some(build) => {
+                let uses_it = |line: &str| {
+                    has_word(line, build.folder.name()) && !regex!(r"\b(?:cmake|make|ninja)\b").is_match(line)
+                };
+                Some(Build {
+                    steps: cmake::part(&build, &[], project).builds,
+                    is_needed: work.typed.is_some_and(uses_it),
+                })
+            }
+            None => make::build(work, project.files),
+        }
+    }
+
+    fn builds_for_any_language(&self) -> bool {
+        true
+    }
+
+    fn borrow(&self, lender: &Lender) -> Plan {
+        let mut plan = Plan::default();
+        for tool in [Tool::CMake, Tool::Meson] {
+            let roots: std::collections::BTreeSet<_> =
+                lender.folders.iter().filter_map(|folder| tool.root(folder, lender.files)).collect();
+            for root in roots {
+                let Configured { folder, users, .. } =
+                    tool.configured(root, (lender.host, lender.checkout), lender.files);
+                plan.loans.push(Loan::Build(BuildFolder {
+                    path: folder,
+                    seed: None,
+                    is_worth_copying: |_| true,
+                    keeps_removed_files: false,
+                }));
+                let fetched = users
+                    .iter()
+                    .filter(|_| lender.may_borrow)
+                    .flat_map(|users| cmake::fetched(users, lender.host));
+                let copy = |(name, from): (String, _)| Loan::Packages {
+                    from: Some(from),
+                    to: lender.scratch.join("support/cmake").join(name),
+                    overrides: Vec::new(),
+                };
+                plan.loans.extend(fetched.map(copy));
+            }
+        }
+        let subprojects = lender.ignored.iter().filter(|path| path.parent().name() == "subprojects");
+        plan.loans.extend(subprojects.cloned().map(Loan::Copy));
+        plan
+    }
+}

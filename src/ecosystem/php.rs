@@ -1,0 +1,165 @@
+//! PHP, with PHPUnit or Pest. Composer's autoloader finds code from its own folder, so a copy of it loads the copy's.
+
+use super::loan::{Lender, Plan};
+use super::manifest::{self, keys};
+use super::{Dependencies, Division, Ecosystem, Pins, Project, Target, TestBlock, infer, outline};
+use crate::model::content::Files;
+use crate::model::job::Phase;
+use crate::model::path::RepoPath;
+use crate::model::step::{Channel, Format, Part, RESULTS, Step};
+use crate::model::text::regex;
+use crate::split::classify::is_sample;
+
+const MANIFEST: &str = "composer.json";
+const LOCKFILE: &str = "composer.lock";
+
+pub struct Php;
+
+fn step(target: &Target, project: Project) -> Step {
+    let settings = ["phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml", MANIFEST];
+    let cwd = settings
+        .iter()
+        .find_map(|name| project.files.nearest_folder_with(&target.path, &[name]))
+        .unwrap_or_default();
+    let manifest = project.files.text(&cwd.join(MANIFEST)).unwrap_or_default();
+    let name = if manifest.contains("\"pestphp/pest\"") { "pest" } else { "phpunit" };
+    let installed = format!("vendor/bin/{name}");
+    let will_be_installed = project.may_download && manifest.contains(&format!("/{name}\""));
+    let program =
+        if will_be_installed || project.is_installed(&cwd.join(&installed)) { &installed } else { name };
+    let methods = infer::selectors(&[target]).map(|names| format!(r"/::(?:{})\b/", names.join("|")));
+    let cases = infer::cases(&[target]).map(|names| {
+        format!("/{}/", names.iter().map(|it| outline::escaped(it)).collect::<Vec<_>>().join("|"))
+    });
+    let file = format!("{RESULTS}/phpunit.xml");
+    Step::new(Phase::Test, &cwd, [program, "--no-coverage"])
+        .hidden(["--log-junit", &file])
+        .args(methods.or(cases).into_iter().flat_map(|filter| ["--filter".to_owned(), filter]))
+        .args([target.path.seen_from(&cwd)])
+        .reporting(Channel::Files(Format::Junit, file))
+}
+
+impl Ecosystem for Php {
+    fn is_manifest(&self, name: &str) -> bool {
+        name == MANIFEST
+    }
+
+    fn lockfiles(&self) -> &'static [&'static str] {
+        &[LOCKFILE]
+    }
+
+    fn dependencies(&self, _name: &str, text: &str) -> Option<Dependencies> {
+        let (manifest, mut found) = (manifest::json(text)?, Dependencies::new());
+        manifest::add_table(&mut found, &manifest["require"], "");
+        manifest::add_table(&mut found, &manifest["require-dev"], "dev");
+        Some(found)
+    }
+
+    fn path_dependency(&self, name: &str) -> Option<&'static regex::Regex> {
+        (name == MANIFEST).then(|| regex!(r#""url":\s*"(\.\./[^"*]+)""#))
+    }
+
+    fn installed(&self) -> &'static [&'static str] {
+        &[".phpunit.cache", ".phpunit.result.cache"]
+    }
+
+    fn is_test_setting(&self, name: &str) -> bool {
+        name.starts_with("phpunit.") && name.contains(".xml")
+    }
+
+    fn divides(&self, path: &RepoPath) -> bool {
+        path.name() == MANIFEST
+    }
+
+    fn divide(&self, _path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+        let for_tests = [keys(&["require-dev"]), keys(&["autoload-dev"]), keys(&["scripts", "test"])];
+        manifest::divide((&manifest::json(old)?, &manifest::json(new)?), &for_tests, &[], |parts| {
+            manifest::graft_json(old, new, parts)
+        })
+    }
+
+    fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
+        let source = (path.name().ends_with("Test.php") && !is_sample(path)).then(|| files.text(path))??;
+        let header = regex!(
+            r"(?m)^[ \t]*(?:(?:#\[Test\]|(?:/\*)?\* @test\b)(?s:.*?)function +(\w+)|(?:public +)?function +(test\w*))"
+        );
+        let mut tests = outline::blocks(&source, header, |found| TestBlock {
+            group: path.stem().to_owned(),
+            ..outline::called(found.extract::<1>().1[0])
+        });
+        // A provider is found by name, in an annotation that stands above the test.
+        for test in &mut tests {
+            let above: Vec<_> = source.lines().take(test.lines.0 - 1).collect();
+            let annotations =
+                above.iter().rev().take_while(|line| line.trim_start().starts_with(['*', '#', '/']));
+            test.source.extend(annotations.filter(|line| line.contains("ataProvider")).copied());
+        }
+        (!source.contains("abstract class"))
+            .then(|| if tests.is_empty() { vec![TestBlock::whole(&source)] } else { tests })
+    }
+
+    /// PHPUnit before version 10 takes one file at a time.
+    fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
+        targets.iter().map(|target| step(target, project).into()).collect()
+    }
+
+    fn is_pinning(&self, path: &RepoPath) -> bool {
+        [MANIFEST, LOCKFILE].contains(&path.name())
+    }
+
+    fn pins(&self, path: &RepoPath, text: &str) -> Option<Pins> {
+        if path.name() == MANIFEST {
+            return Some(
+                manifest::without_groups(self.dependencies(MANIFEST, text)?)
+                    .into_iter()
+                    .filter(|(name, _)| name.contains('/'))
+                    .collect(),
+            );
+        }
+        let lock = manifest::json(text)?;
+        let packages =
+            ["packages", "packages-dev"].into_iter().filter_map(|key| lock[key].as_array()).flatten();
+        Some(
+            packages
+                .filter_map(|it| Some((it["name"].as_str()?.to_owned(), it["version"].as_str()?.to_owned())))
+                .collect(),
+        )
+    }
+
+    fn has_packages(&self, folder: &RepoPath, project: Project) -> bool {
+        folder.ancestors().any(|above| project.is_installed(&above.join("vendor/autoload.php")))
+    }
+
+    fn install(&self, pinning: &[RepoPath], project: Project) -> Option<Vec<Step>> {
+        let step =
+            Step::new(Phase::Install, &pinning[0].parent(), ["composer", "install", "--no-interaction"]);
+        let step =
+            if project.may_download { step } else { step.hidden_variable("COMPOSER_DISABLE_NETWORK", "1") };
+        Some(vec![Step { changes_packages_with: Some("autoload.php"), ..step }])
+    }
+
+    /// A map of classes that was made in the checkout lacks those that only another tree has.
+    fn build(&self, work: &super::Work, project: Project) -> Option<super::Build> {
+        let folder = work
+            .folders
+            .iter()
+            .find_map(|folder| project.files.nearest_folder_with(&folder.join("a"), &[MANIFEST]))?;
+        let step = Step::new(Phase::Build, &folder, ["composer", "dump-autoload", "--dev", "--no-scripts"]);
+        let is_needed =
+            work.differing.iter().any(|path| path.name() == MANIFEST) && project.host.has_program("composer");
+        self.has_packages(&folder, project).then(|| super::Build {
+            steps: vec![Step { changes_packages_with: Some("autoload.php"), ..step }],
+            is_needed,
+        })
+    }
+
+    fn borrow(&self, lender: &Lender) -> Plan {
+        let vendored =
+            lender.ignored_named(&["vendor"]).filter(|path| lender.files.has(&path.parent().join(MANIFEST)));
+        let locks = lender.ignored_named(&[LOCKFILE]).map(super::loan::Loan::Copy);
+        Plan {
+            loans: vendored.map(|path| lender.packages(&path, Vec::new())).chain(locks).collect(),
+            ..Plan::default()
+        }
+    }
+}

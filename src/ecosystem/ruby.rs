@@ -1,0 +1,227 @@
+//! Ruby, with RSpec, Minitest or test-unit.
+
+use super::loan::{Lender, Loan, Plan};
+use super::{
+    Dependencies, Division, Ecosystem, Pins, Project, Selection, Target, TestBlock, blocks, infer, outline,
+};
+use crate::model::content::Files;
+use crate::model::job::Phase;
+use crate::model::path::RepoPath;
+use crate::model::plan::Style;
+use crate::model::step::{Channel, Format, Part, RESULTS, Step};
+use crate::model::text::regex;
+use crate::split::classify::is_sample;
+
+const LOCKFILE: &str = "Gemfile.lock";
+
+pub struct Ruby;
+
+fn home(path: &RepoPath, files: &dyn Files) -> RepoPath {
+    let above_the_tests = path
+        .ancestors()
+        .filter(|folder| ["spec", "test"].contains(&folder.name()))
+        .last()
+        .map(|folder| folder.parent());
+    above_the_tests.or_else(|| files.nearest_folder_with(path, &["Gemfile", "Rakefile"])).unwrap_or_default()
+}
+
+fn is_rspec(path: &RepoPath, source: &str) -> bool {
+    path.stem().ends_with("_spec") && !regex!(r"minitest|\.must_").is_match(source)
+}
+
+/// The folders that the project's Rakefile or runner script puts on the load path.
+fn load_path(cwd: &RepoPath, files: &dyn Files) -> Vec<String> {
+    let scripts: String = ["Rakefile", "run-test.rb", "test/run-test.rb", "test/run.rb"]
+        .iter()
+        .filter_map(|name| files.text(&cwd.join(name)))
+        .collect();
+    let lines = scripts.lines().filter(|line| regex!(r"\.libs\b|\$LOAD_PATH|\$:").is_match(line));
+    let named = lines
+        .flat_map(|line| regex!(r#"["']([\w/.-]+)["']"#).captures_iter(line))
+        .map(|found| found[1].to_owned());
+    let mut folders = vec!["lib".to_owned(), "test".to_owned()];
+    folders.extend(named.filter(|name| !["lib", "test"].contains(&&**name) && !name.starts_with(['/', '.'])));
+    folders.into_iter().map(|folder| format!("-I{folder}")).collect()
+}
+
+fn step(cwd: &RepoPath, targets: &[&Target], by_rspec: bool, project: Project) -> Step {
+    let lockfile = cwd
+        .ancestors()
+        .map(|folder| folder.join(LOCKFILE))
+        .find(|path| project.files.has(path) || project.ignored.contains(path));
+    let has_a_gemfile = cwd.ancestors().any(|folder| project.files.has(&folder.join("Gemfile")));
+    // Without a lockfile, Bundler would insist on every gem that the project lists.
+    let is_bundled =
+        has_a_gemfile && (lockfile.is_some() || project.may_download) == (project.style == Style::Project);
+    let step = Step::new(Phase::Test, cwd, ["bundle", "exec"].iter().filter(|_| is_bundled));
+    if by_rspec {
+        let picked = targets.iter().map(|target| {
+            let lines = target.selectors.iter().filter(|_| target.selection == Selection::Tests);
+            [target.path.seen_from(cwd)].into_iter().chain(lines.cloned()).collect::<Vec<_>>().join(":")
+        });
+        let file = format!("{RESULTS}/rspec.json");
+        return step
+            .args(["rspec"])
+            .hidden(["--no-fail-fast", "--format=progress", "--format=json", "--out", &file])
+            .args(picked)
+            .reporting(Channel::Files(Format::RspecJson, file));
+    }
+    let picked = infer::selectors(targets).map(|names| ["-n".to_owned(), format!("/{}/", names.join("|"))]);
+    step.args(["ruby"])
+        .args(load_path(cwd, project.files))
+        .args([targets[0].path.seen_from(cwd), "-v".to_owned()])
+        .args(picked.into_iter().flatten())
+        .reporting(Channel::Console)
+}
+
+impl Ecosystem for Ruby {
+    fn is_manifest(&self, name: &str) -> bool {
+        name == "Gemfile" || name.ends_with(".gemspec")
+    }
+
+    fn lockfiles(&self) -> &'static [&'static str] {
+        &[LOCKFILE]
+    }
+
+    fn dependencies(&self, _name: &str, text: &str) -> Option<Dependencies> {
+        let declared = regex!(r#"(?m)^\s*(?:gem|\w+\.add_\w*dependency)[ (]+["']([^"']+)["'],? *([^#\n)]*)"#)
+            .captures_iter(text);
+        Some(
+            declared
+                .map(|found| {
+                    (
+                        found[1].to_owned(),
+                        Some(found[2].replace(['"', '\''], ""))
+                            .filter(|it| !it.is_empty())
+                            .unwrap_or("any".to_owned()),
+                    )
+                })
+                .collect(),
+        )
+    }
+
+    fn path_dependency(&self, name: &str) -> Option<&'static regex::Regex> {
+        (name == "Gemfile").then(|| regex!(r#"path(?::| *=>) *["']([^"']+)"#))
+    }
+
+    fn installed(&self) -> &'static [&'static str] {
+        &[".bundle", "**/vendor/bundle"]
+    }
+
+    fn is_test_setting(&self, name: &str) -> bool {
+        name == ".rspec"
+    }
+
+    fn divides(&self, path: &RepoPath) -> bool {
+        self.is_manifest(path.name())
+    }
+
+    fn divide(&self, _path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+        let for_tests = regex!(
+            r"(?m)^group .*:(?:test|development)(?s:.*?)\nend\r?\n|^.*(?:add_development_dependency|groups?: .*:(?:test|development)).*\n"
+        );
+        blocks::divide(for_tests, |line| line.starts_with('#'), old, new)
+    }
+
+    fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
+        if path.extension() != "rb"
+            || !regex!(r"^(?:test|spec|tc)_|_(?:test|spec)$").is_match(path.stem())
+            || is_sample(path)
+        {
+            return None;
+        }
+        let source = files.text(path)?;
+        let header = regex!(
+            r#"(?m)^[ \t]*(?:def (test\w*[?!]?)|(?:it|test|specify|example|scenario|should)(?:[ (]+(?:"([^"\n]*)"|'([^'\n]*)').*(?:do|\{)| \{| do))"#
+        );
+        let by_rspec = is_rspec(path, &source);
+        let mut tests = outline::blocks(&source, header, |found| {
+            let title = found
+                .get(2)
+                .or(found.get(3))
+                .map(|it| it.as_str())
+                .filter(|title| !title.contains(['#', '\\']));
+            match (found.get(1), title) {
+                (Some(method), _) => TestBlock {
+                    selector: format!(
+                        "^{}\\b",
+                        outline::escaped(method.as_str().trim_end_matches(['?', '!']))
+                    ),
+                    ..outline::called(method.as_str())
+                },
+                (None, Some(title)) if by_rspec => {
+                    TestBlock { name: format!("{}\n", title.trim()), ..TestBlock::default() }
+                }
+                // Some frameworks put underscores for the spaces.
+                (None, Some(title)) => TestBlock {
+                    selector: regex!(r"\W").replace_all(title, ".").into_owned(),
+                    ..TestBlock::default()
+                },
+                (None, None) => TestBlock::default(),
+            }
+        });
+        for test in tests.iter_mut().filter(|_| by_rspec) {
+            test.selector = test.lines.0.to_string();
+        }
+        Some(tests).filter(|tests| !tests.is_empty())
+    }
+
+    fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
+        let key = |target: &Target| {
+            let by_rspec = is_rspec(&target.path, &project.files.text(&target.path)?);
+            Some((home(&target.path, project.files), (!by_rspec).then(|| target.path.clone())))
+        };
+        infer::grouped(targets, key)
+            .into_iter()
+            .map(|((cwd, alone), targets)| step(&cwd, &targets, alone.is_none(), project).into())
+            .collect()
+    }
+
+    fn is_pinning(&self, path: &RepoPath) -> bool {
+        [LOCKFILE, "Gemfile"].contains(&path.name())
+    }
+
+    /// Only a lockfile pins. The project's own gem changes with its version, and is never installed.
+    fn pins(&self, _path: &RepoPath, text: &str) -> Option<Pins> {
+        let remote = text.split("\n\n").filter(|section| !section.starts_with("PATH"));
+        Some(
+            remote
+                .flat_map(|section| regex!(r"(?m)^    ([\w.-]+) \((.*)\)").captures_iter(section))
+                .map(|it| (it[1].to_owned(), it[2].to_owned()))
+                .collect(),
+        )
+    }
+
+    fn has_packages(&self, folder: &RepoPath, project: Project) -> bool {
+        !project.may_download
+            || folder.ancestors().any(|above| project.is_installed(&above.join("vendor/bundle")))
+    }
+
+    fn install(&self, pinning: &[RepoPath], project: Project) -> Option<Vec<Step>> {
+        let bundle = |words: &[&str]| Step {
+            changes_packages_with: Some("vendor/bundle"),
+            ..Step::new(Phase::Install, &pinning[0].parent(), ["bundle"]).args(words)
+        };
+        // The machine's own gems are the user's, so nothing is installed among them.
+        let (folder, install) = (["config", "set", "--local", "path", "vendor/bundle"], ["install"]);
+        Some(if project.may_download {
+            vec![bundle(&folder), bundle(&install)]
+        } else {
+            vec![bundle(&["check"])]
+        })
+    }
+
+    fn borrow(&self, lender: &Lender) -> Plan {
+        let has_a_gemfile = |folder: RepoPath| lender.files.has(&folder.join("Gemfile"));
+        let gems = lender.ignored.iter().filter_map(|path| match path.name() {
+            "vendor" => has_a_gemfile(path.parent()).then(|| path.join("bundle")),
+            "bundle" => has_a_gemfile(path.parent().parent()).then(|| path.clone()),
+            _ => None,
+        });
+        let settings = lender.ignored_named(&[".bundle", LOCKFILE]).map(Loan::Copy);
+        Plan {
+            loans: gems.map(|path| lender.packages(&path, Vec::new())).chain(settings).collect(),
+            ..Plan::default()
+        }
+    }
+}

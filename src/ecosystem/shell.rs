@@ -1,0 +1,72 @@
+//! Shell tests: bats, or a script whose exit code is its result.
+
+use super::{Ecosystem, Project, Target, TestBlock, infer, outline};
+use crate::model::content::Files;
+use crate::model::job::Phase;
+use crate::model::path::RepoPath;
+use crate::model::plan::Style;
+use crate::model::step::{Channel, Part, Step};
+use crate::model::text::regex;
+use crate::split::classify::{by_name, is_sample};
+
+pub struct Shell;
+
+/// A script among tests may also set them up, or run all of them.
+fn is_a_test_script(path: &RepoPath, source: &str) -> bool {
+    let is_support = regex!(
+        r"(?i)(?:^|[/_.-])(?:run\w*|setup|teardown|helpers?|common|lib\w*|utils?|functions|env|install|build|ci|all|docker\w*|gen\w*|update\w*|support|scripts?)(?:[/_.-]|$)"
+    );
+    let runs_another_runner = regex!(
+        r"(?m)^[^#]*\b(?:pytest|tox|npm|yarn|pnpm|cargo|go test|mvn|gradlew?|docker|curl|wget|sudo)\b"
+    );
+    ["sh", "bash"].contains(&path.extension())
+        && !is_support.is_match(path.as_str())
+        && !runs_another_runner.is_match(source)
+}
+
+fn step(target: &Target, project: Project) -> Step {
+    // A script may expect to start in its own folder.
+    let cwd = if project.style == Style::Project { RepoPath::default() } else { target.path.parent() };
+    let path = target.path.seen_from(&cwd);
+    if target.path.extension() == "bats" {
+        let picked = infer::selectors(&[target])
+            .map(|titles| ["--filter".to_owned(), format!("^({})$", titles.join("|"))]);
+        return Step::new(Phase::Test, &cwd, ["bats", "--tap"])
+            .args(picked.into_iter().flatten())
+            .args([path])
+            .reporting(Channel::Console);
+    }
+    let source = project.files.text(&target.path).unwrap_or_default();
+    let usual = if target.path.extension() == "bash" { "bash" } else { "sh" };
+    let asked = regex!(r"\A#! *(?:\S*/env +(?:-S +)?|\S*/)(.+)").captures(&source);
+    Step::new(Phase::Test, &cwd, asked.as_ref().map_or(usual, |found| &found[1]).split_whitespace())
+        .args([path])
+}
+
+impl Ecosystem for Shell {
+    fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
+        let source = (["sh", "bash", "bats"].contains(&path.extension())
+            && by_name(path).is_some()
+            && !is_sample(path))
+        .then(|| files.text(path))??;
+        if path.extension() != "bats" {
+            return is_a_test_script(path, &source).then(|| vec![TestBlock::whole(&source)]);
+        }
+        Some(outline::blocks(
+            &source,
+            regex!(r#"(?m)^[ \t]*@test +["']?(.*?)["']? *\{"#),
+            |found| match &found[1] {
+                title if title.contains(['$', '\\']) => TestBlock::default(),
+                title => TestBlock {
+                    name: format!("{title}\n"),
+                    selector: outline::escaped(title),
+                    ..TestBlock::default()
+                },
+            },
+        ))
+    }
+
+    fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
+        targets.iter().map(|target| step(target, project).into()).collect()
+    }
+}
