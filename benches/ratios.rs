@@ -1,5 +1,5 @@
 //! The benchmark. `benches/run` starts it, and `docs/measurements.md` has the method.
-#![expect(clippy::unwrap_used, clippy::print_stdout, reason = "it is a script")]
+#![expect(clippy::unwrap_used, clippy::print_stdout, clippy::disallowed_methods, reason = "it is a script")]
 
 #[expect(dead_code, reason = "the tests use more of it")]
 #[path = "../tests/cli/harness.rs"]
@@ -110,7 +110,7 @@ fn projects() {
     let node = Repo::new(&[("package.json", "{}"), ("add.js", "export const add = (a, b) => a - b;")]);
     let test = "import { test, expect } from 'vitest'; import { add } from './add.js'; test('adds', () => expect(add(2, 3)).toBe(5));";
     node.write(&[("add.js", "export const add = (a, b) => a + b;"), ("add.test.js", test)])
-        .sh("cp -R \"$PROOF_TOOLS/node/node_modules\" .");
+        .sh("cp -R \"$PROOF_TOOLS/runners/node_modules\" .");
     by_hand("Warm `prove`, vitest", &node, "add.js");
 
     let manifest = "[package]\nname = 'calc'\nedition = '2021'\n[dependencies]\nregex = '1'\nserde = { version = '1', features = ['derive'] }\nserde_json = '1'\n";

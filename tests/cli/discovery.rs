@@ -30,13 +30,11 @@ fn the_checked_in_man_pages_are_those_that_get_installed() {
 
 #[test]
 fn the_page_of_verdicts_has_every_reason() {
-    let schema: serde_json::Value = serde_json::from_str(include_str!("../../schemas/output.json")).unwrap();
-    let page = include_str!("../../man/git-regression-proof-verdicts.7").replace(r"\-", "-");
-    let reasons = schema["definitions"]["Reason"]["enum"].as_array().unwrap();
-    assert_eq!(
-        reasons.iter().filter(|reason| !page.contains(reason.as_str().unwrap())).collect::<Vec<_>>(),
-        [""; 0]
-    );
+    let page = include_str!("../../templates/man/verdicts.roff").replace(r"\-", "-").to_lowercase();
+    let mut absent = git_regression_proof::judge::public_names();
+    assert!(absent.len() > 40);
+    absent.retain(|name| !page.contains(name));
+    assert_eq!(absent, [""; 0]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The command line, from the outside, with real git.
 //!
-//! The tests in `real_runners` need more than Rust and git. `tests/run` installs that, and runs them too.
+//! An ignored test names the tools that it needs beyond Rust and git. `tests/run` installs those, and runs it too.
 #![expect(
     clippy::unwrap_used,
     clippy::disallowed_methods,
@@ -9,9 +9,11 @@
 
 mod action;
 mod borrowing;
+mod daily_use;
 mod discovery;
 mod faults;
 mod harness;
+mod languages;
 mod maintainer;
 mod outputs;
 mod policy;
@@ -22,5 +24,6 @@ mod record;
 mod repositories;
 mod rust_projects;
 mod safety;
+mod transcripts;
 mod verify_commits;
 mod worktree;

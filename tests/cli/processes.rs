@@ -41,7 +41,7 @@ fn a_daemon_from_before_the_run_survives() {
 
 /// As under `docker exec`, the session and the process group began outside, so their ids read as 0.
 #[test]
-#[ignore = "it needs unshare, and leave to make namespaces"]
+#[ignore = "needs unshare"]
 fn a_pid_namespace_changes_nothing() {
     let repo = Repo::fixed();
     let inside = |arguments: &[&str]| {

@@ -57,7 +57,10 @@ fn what_is_missing_is_named() {
     let repo = Repo::new(BASE);
     repo.prove(&[]).gives("inconclusive", "no-fix").says("--commit HEAD");
     repo.write(FIX).prove(&[]).gives("inconclusive", "no-test").exits(1);
-    repo.write(TEST).prove(&[]).gives("inconclusive", "no-command").says("YOUR TEST COMMAND");
+    repo.write(&[("tests/add.exs", "")])
+        .prove(&[])
+        .gives("inconclusive", "no-command")
+        .says("YOUR TEST COMMAND");
     repo.write(BASE).prove(&[RUN]).gives("inconclusive", "no-fix");
 }
 

@@ -1,4 +1,4 @@
-//! Real pytest, uv, jest, vitest, mocha, tape, node, pnpm, yarn and go, as `tests/tools.sh` installs them.
+//! The real runners and package managers of Python, JavaScript and Go, as `tests/tools.sh` installs them.
 
 use std::path::PathBuf;
 
@@ -51,7 +51,7 @@ fn node(manifest: &str, files: Files) -> Repo {
 }
 
 #[test]
-#[ignore = "needs tests/run"]
+#[ignore = "needs pytest"]
 fn pytest_runs_the_worktrees_code_however_it_is_started() {
     let repo = editable();
     repo.prove(&[]).proves_by(PY_FLIPPED);
@@ -68,7 +68,7 @@ fn pytest_runs_the_worktrees_code_however_it_is_started() {
 }
 
 #[test]
-#[ignore = "needs tests/run"]
+#[ignore = "needs pytest"]
 fn pip_installs_into_the_overlay_and_a_plain_install_is_shadowed() {
     let repo = python("python3 -m venv .venv && pip install -q \"$PYTEST_PIN\" .");
     repo.prove(&["--repeat", "1"]).proves_by(PY_FLIPPED);
@@ -83,7 +83,7 @@ fn pip_installs_into_the_overlay_and_a_plain_install_is_shadowed() {
 }
 
 #[test]
-#[ignore = "needs tests/run"]
+#[ignore = "needs pytest"]
 fn an_upgrade_is_no_bug_fix_once_each_side_has_its_own_packages() {
     let module =
         |json: &str| format!("import itsdangerous, json\ndef encode(a):\n    return {json}.dumps(a)\n");
@@ -111,7 +111,7 @@ fn an_upgrade_is_no_bug_fix_once_each_side_has_its_own_packages() {
 }
 
 #[test]
-#[ignore = "needs tests/run"]
+#[ignore = "needs pytest"]
 fn pytest_refusals_name_their_cause() {
     let repo = editable();
     let with_test = |test: &str| {
@@ -126,7 +126,7 @@ fn pytest_refusals_name_their_cause() {
 }
 
 #[test]
-#[ignore = "needs tests/run"]
+#[ignore = "needs pytest"]
 fn moving_a_module_into_a_new_package_is_no_fix() {
     let test = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self):\n        import calc\n";
     let repo = Repo::new(&[("calc.py", ""), ("test_a.py", test)]);
@@ -136,7 +136,7 @@ fn moving_a_module_into_a_new_package_is_no_fix() {
 }
 
 #[test]
-#[ignore = "needs tests/run"]
+#[ignore = "needs pytest"]
 fn a_flip_over_a_new_name_proves_nothing_unless_it_is_declared() {
     let test =
         "import unittest, calc\nclass A(unittest.TestCase):\n    def test_a(self):\n        calc.new\n";
@@ -150,7 +150,7 @@ fn a_flip_over_a_new_name_proves_nothing_unless_it_is_declared() {
 }
 
 #[test]
-#[ignore = "needs tests/run"]
+#[ignore = "needs pytest"]
 fn django_runs_through_manage_py() {
     let mut repo = Repo::new(&[(".gitignore", "__pycache__")]);
     repo.put_first_on_path(&tools().join("python/bin"));
@@ -162,7 +162,7 @@ fn django_runs_through_manage_py() {
 }
 
 #[test]
-#[ignore = "needs tests/run"]
+#[ignore = "needs pytest"]
 fn poetrys_environment_is_found_and_poetry_keeps_its_own() {
     let manifest = "[project]\nname = 'calc'\nversion = '1'\n[build-system]\nrequires = ['poetry-core']\nbuild-backend = 'poetry.core.masonry.api'\n";
     let mut repo = Repo::new(&[
@@ -183,7 +183,7 @@ fn poetrys_environment_is_found_and_poetry_keeps_its_own() {
 }
 
 #[test]
-#[ignore = "needs tests/run"]
+#[ignore = "needs pytest"]
 fn unittest_counts_catch_a_skip_and_stale_bytecode_is_not_run() {
     let repo = Repo::new(&[("calc.py", "SUM = 1\n")]);
     let test = "import unittest, calc\nclass T(unittest.TestCase):\n    def test_a(self): pass\n    @unittest.skipIf(calc.SUM == 9, '')\n    def test_sum(self): self.assertEqual(calc.SUM, 5)\n";
@@ -196,7 +196,7 @@ fn unittest_counts_catch_a_skip_and_stale_bytecode_is_not_run() {
 }
 
 #[test]
-#[ignore = "needs tests/run"]
+#[ignore = "needs npm"]
 fn each_javascript_runner_is_inferred_and_narrowed() {
     let body = "describe('calc', () => {\n  it('is broken', () => assert.fail());\n  NEW\n});\n";
     let new = "it('adds (2 + 3)', () => assert.equal(add(2, 3), 5));";
@@ -216,16 +216,16 @@ fn each_javascript_runner_is_inferred_and_narrowed() {
         let manifest = json!({"scripts": {"test": format!("{tool} && exit 9")}}).to_string();
         let repo = node(&manifest, &[(file, &format!("{header}{}", body.replace("NEW", "")))]);
         repo.write(&[(file, &format!("{header}{}", body.replace("NEW", new)))])
-            .sh(&format!("cp -R '{}/node/node_modules' .", tools().display()));
+            .sh(&format!("cp -R '{}/runners/node_modules' .", tools().display()));
         repo.json(&["prove", "--repeat", "1"]).proves_by(&[name]);
     }
 }
 
 #[test]
-#[ignore = "needs tests/run"]
+#[ignore = "needs npm"]
 fn a_tape_script_is_run_by_itself() {
     let repo = node("{}", &[]);
-    let tape = tools().join("node/node_modules/tape");
+    let tape = tools().join("runners/node_modules/tape");
     repo.write(&[
         ("test/a.js", "require('tape')('adds', t => { t.equal(require('../add').add(2, 3), 5); t.end(); });"),
         ("node_modules/.keep", ""),
@@ -235,7 +235,7 @@ fn a_tape_script_is_run_by_itself() {
 }
 
 #[test]
-#[ignore = "needs tests/run"]
+#[ignore = "needs npm"]
 fn a_workspace_sibling_is_the_worktrees_own() {
     for (manager, version, install) in [
         ("npm", "1.0.0", "npm install --silent --offline --no-audit"),
@@ -271,7 +271,7 @@ fn a_workspace_sibling_is_the_worktrees_own() {
 }
 
 #[test]
-#[ignore = "needs tests/run"]
+#[ignore = "needs npm"]
 fn yarns_global_cache_is_found_from_the_worktree() {
     let manifest = json!({
         "scripts": {"test": "node a.test.js"},
@@ -301,16 +301,16 @@ fn yarns_global_cache_is_found_from_the_worktree() {
 }
 
 #[test]
-#[ignore = "needs tests/run"]
+#[ignore = "needs npm"]
 fn an_inferred_runner_that_stops_before_any_test_refutes_nothing() {
     let repo = node(r#"{"scripts": {"test": "jest"}}"#, &[("jest.config.js", "throw 'no settings';")]);
     repo.write(&[("a.test.js", "it('adds', () => {});")])
-        .sh(&format!("cp -R '{}/node/node_modules' .", tools().display()));
+        .sh(&format!("cp -R '{}/runners/node_modules' .", tools().display()));
     repo.json(&["prove"]).gives("inconclusive", "did-not-load");
 }
 
 #[test]
-#[ignore = "needs tests/run"]
+#[ignore = "needs npm"]
 fn a_build_in_the_checkout_is_never_evidence() {
     let repo = node(r#"{"scripts": {"build": "mkdir -p dist && cp add.js dist"}}"#, &[]);
     repo.write(&[("a.test.js", "const { add } = require('./dist/add');\nrequire('node:test')('adds', () => require('assert').equal(add(2, 3), 5));")]).sh("npm run -s build");
@@ -320,7 +320,7 @@ fn a_build_in_the_checkout_is_never_evidence() {
 }
 
 #[test]
-#[ignore = "needs tests/run"]
+#[ignore = "needs go"]
 fn go_is_inferred_and_cannot_hide_a_skip() {
     let library = |result: &str| format!("package calc\nfunc Add(a, b int) int {{ return {result} }}\n");
     let test = "package calc\nimport \"testing\"\nfunc TestSum(t *testing.T) {\n t.Run(\"zero\", func(t *testing.T) {})\n t.Run(\"two three\", func(t *testing.T) {\n  if Add(0, 0) == 7 { t.Skip() }\n  if Add(2, 3) != 5 { t.Fatal() }\n })\n}\n";
@@ -341,4 +341,38 @@ fn go_is_inferred_and_cannot_hide_a_skip() {
     ]);
     repo.rp(&["green", "cd ../hi && test -z \"$(go run . 2>&1)\""]).exits(0);
     repo.prove(&["--repeat", "1", "go test -json ./..."]).proves_by(&["TestSum/two_three"]);
+}
+
+fn proves_a_sum(repo: &Repo, file: &str, header: &str, name: &str) {
+    let body = "test('is broken', () => { throw new Error('old') });\nNEW\nif (test.run) test.run();\n";
+    let new =
+        "test('adds', (...t) => { if (calc.add(2, 3) !== 5) throw new Error('wrong sum'); t[0]?.pass?.() });";
+    let source = |new| format!("{header}\nimport calc from '../add.cjs';\n{}", body.replace("NEW", new));
+    repo.commit(&[(file, &source("")), ("add.cjs", JS_BUG)]).sh("git branch -f main");
+    repo.write(&[(file, &source(new)), ("add.cjs", JS_FIX)])
+        .json(&["prove", "--repeat", "1"])
+        .proves_by(&[name]);
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn ava_and_uvu_are_inferred() {
+    for (header, name) in [("import test from 'ava';", "adds"), ("import { test } from 'uvu';", "adds")] {
+        let repo = node("{}", &[]);
+        repo.sh(&format!("cp -R '{}/runners/node_modules' .", tools().display()));
+        proves_a_sum(&repo, "test/a.test.mjs", header, name);
+    }
+}
+
+#[test]
+#[ignore = "needs bun"]
+fn bun_is_inferred() {
+    proves_a_sum(&node("{}", &[]), "test/a.test.ts", "import { test } from 'bun:test';", "adds");
+}
+
+#[test]
+#[ignore = "needs deno"]
+fn deno_is_inferred() {
+    let repo = Repo::new(&[("deno.json", "{}")]);
+    proves_a_sum(&repo, "test/a.test.js", "const test = Deno.test;", "./test/a.test.js.adds");
 }

@@ -57,7 +57,7 @@ fn a_partial_clone_is_never_fetched_into() {
 }
 
 #[test]
-#[ignore = "needs tests/run"]
+#[ignore = "needs git-lfs"]
 fn lfs_files_are_neither_stored_nor_fetched_and_a_pointer_is_no_red() {
     let repo = Repo::empty();
     repo.sh("git lfs install --skip-repo && git init -q -b main && git lfs track '*.bin'");

@@ -48,7 +48,9 @@ fn no_tree_of_links_lets_a_run_change_anything_outside_the_cache() {
         for step in 0..6 {
             let (place, target) =
                 (places[random.usize(..places.len())], targets[random.usize(..targets.len())]);
-            script += &format!("rm -rf {place}; mkdir -p $(dirname {place}); ln -s \"{target}\" {place}\n");
+            script.extend([format!(
+                "rm -rf {place}; mkdir -p $(dirname {place}); ln -s \"{target}\" {place}\n"
+            )]);
             if step == 2 {
                 script += "git add -A && git commit -q --allow-empty -m links && git branch -f main\n";
                 script += "[ ! -L swap ] || { rm swap; mkdir -p swap/node_modules; echo {} > swap/package.json; }\n";
