@@ -5,6 +5,12 @@ branding:
   color: green
 
 inputs:
+  gate:
+    description: Fail only for a change that claims to be a fix and gets an answer that the policy refuses.
+    default: "false"
+  install:
+    description: Let each side download and install its own dependencies.
+    default: "false"
   command:
     description: The test command, for sh -c. By default it is inferred from the change.
   command-id:
@@ -30,7 +36,7 @@ inputs:
   red-contains:
     description: Texts that red's output must contain, one a line.
   expect:
-    description: Declare that the bug is a build-error, a crash or a timeout.
+    description: Declare that the bug is a build-error, a crash, a timeout or a new-name, or is intermittent.
   timeout-ms:
     description: The time limit of one run, in milliseconds.
   repeat:
@@ -60,39 +66,49 @@ inputs:
 
 outputs:
   verdict:
-    description: One of proven, refuted, inconclusive, stale and error.
+    description: One of proven, refuted, inconclusive, stale, missing (the gate ran nothing) and error.
     value: ${{ steps.proof.outputs.verdict }}
   reason:
     description: Why it is not proven, such as red-passed.
-    value: ${{ steps.proof.outputs.reason }}
+        value: ${{ steps.proof.outputs.reason }}
+  gate:
+    description: With the input gate, one of passed, failed, waived and not-applicable. It is failed after any error.
+    value: ${{ steps.proof.outputs.gate }}
 
 runs:
   using: composite
   steps:
-    - id: source
+        - id: release
       shell: bash
-      run: bash "$GITHUB_ACTION_PATH/action/build.sh" key
+      run: bash "$GITHUB_ACTION_PATH/action/install.sh" download
+      env:
+        RELEASES: ${{ github.server_url }}/${{ github.action_repository }}/releases/download
     - id: cache
-      uses: actions/cache/restore@v4
+      if: steps.release.outputs.installed != 'true'
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/git-regression-proof/bin
-        key: git-regression-proof-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.key }}
-    - if: steps.cache.outputs.cache-hit != 'true'
+        key: git-regression-proof-${{ runner.os }}-${{ runner.arch }}-${{ steps.release.outputs.key }}
+    - id: build
+      if: steps.release.outputs.installed != 'true' && steps.cache.outputs.cache-hit != 'true'
       shell: bash
-      run: bash "$GITHUB_ACTION_PATH/action/build.sh" build
+      run: bash "$GITHUB_ACTION_PATH/action/install.sh" build
     # Saved now, before the change's tests could touch it.
-    - if: steps.cache.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+    - if: steps.build.outcome == 'success'
+      uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/git-regression-proof/bin
         key: ${{ steps.cache.outputs.cache-primary-key }}
-    - id: proof
+- id: proof
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/action/run.sh"
       env:
         PROOF_BINARY: ${{ runner.temp }}/git-regression-proof/bin/git-regression-proof
-        PULL_HEAD: ${{ github.event.pull_request.head.sha }}
-        PULL_BASE: ${{ github.event.pull_request.base.ref }}
+        PULL_HEAD: ${{ github.event.pull_request.head.sha || github.event.merge_group.head_sha }}
+        PULL_BASE: ${{ github.event.pull_request.base.ref || github.event.repository.default_branch }}
+        QUEUE_BASE: ${{ github.event.merge_group.base_sha }}
+        INPUT_GATE: ${{ inputs.gate }}
+        INPUT_INSTALL: ${{ inputs.install }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_COMMAND_ID: ${{ inputs.command-id }}
         INPUT_RED_REF: ${{ inputs.red-ref }}

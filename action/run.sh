@@ -42,7 +42,8 @@ subcommand=prove
 ref red-ref "${INPUT_RED_REF:-}"
 # HEAD is GitHub's merge commit, where the test could pass thanks to the base's newer commits.
 ref green-ref "${INPUT_GREEN_REF:-${PULL_HEAD:-HEAD}}"
-ref base "${INPUT_BASE:-${PULL_BASE:+origin/$PULL_BASE}}"
+# In a merge queue, the changes ahead of this one are part of its base.
+ref base "${INPUT_BASE:-${QUEUE_BASE:-${PULL_BASE:+origin/$PULL_BASE}}}"
 value command-id "${INPUT_COMMAND_ID:-}"
 value cwd "${INPUT_CWD:-}"
 value setup-artifact-policy "${INPUT_SETUP_ARTIFACT_POLICY:-}"
@@ -59,18 +60,24 @@ lines red-contains "${INPUT_RED_CONTAINS:-}"
 lines test "${INPUT_TEST:-}"
 lines fix "${INPUT_FIX:-}"
 lines borrow "${INPUT_BORROW:-}"
+switch gate "${INPUT_GATE:-}"
+switch install "${INPUT_INSTALL:-}"
 switch no-borrow "${INPUT_NO_BORROW:-}"
 switch old-tests "${INPUT_OLD_TESTS:-true}"
 switch hunks "${INPUT_HUNKS:-}"
 [[ -z ${INPUT_COMMAND:-} ]] || arguments+=(-- "$INPUT_COMMAND")
 
+# The tests may be those of an Action, which would take these for its own.
+binary=$PROOF_BINARY advisory=${INPUT_ADVISORY:-}
+unset PROOF_BINARY PULL_HEAD PULL_BASE QUEUE_BASE "${!INPUT_@}"
+
 result=$(mktemp "$RUNNER_TEMP/regression-proof.XXXXXX")
 code=0
-"$PROOF_BINARY" "$subcommand" "${arguments[@]}" >"$result" || code=$?
-"$PROOF_BINARY" action-summary --result "$result"
+"$binary" "$subcommand" "${arguments[@]}" >"$result" || code=$?
+"$binary" action-summary --result "$result"
 
-# A mistake in the workflow fails even an advisory job, or nobody would notice it.
-if [[ ${INPUT_ADVISORY:-} == true && $code != [23] ]]; then
+# An error fails even an advisory job, or nobody would notice it.
+if [[ $advisory == true ]] && grep -q '^{"version":[0-9]*,"verdict":' "$result"; then
     exit 0
 fi
 exit "$code"

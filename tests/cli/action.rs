@@ -55,6 +55,42 @@ fn the_head_is_proven_and_not_the_merge() {
 }
 
 #[test]
+#[ignore = "needs python3"]
+fn the_gate_takes_the_pull_requests_word_and_marks_a_test_that_shows_nothing() {
+    let test = "import unittest, calc\nclass T(unittest.TestCase):\n    def test_a(self):\n        assert calc.A == 2\n    def test_b(self):\n        assert calc.A\n";
+    let mut repo = pull_request(&[("calc.py", "def f(): pass\nA = 2\n"), ("test_a,b.py", "")], &[], "");
+    repo.set("GITHUB_EVENT_PATH", repo.outside.join("event")).set("GITHUB_RUN_ID", "77");
+    let with = |event: serde_json::Value, inputs: &[(&str, &str)]| {
+        repo.write(&[("../event", &serde_json::json!({"pull_request": event}).to_string())]);
+        run(&repo, &[&[("INPUT_GATE", "true")], inputs].concat())
+    };
+    with(serde_json::json!({"title": "Tidy"}), &[]).exits(0);
+    assert!(repo.read("../outputs").ends_with("gate=not-applicable\n"));
+    for claim in [
+        serde_json::json!({"title": "Fix it"}),
+        serde_json::json!({"body": "Closes #3"}),
+        serde_json::json!({"labels": [{"name": "bug"}]}),
+    ] {
+        with(claim, &[("INPUT_COMMAND", "test -z \"$INPUT_GATE$PROOF_BINARY\"")]).exits(1);
+        assert!(
+            repo.read("../outputs").ends_with("reason=test-not-run\ngate=failed\n")
+                && repo.read("../summary").contains("Ran in CI (`GitHub Actions run 77`)")
+        );
+    }
+
+    let base = repo.commit(&[("calc.py", "def f(): pass\nA = 1\n")]).sh("git rev-parse HEAD").out;
+    repo.commit(&[("calc.py", "def f(): pass\nA = 2\n"), ("a,b/test_a.py", test)]);
+    let in_a_queue = [
+        ("QUEUE_BASE", base.trim()),
+        ("PULL_HEAD", "HEAD"),
+        ("INPUT_COMMAND", "python3 -m unittest discover -v -s a,b"),
+    ];
+    with(serde_json::json!({"title": "Fix"}), &in_a_queue)
+        .exits(0)
+        .says("::warning file=a%2Cb/test_a.py,line=5,title=Passes without the fix::");
+}
+
+#[test]
 fn a_red_ref_means_verify_commits() {
     let repo = pull_request(&[TEST, FIX].concat(), &[], "");
     run(&repo, &[("INPUT_COMMAND", RUN), ("INPUT_RED_REF", "main"), ("INPUT_BASE", "main")]).exits(0);
