@@ -22,22 +22,23 @@ jobs:
           persist-credentials: false
       - if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install --yes musl-tools
-      - run: rustup target add "$TARGET" && .ci/archive "$TARGET"
+            - run: pipx install maturin==1.17.3
+      - run: rustup target add "$TARGET" && packaging/build "$TARGET"
       - name: Check that the tag is the crate's version
         run: test -e "target/dist/git-regression-proof-$TARGET-$GITHUB_REF_NAME.tar.gz"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.target }}
-          path: target/dist/*.tar.gz*
+          path: target/dist/*
   draft:
     needs: build
     runs-on: ubuntu-latest
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           merge-multiple: true
-      - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --repo "$GITHUB_REPOSITORY" --notes "See CHANGELOG.md." ./*.tar.gz*
+      - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --repo "$GITHUB_REPOSITORY" --notes "See CHANGELOG.md." ./*
         env:
           GH_TOKEN: ${{ github.token }}
