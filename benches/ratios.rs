@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use harness::{BASE, BINARY, FIX, RUN, Repo, TEST};
 
 const TOOL: &str = "git regression-proof";
+const ONCE: (&str, f64) = ("--repeat 1", 1.25);
 
 fn seconds(repo: &Repo, line: &str) -> f64 {
     let started = Instant::now();
@@ -70,6 +71,133 @@ fn record() {
         (&format!("{TOOL} green 'sleep 0.5'"), "sh -c 'sleep 0.5'"),
         1.08,
     );
+    let [failing, passing] =
+        ["1", "0"].map(|code| format!("{TOOL} green 'echo wrong sum; exit {code}'; true"));
+    compare("A failing `green`", &repo, 15, (&failing, &passing), 1.5);
+}
+
+fn daily() {
+    let mut repo = large(5000, 10);
+    repo.commit(&[]).sh(&format!("{TOOL} prove '{RUN}' && sleep 1.1"));
+    let status = format!("{TOOL} status");
+    compare(
+        "`prove --if-stale`, fresh",
+        &repo,
+        15,
+        (&format!("{TOOL} prove --if-stale '{RUN}'"), &status),
+        2.0,
+    );
+    compare("`prove --gate`, not a fix", &repo, 15, (&format!("{TOOL} prove --gate"), &status), 2.0);
+    compare("`body`", &repo, 15, (&format!("{TOOL} body"), &status), 2.0);
+    let outside = repo.outside.clone();
+    repo.set("PROOF_BINARY", BINARY).set("RUNNER_TEMP", outside).set("INPUT_COMMAND", RUN);
+    let action = format!("bash '{}/action/run.sh'", harness::source_folder().display());
+    compare(
+        "The Action's script",
+        &repo,
+        7,
+        (&action, &format!("{TOOL} prove --green-ref HEAD '{RUN}'")),
+        1.5,
+    );
+
+    let repo = Repo::new(FIX);
+    let history = "for n in $(seq 1000); do [ $n != 317 ] || sed -i.old s/+/-/ lib.sh; echo N=$n >> lib.sh; git commit -qam $n; done; rm lib.sh.old";
+    repo.sh(&format!("{history}; git branch -f main"));
+    repo.write(TEST).write(FIX).json(&["prove"]).proves();
+    println!("| `bisect`, 1,000 commits | {} tried | | | 25 |", repo.json(&["bisect"]).value()["tried"]);
+}
+
+/// Each round edits the fix by adding `line` to it, with a new number for `%s`.
+fn after_an_edit(
+    work: &str,
+    repo: &Repo,
+    (source, line): (&str, &str),
+    (options, command): (&str, &str),
+    limit: f64,
+) {
+    let edit = format!("printf '{line}\\n' $$ >> {source}");
+    compare(
+        work,
+        repo,
+        5,
+        (
+            &format!("{edit} && {TOOL} prove {options}"),
+            &format!("{edit} && {}", revert_and_rerun(command, source)),
+        ),
+        limit,
+    );
+}
+
+fn builds() {
+    let types: String = (0..300).flat_map(|n| [format!("#[derive(Debug, serde::Serialize, serde::Deserialize)] pub struct S{n} {{ a: u8, b: String }}\n")]).collect();
+    let library = |sign| format!("{types}pub fn add(a: u8, b: u8) -> u8 {{ a {sign} b }}\n");
+    let manifest = "[package]\nname = 'calc'\nedition = '2021'\n[dependencies]\nserde = { version = '1', features = ['derive'] }\n";
+    let rust = Repo::new(&[
+        ("Cargo.toml", manifest),
+        (".gitignore", "target\nCargo.lock\n"),
+        ("src/lib.rs", &library('*')),
+    ]);
+    rust.write(&[
+        ("tests/a.rs", "#[test] fn adds() { assert_eq!(calc::add(2, 3), 5) }"),
+        ("src/lib.rs", &library('+')),
+    ])
+    .sh("cargo test");
+    let edit = ("src/lib.rs", "pub const N%s: u8 = 0;");
+    after_an_edit(
+        "After an edit, cargo, `--repeat 1`",
+        &rust,
+        edit,
+        ("--repeat 1", "cargo test --test a"),
+        0.6,
+    );
+    after_an_edit("After an edit, cargo, default", &rust, edit, ("", "cargo test --test a"), 0.75);
+
+    let source = |sign| {
+        format!(
+            "#include <regex>\nbool is(const char *a) {{ return std::regex_match(a, std::regex(a)); }}\nint add(int a, int b) {{ return a {sign} b; }}\n"
+        )
+    };
+    let lists = "cmake_minimum_required(VERSION 3.16)\nproject(calc CXX)\nenable_testing()\nadd_executable(sums tests/sums.cc add.cc)\nadd_test(NAME sums COMMAND sums)\n";
+    let cmake = Repo::new(&[("CMakeLists.txt", lists), (".gitignore", "build\n"), ("add.cc", &source('-'))]);
+    cmake
+        .write(&[
+            ("tests/sums.cc", "int add(int, int);\nint main() { return add(2, 3) != 5; }\n"),
+            ("add.cc", &source('+')),
+        ])
+        .sh("cmake -B build");
+    after_an_edit(
+        "After an edit, CMake, `--repeat 1`",
+        &cmake,
+        ("add.cc", "int n%s;"),
+        ("--repeat 1", "(cmake --build build && ctest --test-dir build)"),
+        0.75,
+    );
+
+    let pom = "<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version><properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties><dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency></dependencies></project>";
+    let class = |sign| format!("class Calc {{ static int add(int a, int b) {{ return a {sign} b; }} }}\n");
+    let (maven, source) =
+        (Repo::new(&[("pom.xml", pom), (".gitignore", "target\n")]), "src/main/java/Calc.java");
+    for n in 0..500 {
+        let body = "long count(java.util.List<String> all) { return all.stream().map(String::trim).filter(it -> it.isEmpty()).count(); }";
+        maven.write(&[(&format!("src/main/java/C{n}.java"), &format!("class C{n} {{ {body} }}"))]);
+    }
+    maven.commit(&[(source, &class('-'))]).sh("git branch -f main");
+    let test = "public class CalcTest {\n  @org.junit.Test public void sums() { org.junit.Assert.assertEquals(5, Calc.add(2, 3)); }\n}\n";
+    maven.write(&[(source, &class('+')), ("src/test/java/CalcTest.java", test)]).sh("mvn -q -B test");
+    after_an_edit(
+        "After an edit, Maven, `--repeat 1`",
+        &maven,
+        (source, "class N%s {}"),
+        ("--repeat 1", "mvn -o -B test -Dtest=CalcTest"),
+        0.75,
+    );
+}
+
+fn packages() {
+    let repo = Repo::fixed();
+    repo.sh("echo node_modules >> .git/info/exclude; mkdir -p node_modules/0/lib && cd node_modules && head -c 4000000 /dev/urandom | split -b 10000 - 0/lib/ && for n in $(seq 99); do cp -R 0 $n; done");
+    let first = format!("XDG_CACHE_HOME=\"$OUTSIDE/cache$$\" {TOOL} prove --repeat 1 '{RUN}'");
+    compare("First `prove`, 400 MB of packages", &repo, 3, (&first, "cp -a node_modules ../copy$$"), 1.0);
 }
 
 fn prove() {
@@ -81,13 +209,21 @@ fn prove() {
 }
 
 /// `source` has a bug on `main` and its fix in the checkout.
-fn by_hand(work: &str, repo: &Repo, source: &str) {
-    let plan = repo.json(&["prove", "--dry-run"]).value();
-    let command = plan["command"].as_str().unwrap();
-    let manual = format!(
+fn revert_and_rerun(command: &str, source: &str) -> String {
+    format!(
         "{command} && cp {source} ../fixed && git show main:{source} > {source} && ! {command} && cp ../fixed {source}"
+    )
+}
+
+fn by_hand(work: &str, repo: &Repo, source: &str, (options, limit): (&str, f64)) {
+    let plan = repo.json(&["prove", "--dry-run"]).value();
+    compare(
+        work,
+        repo,
+        9,
+        (&format!("{TOOL} prove {options}"), &revert_and_rerun(plan["command"].as_str().unwrap(), source)),
+        limit,
     );
-    compare(work, repo, 9, (&format!("{TOOL} prove --repeat 1"), &manual), 1.25);
 }
 
 fn projects() {
@@ -105,13 +241,20 @@ fn projects() {
     let environment = python.path.join(".venv");
     python.put_first_on_path(&environment.join("bin"));
     python.set("VIRTUAL_ENV", environment).sh("uv venv -q && uv pip install -q \"$PYTEST_PIN\" -e .");
-    by_hand("Warm `prove`, pytest", &python, "src/calc/__init__.py");
+    by_hand("Warm `prove`, pytest", &python, "src/calc/__init__.py", ONCE);
+    by_hand("Default `prove`, pytest (six runs against two)", &python, "src/calc/__init__.py", ("", 3.3));
+    by_hand(
+        "Warm `prove`, pytest, no bytecode",
+        python.set("PYTHONDONTWRITEBYTECODE", "1"),
+        "src/calc/__init__.py",
+        ONCE,
+    );
 
     let node = Repo::new(&[("package.json", "{}"), ("add.js", "export const add = (a, b) => a - b;")]);
     let test = "import { test, expect } from 'vitest'; import { add } from './add.js'; test('adds', () => expect(add(2, 3)).toBe(5));";
     node.write(&[("add.js", "export const add = (a, b) => a + b;"), ("add.test.js", test)])
         .sh("cp -R \"$PROOF_TOOLS/runners/node_modules\" .");
-    by_hand("Warm `prove`, vitest", &node, "add.js");
+    by_hand("Warm `prove`, vitest", &node, "add.js", ONCE);
 
     let manifest = "[package]\nname = 'calc'\nedition = '2021'\n[dependencies]\nregex = '1'\nserde = { version = '1', features = ['derive'] }\nserde_json = '1'\n";
     let rust = Repo::new(&[
@@ -122,7 +265,7 @@ fn projects() {
     rust.commit(&[("tests/a.rs", "#[test] fn adds() { assert_eq!(calc::add(2, 3), 5) }")])
         .commit(&[("src/lib.rs", "pub fn add(a: u8, b: u8) -> u8 { a + b }")]);
     rust.sh("cargo test");
-    by_hand("Warm `prove`, cargo", &rust, "src/lib.rs");
+    by_hand("Warm `prove`, cargo", &rust, "src/lib.rs", ONCE);
     let fresh = |side| {
         format!(
             "git worktree add -f --detach ../w {side} && cp Cargo.lock ../w && (cd ../w; cargo test --test a; true) && git worktree remove -f ../w"
@@ -250,8 +393,11 @@ fn audit() {
 }
 
 fn main() {
-    let groups: [(&str, fn()); 6] = [
+    let groups: [(&str, fn()); 9] = [
         ("record", record),
+        ("daily", daily),
+        ("builds", builds),
+        ("packages", packages),
         ("prove", prove),
         ("projects", projects),
         ("output", output),
