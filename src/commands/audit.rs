@@ -63,6 +63,7 @@ impl Audit {
             .map(|pattern| RegexBuilder::new(pattern).multi_line(true).build())
             .transpose();
         let grep = grep.map_err(|cause| Error::usage(format!("invalid pattern for --grep: {cause}")))?;
+        console::hide_progress(true);
         let repo = Repo::discover()?;
         let context = Context { keeps_logs: false, ..Context::open(&repo)? };
         let (shard, mut options) = (self.shard.unwrap_or(Shard { index: 1, count: 1 }), self.options.clone());

@@ -1,6 +1,7 @@
 use super::Format;
 use crate::error::Result;
 use crate::exit::Exit;
+use crate::system::console;
 use crate::system::git::Repo;
 use crate::workflow::Context;
 use crate::workflow::prove::bisect;
@@ -34,8 +35,8 @@ pub struct Bisect {
 
 impl Bisect {
     pub fn run(&self, format: Format) -> Result<Exit> {
-        let loaded =
-            bisect::run(&Context::open(&Repo::discover()?)?, self.good.as_deref(), self.install, self.quiet)?;
+        console::hide_progress(self.quiet);
+        let loaded = bisect::run(&Context::open(&Repo::discover()?)?, self.good.as_deref(), self.install)?;
         format.verdict_after_running(&loaded, self.quiet, |_| Exit::Done)
     }
 }

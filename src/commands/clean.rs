@@ -6,7 +6,7 @@ use crate::system::console;
 use crate::system::git::Repo;
 use crate::system::store::Store;
 
-/// Remove this checkout's evidence and scratch worktree
+/// Remove this checkout's evidence and scratch copy
 ///
 /// Removes .regression-proof/, with its config and logs, and this checkout's part of the cache.
 /// Without --yes it asks on a terminal, and elsewhere exits 2.
@@ -26,7 +26,7 @@ impl Clean {
         let answer = if self.yes {
             Some(true)
         } else {
-            console::confirm("Remove this checkout's evidence and scratch worktree?")
+            console::confirm("Remove this checkout's evidence and scratch copy?")
         };
         if !answer.ok_or_else(|| {
             Error::usage("there is no terminal to ask on").help("run `git regression-proof clean --yes`")
@@ -40,6 +40,6 @@ impl Clean {
             cache.trim(u64::MAX);
         }
         store.remove()?;
-        format.done("Removed the evidence and the scratch worktree.")
+        format.done("Removed the evidence and the scratch copy.")
     }
 }

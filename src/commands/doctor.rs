@@ -44,7 +44,7 @@ impl Checks {
                 (
                     CheckState::Problem,
                     error.message,
-                    error.help.or(Some("mend it at that place, or remove the file".to_owned())),
+                    error.help.or(Some("correct it at that place, or remove the file".to_owned())),
                 )
             }
         };

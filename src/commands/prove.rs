@@ -81,6 +81,7 @@ impl Prove {
 }
 
 pub fn record(aim: &Aim, options: &CommitOptions, switches: Switches, format: Format) -> Result<Exit> {
+    console::hide_progress(options.run.quiet);
     let loaded =
         prove::record(&Context::open(&Repo::discover()?)?, &Cache::of_user()?, aim, options, switches)?;
     format.verdict_after_running(&loaded, options.run.quiet, |assessment| match assessment.gate() {

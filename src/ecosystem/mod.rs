@@ -272,7 +272,7 @@ pub trait Ecosystem {
         None
     }
 
-    /// How the scratch worktree gets the checkout's dependencies and still runs its own code.
+    /// How the scratch copy gets the checkout's dependencies and still runs its own code.
     fn borrow(&self, _lender: &Lender) -> Plan {
         Plan::default()
     }

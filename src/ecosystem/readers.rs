@@ -140,7 +140,11 @@ pub fn add(changed: &mut Vec<TestFile>, support: &[&RepoPath], diff: Diff) -> Ve
         }
         let (users, clue) = search.users(path);
         let is_the_only_driver = users.len() <= 3 && edited.is_empty();
-        if !is_data(path) || clue.is_none() && !is_the_only_driver {
+        // A folder such as `fixtures` is named by many tests that have nothing to do with this file.
+        let is_shared = users.len() > 3
+            && !edited.is_empty()
+            && clue.as_ref().is_some_and(|clue| !clue.starts_with(path.stem()));
+        if !is_data(path) || is_shared || clue.is_none() && !is_the_only_driver {
             neighbours.extend(users);
             continue;
         }

@@ -82,6 +82,11 @@ impl ChangedTest {
                 || id.ends_with(self.title())
                 || id.contains(&format!("{} > ", self.title()))
         };
+        // A test may have the name of its module, which starts the names of all the others.
+        let id = id
+            .split_once(&format!("{}.", self.name))
+            .filter(|_| self.name == self.path.stem())
+            .map_or(id, |(_, inside)| inside);
         !self.name.is_empty()
             && has_word(id, self.name.trim_end())
             && ends_the_title()

@@ -84,7 +84,7 @@ pub struct Policy {
     /// Globs of files that count as the fix.
     #[serde(default)]
     pub fix: Vec<String>,
-    /// Globs of ignored files to copy into the scratch worktree.
+    /// Globs of ignored files to copy into the scratch copy.
     #[serde(default)]
     pub borrow: Vec<String>,
     /// As `--install`: each side may download its own dependencies.
@@ -132,7 +132,7 @@ pub struct PolicyCommand {
     /// The folder to run in, from the top level.
     #[serde(default)]
     cwd: String,
-    /// Run on each side before the test, in commit mode only.
+    /// Run on each side before the test, in the scratch copy only.
     #[serde(default)]
     pub setup_commands: Vec<String>,
     /// Regular expressions that red's output must match.
@@ -212,7 +212,8 @@ impl Policy {
                 return Error::usage(format!("--command-id needs {POLICY_FILE}, and there is none"))
                     .help(format!(r#"create it with: {{ "version": 1, "commands": {{ {entry} }} }}"#));
             };
-            let add = format!(r#"add this under "commands" (commit mode reads the base's copy): {entry}"#);
+            let add =
+                format!(r#"add this under "commands" (prove reads the base's copy of the file): {entry}"#);
             let error = Error::usage(format!("there is no command `{id}`"));
             match nearest(id, self.commands.keys().map(String::as_str)) {
                 Some(known) => {

@@ -3,6 +3,8 @@
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, IsTerminal, Write};
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use miette::{GraphicalReportHandler, GraphicalTheme};
 
 use super::environment::in_github_actions;
@@ -52,7 +54,17 @@ pub fn blank_line() {
 
 pub const PROGRESS_MARK: &str = "==> ";
 
+static IS_QUIET: AtomicBool = AtomicBool::new(false);
+
+/// For `--quiet`.
+pub fn hide_progress(is_quiet: bool) {
+    IS_QUIET.store(is_quiet, Ordering::Relaxed);
+}
+
 pub fn progress(text: &str) {
+    if IS_QUIET.load(Ordering::Relaxed) {
+        return;
+    }
     let style = anstyle::Style::new().bold().fg_color(Some(anstyle::AnsiColor::Blue.into()));
     tell(&format!("{style}{PROGRESS_MARK}{}{style:#}\n", escape::on_one_line(text)));
 }

@@ -3,13 +3,15 @@
 pytest loads this with `-p`. Run as a script, it runs another script or module that uses unittest.
 """
 
+from __future__ import annotations
+
 import json
 import os
 import runpy
 import sys
 import traceback
 import unittest
-from typing import Any, Dict, Optional
+from typing import Any
 
 # Taken out of the environment, so that a run of pytest inside a test does not report.
 PATH = os.environ.pop("REGRESSION_PROOF_EVENTS", None)
@@ -17,13 +19,13 @@ OWNER = os.getpid()
 SET_UP = ("in setUp\n", "in setUpClass\n", "in setUpTestData\n", "in asyncSetUp\n", "def setUp(")
 
 
-def write(event: Dict[str, Any]) -> None:
+def write(event: dict[str, Any]) -> None:
     if PATH and os.getpid() == OWNER:
         with open(PATH, "a", encoding="utf-8") as file:
             file.write(json.dumps(event) + "\n")
 
 
-def failure(name: str, message: str, trace: str, in_set_up: bool) -> Dict[str, Any]:
+def failure(name: str, message: str, trace: str, in_set_up: bool) -> dict[str, Any]:
     in_set_up = in_set_up or any(mark in trace for mark in SET_UP)
     return {"name": name, "status": "failed", "message": message[:2000], "trace": trace[-20000:], "inSetUp": in_set_up}
 
@@ -33,7 +35,7 @@ class Pytest:
 
     def __init__(self, config: Any) -> None:
         self.config = config
-        self.events: Dict[str, Dict[str, Any]] = {}
+        self.events: dict[str, dict[str, Any]] = {}
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
@@ -78,16 +80,18 @@ def pytest_configure(config: Any) -> None:
 
 def watch_unittest() -> None:
     """Wraps the methods that every result class of unittest ends up calling."""
-    events: Dict[str, Dict[str, Any]] = {}
+    events: dict[str, dict[str, Any]] = {}
 
-    def note(test: Any, status: str, error: Optional[Any] = None) -> None:
+    def note(test: Any, status: str, error: Any | None = None) -> None:
         name = getattr(test, "test_case", test).id()
         trace = "".join(traceback.format_exception(*error)) if error else ""
         if type(test).__name__ in ("_FailedTest", "_ErrorHolder") and status == "failed":
             write({"error": trace[-4000:]})
         elif events.get(name, {}).get("status") != "failed":
             message = "".join(traceback.format_exception_only(*error[:2])) if error else status
-            events[name] = failure(name, message, trace, False) if status == "failed" else {"name": name, "status": status}
+            events[name] = (
+                failure(name, message, trace, False) if status == "failed" else {"name": name, "status": status}
+            )
 
     def finish() -> None:
         for name in list(events):
@@ -111,7 +115,7 @@ def watch_unittest() -> None:
     wrap("addUnexpectedSuccess", lambda test: note(test, "failed"))
     wrap("addError", lambda test, error: note(test, "failed", error))
     wrap("addFailure", lambda test, error: note(test, "failed", error))
-    wrap("addSubTest", lambda test, _, error: error and note(test, "failed", error))
+    wrap("addSubTest", lambda test, _, error: note(test, "failed", error) if error else None)
     wrap("stopTestRun", finish)
 
 

@@ -44,6 +44,9 @@ fn bash_completes_an_option_with_git_in_front() {
     // These are the variables that git's own completion sets.
     let complete = "source ./script; words=(git -p regression-proof red --red-m) cword=4 __git_cmd_idx=2 cur=--red-m prev=red; _git_regression_proof; echo \"${COMPREPLY[@]}\"";
     assert_eq!(Ran::of(repo.command("bash").args(["-c", complete])).out, "--red-match\n");
+    repo.sh("git config --global alias.p 'regression-proof prove'");
+    let aliased = "source ./script; COMP_WORDS=(git p --dry) words=(git regression-proof --dry) cword=2 __git_cmd_idx=1 cur=--dry prev=p; _git_regression_proof; echo \"${COMPREPLY[@]}\"";
+    assert_eq!(Ran::of(repo.command("bash").args(["-c", aliased])).out, "--dry-run\n");
 }
 
 #[test]

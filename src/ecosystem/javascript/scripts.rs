@@ -63,9 +63,12 @@ impl Call {
                 .replace_all(path, |it: &regex::Captures| format!("{{{}}}", it[1].replace('|', ",")));
             let is_a_fragment = matches!(self.tool, Tool::Jest | Tool::Vitest)
                 && file.contains(path.trim_start_matches("./"));
+            let glob = glob.trim_start_matches("./");
+            let could_match = file.starts_with(glob.split(['*', '?', '{', '[']).next().unwrap_or_default());
             is_a_fragment
-                || Globs::new([format!("/{}", glob.trim_start_matches("./"))])
-                    .is_ok_and(|globs| globs.matches(&RepoPath::from(file)))
+                || could_match
+                    && Globs::new([format!("/{glob}")])
+                        .is_ok_and(|globs| globs.matches(&RepoPath::from(file)))
         };
         self.paths.iter().any(takes)
     }
@@ -198,11 +201,16 @@ fn scripts_run_by<'w>(words: &'w [String], manifest: &Value) -> Vec<(String, &'w
             .filter(|word| !word.starts_with('-'))
             .map(|word| word.trim_start_matches("npm:").replace(':', "/"));
         let matching = |glob: String| {
+            // Compiling a glob takes far longer than matching it, and most have no wildcard.
+            let pattern = glob
+                .contains(['*', '{'])
+                .then(|| globset::GlobBuilder::new(&glob).literal_separator(true).build().ok())
+                .flatten();
+            let matcher = pattern.map(|it| it.compile_matcher());
             scripts().filter(move |name| {
-                globset::GlobBuilder::new(&glob)
-                    .literal_separator(true)
-                    .build()
-                    .is_ok_and(|it| it.compile_matcher().is_match(name.replace(':', "/")))
+                matcher
+                    .as_ref()
+                    .map_or_else(|| name.replace(':', "/") == glob, |it| it.is_match(name.replace(':', "/")))
             })
         };
         return globs.flat_map(matching).map(|name| (name, &rest[..0])).collect();

@@ -28,15 +28,9 @@ struct Search<'s, 'a> {
     jobs: Jobs<'s>,
     proof: &'s Assessment<'s>,
     origin: Origin,
-    is_quiet: bool,
 }
 
-pub fn run(
-    context: &Context,
-    good: Option<&str>,
-    may_download: bool,
-    is_quiet: bool,
-) -> Result<LoadedReport> {
+pub fn run(context: &Context, good: Option<&str>, may_download: bool) -> Result<LoadedReport> {
     signals::catch()?;
     let (repo, mut loaded) = (context.repo, status::of_store(context, None)?);
     let proof = loaded.assess();
@@ -82,7 +76,7 @@ pub fn run(
         (Prover::open(context, &cache, Show::Nothing)?, proof.report.artifacts.clone());
     let change = revisions.change(context, &mut artifacts, Some(&prover.scratch.objects()))?;
     let origin = prover.with_jobs(&revisions, &change, &artifacts, |prover, jobs| {
-        let mut search = Search { prover, jobs, proof: &proof, origin: Origin::default(), is_quiet };
+        let mut search = Search { prover, jobs, proof: &proof, origin: Origin::default() };
         search.along(&revisions.merge_base, good.as_ref())?;
         Ok(search.origin)
     });
@@ -166,19 +160,18 @@ impl Search<'_, '_> {
         signals::check()?;
         self.origin.tried += 1;
         self.origin.skipped.extend((mark == Mark::Skipped).then(|| commit.clone()));
-        if !self.is_quiet {
-            let said = match mark {
-                Mark::Good => "does not have the bug",
-                Mark::Bad => "has the bug",
-                Mark::Skipped => "is skipped, since the tests do not load there or fail in another way",
-            };
-            console::progress(&format!(
-                "commit {} [{:.1} s]: {} {said}",
-                self.origin.tried,
-                self.prover.since.elapsed().as_secs_f32(),
-                commit.short()
-            ));
-        }
+
+        let said = match mark {
+            Mark::Good => "does not have the bug",
+            Mark::Bad => "has the bug",
+            Mark::Skipped => "is skipped, since the tests do not load there or fail in another way",
+        };
+        console::progress(&format!(
+            "commit {} [{:.1} s]: {} {said}",
+            self.origin.tried,
+            self.prover.since.elapsed().as_secs_f32(),
+            commit.short()
+        ));
         Ok(mark)
     }
 

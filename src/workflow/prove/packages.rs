@@ -128,7 +128,9 @@ pub fn are_used(packages: &BTreeSet<String>, study: &Study) -> bool {
         ];
         imports.iter().any(|line| {
             forms.iter().any(|it| line.contains(it))
-                || !line.contains(['\'', '"']) && as_a_module.iter().any(|it| has_word(line, it))
+                || (line.trim_start().starts_with("import ") || line.trim_start().starts_with("from "))
+                    && !line.contains(['\'', '"'])
+                    && as_a_module.iter().any(|it| has_word(line, it))
         })
     };
     packages.iter().any(|name| name == "*" || is_imported(name))
