@@ -89,6 +89,7 @@ impl<'a> Capture<'a> {
         let mut symptom = None;
         if reading.results.runner.is_none() {
             symptom = symptoms::find(&ends, ending == Ending::Exited(0));
+            reading.results.skips_mentioned = symptoms::skips_mentioned(&ends);
         } else if ending != Ending::Exited(0) && reading.results.total().failed == 0 {
             symptom = symptoms::build_error(&ends);
         }

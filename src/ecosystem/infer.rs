@@ -174,7 +174,7 @@ impl ChangedTests {
             own.extend(file.changed.iter().map(|it| test(kind(it), &it.name, &it.group, it.lines)));
             own.extend(file.cases.iter().map(|case| test(TestKind::Case, case, "", (1, usize::MAX >> 32))));
             own.extend(file.readers.iter().map(|it| test(TestKind::Reader, &it.name, &it.group, it.lines)));
-            if file.changed.is_empty() && file.cases.is_empty() {
+            if file.is_affected_whole || file.changed.is_empty() && file.cases.is_empty() {
                 own.push(test(TestKind::Reader, "", "", (1, usize::MAX >> 32)));
             }
         }

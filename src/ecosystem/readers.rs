@@ -3,14 +3,16 @@
 use std::collections::HashMap;
 
 use super::infer::TestFile;
-use crate::model::content::{Diff, Files};
+use crate::model::content::{Change, Diff, Files};
 use crate::model::path::RepoPath;
-use crate::model::text::has_word;
+use crate::model::text::{has_word, regex};
 use crate::split::classify::{by_name, has_source_extension, is_sample};
+use crate::split::code::holds_only_literals;
 
 /// How many changed files are followed, and how many of a folder's files are opened for each.
 const FOLLOWED: usize = 200;
 const OPENED: usize = 2000;
+const FEW_USERS: usize = 5;
 /// A file with such a name belongs to the case that its folder is named after.
 const GENERIC_STEMS: &[&str] = &[
     "input",
@@ -122,6 +124,14 @@ impl Search<'_> {
     }
 }
 
+fn entry(changed: &mut Vec<TestFile>, file: TestFile) -> &mut TestFile {
+    let at = changed.iter().position(|known| known.path == file.path).unwrap_or_else(|| {
+        changed.push(file);
+        changed.len() - 1
+    });
+    &mut changed[at]
+}
+
 /// Adds the tests that read the changed data to `changed`, and returns those that may use the rest of `support`.
 pub fn add(changed: &mut Vec<TestFile>, support: &[&RepoPath], diff: Diff) -> Vec<TestFile> {
     let mut search = Search { files: diff.new, folders: HashMap::new() };
@@ -131,7 +141,7 @@ pub fn add(changed: &mut Vec<TestFile>, support: &[&RepoPath], diff: Diff) -> Ve
         .collect();
     let mut neighbours: Vec<TestFile> = Vec::new();
     for path in support.iter().take(FOLLOWED) {
-        let is_new = diff.changes.get(*path).is_some_and(super::super::model::content::Change::is_added);
+        let is_new = diff.changes.get(*path).is_some_and(Change::is_added);
         let belongs_to = |(file, text): &(RepoPath, String)| {
             is_new && has_word(text, case_name(path)) || path.name().starts_with(file.name())
         };
@@ -139,6 +149,20 @@ pub fn add(changed: &mut Vec<TestFile>, support: &[&RepoPath], diff: Diff) -> Ve
             continue;
         }
         let (users, clue) = search.users(path);
+        // An edited table or mixin changes the tests that use it, as data does. So may a helper that few tests share.
+        let holds_tests = || {
+            regex!(r#"(?m)^\s*(?:(?:async )?def test|(?:it|test)[ (]+['"`])"#)
+                .is_match(&diff.new.text(path).unwrap_or_default())
+        };
+        if !is_data(path)
+            && (clue.is_some() && users.len() <= FEW_USERS
+                || users.len() <= 4 * FEW_USERS && (holds_tests() || holds_only_literals(path, diff.new)))
+        {
+            for user in users {
+                entry(changed, user).is_affected_whole = true;
+            }
+            continue;
+        }
         let is_the_only_driver = users.len() <= 3 && edited.is_empty();
         // A folder such as `fixtures` is named by many tests that have nothing to do with this file.
         let is_shared = users.len() > 3
@@ -149,11 +173,7 @@ pub fn add(changed: &mut Vec<TestFile>, support: &[&RepoPath], diff: Diff) -> Ve
             continue;
         }
         for user in users {
-            let at = changed.iter().position(|file| file.path == user.path).unwrap_or_else(|| {
-                changed.push(user);
-                changed.len() - 1
-            });
-            let file = &mut changed[at];
+            let file = entry(changed, user);
             let names_it =
                 |test: &&super::TestBlock| clue.as_ref().is_some_and(|clue| has_word(&test.source, clue));
             let naming: Vec<_> = file

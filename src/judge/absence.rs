@@ -47,7 +47,9 @@ pub fn new_names<'a>(plan: &'a Plan, run: &Run, flipped: &[&Test]) -> Vec<&'a st
                 || failure.undefined_in.iter().any(|it| **it == ***name)
         };
         let used = plan.new_exports.iter().find(uses).map(String::as_str);
-        among(&failure.missing).or(used).or(failure.in_set_up.then_some(SET_UP))
+        // The cause of the only failure may stand anywhere in the output.
+        let anywhere = among(&run.missing.names).filter(|_| run.results.failures.len() == 1);
+        among(&failure.missing).or(anywhere).or(used).or(failure.in_set_up.then_some(SET_UP))
     };
     let mut names: Vec<_> = flipped.iter().map(cause).collect::<Option<_>>().unwrap_or_default();
     names.sort_unstable();

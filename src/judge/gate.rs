@@ -11,7 +11,8 @@ use crate::model::path::RepoPath;
 use crate::model::redact::Redactor;
 use crate::model::settings::{GatePolicy, POLICY_FILE};
 use crate::model::text::regex;
-use crate::split::classify::{by_name, is_documentation};
+use crate::split::classify::{by_name, is_about_the_project, is_documentation};
+use crate::split::usage::{lies_among_sources, may_be_product};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -53,9 +54,13 @@ pub fn screen<'a>(
         let is_a_ci_file =
             is_check_file(path) || path.as_str().starts_with(".github/") || path.as_str() == POLICY_FILE;
         // Code that lies among fixtures may be the product's, which only the split can tell.
-        let is_a_test = by_name(path).is_some() && !crate::split::usage::may_be_product(path);
+        let is_a_test = by_name(path).is_some() && !may_be_product(path);
         let is_in_the_manual = path.folders().next().is_some_and(|folder| ["doc", "docs"].contains(&folder));
-        is_a_ci_file || is_a_test || is_documentation(path) || is_in_the_manual || skipped.matches(path)
+        is_a_ci_file
+            || is_a_test
+            || is_documentation(path) && (is_about_the_project(path) || !lies_among_sources(path))
+            || is_in_the_manual
+            || skipped.matches(path)
     };
     let mut texts = claims.commit_messages.iter().chain([&claims.description]);
     if !policy.always && !claims.is_labelled_a_bug && !texts.any(|text| claims_a_fix(text)) {

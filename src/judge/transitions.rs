@@ -38,6 +38,7 @@ pub fn between<'a>(red: &'a Results, green: &Results) -> Transitions<'a> {
             Some(_) | None => transitions.not_run.push(test),
         }
     }
+    transitions.counts_fall_short |= green.runner.is_none() && green.skips_mentioned > red.skips_mentioned;
     if named_failures < red.total().failed {
         let skips_more = green.total().skipped > red.total().skipped;
         transitions.counts_fall_short |=

@@ -139,6 +139,9 @@ pub struct Results {
     /// Whether a test passed only when the runner tried it again.
     #[serde(default)]
     pub was_retried: bool,
+    /// Where no runner was recognised: how many skipped tests the end of the output mentions.
+    #[serde(default)]
+    pub skips_mentioned: u32,
 }
 
 impl Results {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::invocation::Invocation;
-use super::phrase::{Phrase, code, listed};
+use super::phrase::{Phrase, code, first_of, listed};
 use super::view::outcome_words;
 use crate::judge::gate::Gate;
 use crate::judge::hints::{Concern, concerns};
@@ -37,7 +37,7 @@ pub fn pattern(sighting: &Sighting) -> Phrase {
 }
 
 pub fn warning(warning: &Warning) -> Phrase {
-    let about = listed(&warning.about);
+    let about = first_of(5, &warning.about);
     match warning.code {
         WarningCode::PassesWithoutFix => {
             format!("These tests of the change pass without the fix too: {about}.")

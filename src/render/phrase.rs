@@ -16,10 +16,14 @@ pub fn code(text: impl Display) -> String {
     format!("{MARK}{}{MARK}", escape::on_one_line(&text.to_string()))
 }
 
-/// The first ten, then a count.
 pub fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    first_of(LISTED, items)
+}
+
+/// The first `count`, then how many more there are.
+pub fn first_of<T: Display>(count: usize, items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();
-    let shown: Vec<_> = items.by_ref().take(LISTED).map(code).collect();
+    let shown: Vec<_> = items.by_ref().take(count).map(code).collect();
     match items.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),

@@ -61,8 +61,16 @@ pub fn is_prose(name: &RepoPath, text: &str) -> bool {
     };
     let filled: Vec<_> = text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
     let is_mostly_words = filled.iter().copied().filter(looks_like_code).count() * 3 < filled.len().max(1);
-    let has_sentences = filled.iter().any(|line| line.contains(' ')) || filled.len() <= 1;
+    let has_sentences = filled.is_empty()
+        || filled
+            .iter()
+            .any(|line| regex!(r"^(?:[#*>-]+ )?\pL[\pL'’()]*[,:]? \pL+[,.]?(?: |$)").is_match(line));
+    let is_for_a_tool = regex!(
+        r"^\.?(?:[A-Z]\w*file|CMakeLists|requirements.*|constraints|robots|CODEOWNERS|\w+rc|.*ignore)$"
+    )
+    .is_match(name.name().trim_end_matches(".txt"));
     !text.contains('\0')
+        && !is_for_a_tool
         && !text.starts_with("#!")
         && match &*name.extension().to_lowercase() {
             "md" | "markdown" | "mdx" => true,
@@ -117,6 +125,10 @@ mod tests {
             (".env", "A=1\nB=two words\n", false),
             ("Makefile", "all:\n\tcc a.c\n", false),
             ("requirements.txt", "a\nb\n", false),
+            ("Procfile", "web: node server\n", false),
+            ("token", "abcdef123456\n", false),
+            (".nvmrc", "v20.1.0\n", false),
+            ("notes.txt", "fix: the sum was wrong\n", true),
         ] {
             assert_eq!(is_prose(&name.into(), text), expected, "{name}");
         }

@@ -187,10 +187,13 @@ fn error_of(seen: &Observation) -> Option<&str> {
     );
     let excerpt = seen.run.excerpt.as_deref().filter(|_| has_an_error);
     // An excerpt that states no error is the end of the output, where the last line says most.
-    message
-        .and_then(telling_line)
-        .or_else(|| stated_error(excerpt?))
-        .or_else(|| lines_of(excerpt?).next_back())
+    let stated = |excerpt| match outcome_of(seen) {
+        Outcome::Crashed => lines_of(excerpt).find(|line| {
+            regex!(r"(?i-u)segmentation|abort|assertion|panic|overflow|fatal|sanitizer").is_match(line)
+        }),
+        _ => stated_error(excerpt),
+    };
+    message.and_then(telling_line).or_else(|| stated(excerpt?)).or_else(|| lines_of(excerpt?).next_back())
 }
 
 fn side(name: &'static str, side: &Side, outcome: Option<Outcome>) -> Option<SideView> {

@@ -50,6 +50,15 @@ fn lines_named(trace: &str, file: &RepoPath) -> Vec<usize> {
         .collect()
 }
 
+/// Whether the nearest block that opens at or above `line` runs before each test.
+fn lies_in_set_up(source: &str, line: usize) -> bool {
+    let opening = regex!(
+        r"^\s*(?:(before\w*|setup|def setup)\b|(?:def|it|test|let|subject|function|describe|context|after\w*)\b)"
+    );
+    let above: Vec<_> = source.lines().take(line).collect();
+    above.iter().rev().find_map(|line| opening.captures(line)).is_some_and(|found| found.get(1).is_some())
+}
+
 pub struct Sources<'a> {
     pub tests: &'a [ChangedTest],
     pub files: &'a dyn Files,
@@ -76,13 +85,19 @@ pub fn describe(results: &mut Results, excerpt: &str, output: &str, sources: &So
         let inside = |own: &ChangedTest, trace: &str| {
             lines_named(trace, &own.path).into_iter().find(|line| (own.lines.0..=own.lines.1).contains(line))
         };
-        let in_its_body =
-            own.and_then(|own| Some((own, inside(own, &trace).or_else(|| inside(own, output))?)));
+        let in_its_body = own.and_then(|own| Some((own, inside(own, &trace)?)));
+        let in_the_output = || own.and_then(|own| Some((own, inside(own, output)?)));
         let in_a_changed_file =
             || sources.tests.iter().find_map(|own| Some((own, *lines_named(&trace, &own.path).first()?)));
-        let place = in_its_body.or_else(in_a_changed_file).map(|(own, line)| (own.path.clone(), line));
+        let place = in_its_body
+            .or_else(in_a_changed_file)
+            .or_else(in_the_output)
+            .map(|(own, line)| (own.path.clone(), line));
         let text = |path: &crate::model::path::RepoPath| sources.files.text(path).unwrap_or_default();
         if let Some((path, line)) = place {
+            failure.in_set_up |= in_its_body.is_none()
+                && test.how.as_deref() != Some("assertion")
+                && lies_in_set_up(&text(&path), line);
             let source =
                 text(&path).lines().nth(line.saturating_sub(1)).map(|it| head(it.trim(), 300).to_owned());
             (failure.source, failure.place) =

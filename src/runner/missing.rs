@@ -8,7 +8,9 @@ const LIMIT: usize = 30;
 
 /// Each has the name as its one group.
 const NAMES: &[&str] = &[
-    r#"(?:has no attribute|have the attribute|import name|keyword argument|fixture|(?:global )?name|export named|exported member(?: named)?|[Pp]roperty|object method|[Cc]lass|[Uu]nresolved reference:?|member named|undefined reference to|declaration of function|undeclared identifier|undefined (?:local variable or )?method|unresolved import) ['"`‘](?:[\w\\]+(?:::|\\))*(\w+)['"`’]"#,
+    r#"(?:has no attribute|have the attribute|import name|keyword argument|fixture|(?:global )?name|export named|exported member(?: named)?|[Pp]roperty|object method|[Cc]lass|[Uu]nresolved reference:?|member named|undefined reference to|declaration of function|undeclared identifier|undefined (?:local variable or )?method|unresolved import) ['"`‘](?:[\w\\]+(?:::|\\))*(\w+)[?!=]?['"`’]"#,
+    r"(?:to respond to :|does not implement(?: the \w+ method)?: )(\w+)",
+    r"command `(\w+)[^`]*` exited with code 127",
     r"(\w+)\)? is not (?:a function|a constructor|defined|iterable)",
     r"(?:cannot find \w[\w ,]*|no (?:method|variant|function)[\w ]* named|no field) `(\w+)`",
     r"(?:uninitialized constant |unknown keywords?: :|undefined: |symbol: +\w+ |Unresolved reference: |unknown field )(?:\w+(?:::|\.))*(\w+)",
@@ -41,6 +43,7 @@ pub fn names(text: &str, redactor: &Redactor) -> Vec<Redacted> {
         "uninit",
         "implicit",
         "symbol",
+        "respond",
     ]
     .iter()
     .any(|it| text.contains(it))
@@ -99,6 +102,9 @@ mod tests {
             "Undefined subroutine &Calc::triple called at t/a.t line 3.",
             "t.c:2:1: error: ‘struct point’ has no member named ‘triple’",
             "tests/a.sh: 2: triple: not found",
+            "NoMethodError: undefined method `triple?' for #<Calc>",
+            "expected Calc to respond to :triple",
+            "BW01: `run`'s command `triple 2` exited with code 127, indicating 'Command not found'.",
         ] {
             assert_eq!(
                 names(error, &Redactor::default()).iter().map(|it| &**it).collect::<Vec<_>>(),

@@ -76,9 +76,28 @@ pub fn find(output: &str, exited_zero: bool) -> Option<(Trouble, usize)> {
     }
     certain
         .or_else(|| look(regex!(&any_of(LOAD_ERRORS)), Trouble::DidNotLoad))
-        .or_else(|| look(regex!(&any_of(CRASHES)), Trouble::Crashed))
+        // C's `assert` aborts, but is how such a test fails.
+        .or_else(|| {
+            look(regex!(&any_of(CRASHES)), Trouble::Crashed)
+                .filter(|_| !regex!(r"Assertion (?:`.*' )?failed").is_match(output))
+        })
 }
 
 pub fn build_error(output: &str) -> Option<(Trouble, usize)> {
     regex!(&any_of(BUILD_ERRORS)).find(output).map(|found| (Trouble::DidNotLoad, found.start()))
+}
+
+/// Runners differ in much, but nearly all count skips as in `1 skipped` or `Skipped: 1`.
+pub fn skips_mentioned(end: &str) -> u32 {
+    let end = crate::model::text::tail(end, 2000).to_ascii_lowercase();
+    if !["skip", "ignor", "pending", "todo", "omi", "exclu"].iter().any(|word| end.contains(word)) {
+        return 0;
+    }
+    let count = regex!(
+        r"(?-u)\b([0-9]+) (?:tests? )?(?:skip|ignored|pending|todo|omi[st]|excluded)|\b(?:skipped|ignored|pending) ?[:=] *([0-9]+)"
+    );
+    count
+        .captures_iter(&end)
+        .filter_map(|found| found.extract::<1>().1[0].parse().ok())
+        .fold(0, u32::saturating_add)
 }

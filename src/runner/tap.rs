@@ -68,6 +68,10 @@ impl Reader for Tap {
             self.plan = Some(plan);
         } else if text == "---" && self.held.is_some() {
             (self.yaml, self.in_stack_trace) = (Some(indent), false);
+        } else if line.starts_with("Dubious, test returned") && self.plan.is_none() && self.points > 0 {
+            // Perl's `prove` says so of a script that died before its plan.
+            self.plan = Some(self.points.saturating_add(1));
+            self.finish(ledger);
         } else if line.starts_with("Bail out!") {
             ledger.report(Trouble::Crashed);
         }

@@ -15,6 +15,7 @@ const TEST_FOLDERS: &[&str] = &[
     "__test__",
     "spec",
     "specs",
+    "_test",
     "testdata",
     "test-data",
     "test_data",

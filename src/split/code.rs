@@ -56,7 +56,7 @@ fn without_comments(path: &RepoPath, source: &str) -> Option<String> {
         "sh" | "bash" | "zsh" | "rb" | "pl" | "pm" | "r" | "cmake" | "yml" | "yaml" | "toml" | "pyx"
         | "pxd" | "ex" | "exs" | "jl" => {
             regex!(
-                r#"(?m)"(?:[^"\\]|\\(?s:.))*"|'[^']*'|<<[-~]?['"]?[A-Z](?s:.*?)^\s*[A-Z_]+$|(?:^|[ \t])(#.*)"#
+                r#"(?m)"(?:[^"\\]|\\(?s:.))*"|'[^']*'|<<[-~]?['"]?[A-Z](?s:.*?)^\s*[A-Z_]+$|(?:^|[ \t])(#.*|^=(?:pod|head|begin|item|over|encoding)(?s:.*?)(?:^=cut|^=end$|\z))"#
             )
         }
         "sql" | "lua" | "hs" => regex!(r#""(?:[^"\\]|\\.)*"|'[^']*'|(--.*)"#),
@@ -141,6 +141,17 @@ pub fn new_names(diff: Diff, fix: &[RepoPath], tests: &[RepoPath]) -> (Vec<Strin
         names.extend(
             written.filter_map(|it| it.get(2)).map(|it| it.as_str()).filter(is_new).map(str::to_owned),
         );
+        // A new method may have a name that the file already used for something else.
+        let definition = regex!(r"(?m)\b(?:def|fn|func|function|sub) +(?:self\.|\([^()]*\) *)?(\w+)");
+        let mut before: Vec<_> = definition.captures_iter(&old).map(|it| it.extract::<1>().1[0]).collect();
+        for name in
+            definition.captures_iter(&new).map(|it| it.extract::<1>().1[0]).filter(|name| used.contains(name))
+        {
+            match before.iter().position(|known| *known == name) {
+                Some(at) => before[at] = "",
+                None => names.extend([name.to_owned()]),
+            }
+        }
         let offered = regex!(
             r"(?m)^(?:export +(?:default +)?(?:async +)?(?:function\*?|class|const|let|var|enum) +|(?:module\.)?exports\.|(?:async )?(?:def|class|function) +|const +)?([A-Za-z_][A-Za-z0-9_]*) *[=(:{]|\b([A-Z][A-Z0-9_]+):"
         );
@@ -156,8 +167,13 @@ pub fn new_names(diff: Diff, fix: &[RepoPath], tests: &[RepoPath]) -> (Vec<Strin
         };
         let offered =
             offered.captures_iter(&new).filter_map(|it| it.get(1).or(it.get(2))).map(|it| it.as_str());
+        let lists = regex!(r"(?:module\.exports *=|export) *\{([^{}]*)\}")
+            .captures_iter(&new)
+            .map(|it| it.extract::<1>().1[0]);
+        let listed = lists.flat_map(|list| list.split(',').filter_map(|entry| words(entry).next()));
         exports.extend(
             offered
+                .chain(listed)
                 .filter(|name| !known.contains(name) && used.contains(name))
                 .filter(is_taken_from_a_module)
                 .map(str::to_owned),
@@ -189,6 +205,7 @@ mod tests {
             ("a.c", "char *u = \"//a\"; // x\n", "/* y\n */\nchar *u = \"//a\";\n", true),
             ("a.c", "char *u = \"//a\";", "char *u = \"//b\";", false),
             ("a.sh", "echo $# a#b\n", "# Why.\necho $# a#b # x\n", true),
+            ("a.pm", "1;\n", "=head1 NAME\n\nIt's new.\n\n=cut\n1;\n", true),
             ("a.sh", "cat <<END\n# a\nEND\n", "cat <<END\n# b\nEND\n", false),
         ] {
             assert_eq!(of(&path.into(), old) == of(&path.into(), new), is_same, "{new}");

@@ -17,6 +17,8 @@ const STAND_IN_WORDS: &[&str] =
 /// A product may have such files too, so these count only outside its folders.
 const HELPER_WORDS: &[&str] = &[
     "assertions",
+    "builders",
+    "factory",
     "cases",
     "fixture",
     "fixtures",
@@ -64,6 +66,8 @@ enum Kind {
     StandIn,
     /// It lies in a folder such as `fixtures`, which a product may have too.
     AmongTests,
+    /// It has the name of a test, as `ab_test.py` has, but holds none.
+    NamedAsATest,
 }
 
 fn test_folder(path: &RepoPath) -> Option<(usize, &str)> {
@@ -84,8 +88,12 @@ pub fn may_be_product(path: &RepoPath) -> bool {
     by_name(path) == Some(Why::TestFolder) && test_folder(path).is_some_and(is_vague)
 }
 
-fn is_in_the_product(path: &RepoPath, files: &dyn Files) -> bool {
+pub fn lies_among_sources(path: &RepoPath) -> bool {
     path.folders().any(|folder| PRODUCT_FOLDERS.contains(&folder))
+}
+
+fn is_in_the_product(path: &RepoPath, files: &dyn Files) -> bool {
+    lies_among_sources(path)
         || path.parent().ancestors().any(|folder| !folder.is_top() && files.has(&folder.join("__init__.py")))
 }
 
@@ -97,19 +105,36 @@ fn is_named_as_a_stand_in(path: &RepoPath, files: &dyn Files) -> bool {
         || has_one_of(HELPER_WORDS) && path.extension() != "go" && !is_in_the_product(path, files)
 }
 
+/// As `testUtils.js` and `testhelpers/` are. Nothing outside a Go module can use its `internal` packages either.
+fn may_serve_only_tests(path: &RepoPath) -> bool {
+    regex!(r"(?:^|[/_.-])[Tt]est(?:ing|s|[_-]?(?i:util|help|support|kit|lib|tool|common|data|fixture)\w*)(?:[/_.-]|$)").is_match(path.as_str())
+        || path.extension() == "go" && path.folders().any(|folder| folder == "internal")
+}
+
 fn is_an_entry_point(path: &RepoPath) -> bool {
     ["index", "__init__", "__main__", "main", "lib", "mod"].contains(&path.stem())
 }
 
 fn kind_of(path: &RepoPath, files: &dyn Files) -> Option<Kind> {
+    if path.name().starts_with(".env") && has_word(path.name(), "test") {
+        return Some(Kind::Data);
+    }
     let is_a_setting = path.name().starts_with('.')
         || path.as_str().starts_with('.')
         || path.extension().is_empty() && !is_sample(path);
     if by_name(path).is_some() {
-        may_be_product(path).then_some(Kind::AmongTests)
+        let holds_no_test = || {
+            !regex!(r#"\b(?:def test|class Test|assert|fixture)|\b(?:it|test|describe|expect) *[(.'"]"#)
+                .is_match(&files.text(path).unwrap_or_default())
+        };
+        let is_only_named_so = test_folder(path).is_none()
+            && ["py", "js", "mjs", "cjs", "ts", "rb"].contains(&path.extension())
+            && holds_no_test();
+        may_be_product(path).then_some(Kind::AmongTests).or(is_only_named_so.then_some(Kind::NamedAsATest))
     } else if is_source(path, files) {
         let holds_only_literals = || !is_an_entry_point(path) && code::holds_only_literals(path, files);
-        (is_named_as_a_stand_in(path, files) || holds_only_literals()).then_some(Kind::StandIn)
+        (is_named_as_a_stand_in(path, files) || may_serve_only_tests(path) || holds_only_literals())
+            .then_some(Kind::StandIn)
     } else {
         let is_known = is_a_setting
             || owner_of_manifest(path).is_some()
@@ -145,7 +170,9 @@ impl<'a> Wanted<'a> {
         let folders = match kind {
             Kind::AmongTests => test_folder(path).map(|(_, folder)| folder).into_iter().collect(),
             Kind::Data => path.folders().filter(|folder| !["src", "lib", "app"].contains(folder)).collect(),
-            Kind::StandIn => path.folders().filter(|folder| STAND_IN_WORDS.contains(folder)).collect(),
+            Kind::StandIn | Kind::NamedAsATest => {
+                path.folders().filter(|folder| STAND_IN_WORDS.contains(folder)).collect()
+            }
         };
         Self { path, kind, names, folders }
     }
@@ -171,6 +198,7 @@ impl<'a> Wanted<'a> {
             Kind::Data => is_named,
             Kind::AmongTests => is_named && names_a_folder,
             Kind::StandIn if is_used_without_imports => is_named,
+            Kind::NamedAsATest => is_named && imports(),
             Kind::StandIn => {
                 let is_in_a_string = self.names.iter().any(|name| {
                     regex!(r#"["'`][^"'`\s]*["'`]"#).find_iter(line).any(|it| has_word(it.as_str(), name))
@@ -260,14 +288,16 @@ pub fn sides(paths: &[&RepoPath], files: &dyn Files, mentions: &Mentions) -> Has
         files.paths().iter().any(|other| other != path && is_product(other))
     };
     let side = |it: &Wanted, used: (Use, Use)| match (it.kind, used) {
-        // A table of constants in a package may be there for the package's users.
+        // Constants and test utilities in a package may be there for the package's users.
         (Kind::StandIn, (Use::None, Use::Itself))
-            if is_in_the_product(it.path, files) && !is_named_as_a_stand_in(it.path, files) =>
+            if (is_in_the_product(it.path, files) || may_serve_only_tests(it.path))
+                && !is_named_as_a_stand_in(it.path, files) =>
         {
             Some(Why::Unclear)
         }
         (Kind::StandIn, (Use::None, Use::Itself)) => has_another_product(it.path).then_some(Why::TestHelper),
-        (Kind::StandIn, _) | (Kind::AmongTests, (Use::None, _)) => None,
+        (Kind::NamedAsATest, (Use::Itself, _)) => Some(Why::ReadByProduct),
+        (Kind::StandIn | Kind::NamedAsATest, _) | (Kind::AmongTests, (Use::None, _)) => None,
         (Kind::Data, (_, by_tests)) if is_about_the_project(it.path) => {
             (by_tests == Use::Itself).then_some(Why::NewDocumentation)
         }

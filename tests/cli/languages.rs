@@ -235,6 +235,10 @@ fn perl_tests_run_under_prove() {
     changed(&[("lib/Calc.pm", &module("-"))], &[("lib/Calc.pm", &module("+")), ("t/calc.t", test)])
         .prove(ONCE)
         .proves_by(&["sums"]);
+    let dies = test.replace("is Calc::add(2, 3), 5, 'sums'", "Calc::add(2, 3) == 5 or die");
+    changed(&[("lib/Calc.pm", &module("-"))], &[("lib/Calc.pm", &module("+")), ("t/calc.t", &dies)])
+        .prove(ONCE)
+        .gives("inconclusive", "crashed");
 }
 
 #[test]

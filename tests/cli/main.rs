@@ -13,6 +13,7 @@ mod daily_use;
 mod discovery;
 mod faults;
 mod harness;
+mod honesty;
 mod hooks;
 mod languages;
 mod maintainer;

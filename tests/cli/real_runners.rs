@@ -376,3 +376,26 @@ fn deno_is_inferred() {
     let repo = Repo::new(&[("deno.json", "{}")]);
     proves_a_sum(&repo, "test/a.test.js", "const test = Deno.test;", "./test/a.test.js.adds");
 }
+
+#[test]
+#[ignore = "needs bun, deno"]
+fn a_runner_that_is_not_read_can_hide_neither_a_skip_nor_a_load_error() {
+    for (command, test) in [
+        ("bun test", "import { test } from 'bun:test';\ntest.skipIf(!calc.ready)('adds', check);"),
+        ("deno test -A", "Deno.test({ name: 'adds', ignore: !calc.ready, fn: check });"),
+    ] {
+        let repo = Repo::new(&[("calc.mjs", "export const ready = true;")]);
+        let test = format!(
+            "import * as calc from './calc.mjs';\nconst check = () => {{ throw new Error('wrong') }};\n{test}"
+        );
+        repo.write(&[("calc.mjs", "export const ready = false;"), ("a.test.js", &test)]);
+        repo.prove(&["--repeat", "1", command]).gives("inconclusive", "test-not-run");
+        repo.write(&[
+            ("new.mjs", "export function f() {}"),
+            ("a.test.js", &format!("import './new.mjs';\n{}", test.replace("throw ", ""))),
+        ]);
+        repo.write(&[("calc.mjs", "export const ready = 1;")])
+            .prove(&["--repeat", "1", command])
+            .gives("inconclusive", "did-not-load");
+    }
+}

@@ -178,9 +178,13 @@ impl Ecosystem for Python {
     }
 
     fn is_pinning(&self, path: &RepoPath) -> bool {
-        self.is_manifest(path.name())
-            || install::LOCKFILES.contains(&path.name())
-            || path.parent().name() == "requirements"
+        let is_for_other_work =
+            regex!(r"(?:^|[-_])(?:docs?|build|lint|typing|release|publish|bench\w*)(?:[-_]|$)")
+                .is_match(path.stem());
+        !is_for_other_work
+            && (self.is_manifest(path.name())
+                || install::LOCKFILES.contains(&path.name())
+                || path.parent().name() == "requirements")
     }
 
     fn pins(&self, path: &RepoPath, text: &str) -> Option<Pins> {

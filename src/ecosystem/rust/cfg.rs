@@ -47,7 +47,11 @@ fn predicate<'a>(tokens: &mut std::iter::Peekable<impl Iterator<Item = &'a str>>
     match word {
         "cfg" | "all" => parts.iter().fold(Gate::default(), Gate::and),
         "any" => Gate {
-            only_in_tests: !parts.is_empty() && parts.iter().all(|part| part.only_in_tests),
+            // `any(test, feature = "test-utils")` lends a crate's helpers to other tests.
+            only_in_tests: parts.iter().any(|part| part.only_in_tests)
+                && parts
+                    .iter()
+                    .all(|part| part.only_in_tests || part.features.iter().any(|it| it.starts_with("test"))),
             features: parts
                 .into_iter()
                 .min_by_key(|part| (!part.only_in_tests, part.features.is_empty()))
@@ -69,6 +73,7 @@ mod tests {
             ("#![cfg(all(unix, test))]", true),
             ("#[cfg(not(test))]", false),
             ("#[cfg(any(test, feature = \"x\"))]", false),
+            ("#[cfg(any(test, feature = \"test-utils\"))]", true),
             ("#[cfg(feature = \"test\")]", false),
             ("#[cfg_attr(test, derive(Debug))]", false),
         ] {

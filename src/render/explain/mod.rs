@@ -11,11 +11,12 @@ use super::phrase::{Phrase, code, listed};
 use crate::judge::{Assessment, Conclusion, Finding, TestRow};
 use crate::model::evidence::{Evidence, GateRecord};
 use crate::model::job::{Observation, Role};
-use crate::model::plan::Plan;
+use crate::model::plan::{Plan, TestKind};
 use crate::model::results::Test;
 use crate::model::run::Outcome;
 use crate::model::spec::Expect;
 use crate::model::text::{counted, name_of};
+use crate::split::classify::has_source_extension;
 
 /// More files than this make a suggested command unreadable.
 const SUGGESTED_FILES: usize = 5;
@@ -77,6 +78,14 @@ impl<'a> Case<'a> {
     /// The latest run in this role that did not pass, else its first.
     fn run(&self, role: Role) -> Option<&'a Observation> {
         let side = match role {
+            // The failure may have shown under another command than the one that came last.
+            Role::Green if self.found.green.outcome() == Some(Outcome::Passed) => {
+                return self
+                    .evidence
+                    .runs_of(role)
+                    .find(|seen| !seen.run.results.failures.is_empty())
+                    .or(self.found.green.first());
+            }
             Role::Green => &self.found.green,
             Role::Red => &self.found.red,
             Role::MergeBase => &self.found.merge_base,
@@ -106,7 +115,11 @@ impl<'a> Case<'a> {
 
     fn proof(&self, rows: &[TestRow]) -> String {
         let count = self.found.flipped.len();
+        // A test that is fed by a changed table or file is the change's own too, though its name may not be known.
+        let knows_them_all =
+            self.plan.tests.iter().all(|test| test.kind != TestKind::Reader && !test.name.is_empty());
         let own_only_pass = count > 0
+            && knows_them_all
             && rows.iter().take(count).all(|row| row.own.is_none())
             && rows.iter().any(TestRow::passes_on_both);
         let subject = match count {
@@ -166,8 +179,14 @@ impl<'a> Case<'a> {
                 self.expecting(Expect::BuildError),
             )
             .quoting(self.run(Role::Red)),
+                        Finding::MissedFile(file) if has_source_extension(file) || self.evidence.choices().is_some_and(|it| !it.fix_globs.is_empty()) => say(
+                format!("Without the fix, the test fails only because {} is missing, which the change adds.", code(file)),
+                "Show the bug through code that the base has too. If the missing file is the bug, declare that.",
+                self.expecting(Expect::BuildError),
+            )
+            .quoting(self.run(Role::Red)),
             Finding::MissedFile(file) => say(
-                format!("Without the fix, the test fails only for want of {}, which the change adds.", code(file)),
+                format!("Without the fix, the test fails only because {} is missing, which the change adds.", code(file)),
                 format!("If only tests use that file, count it as one. If its absence is the bug, add {} instead.", code("--expect build-error")),
                 prove.clone().with("--test", [file]),
             )

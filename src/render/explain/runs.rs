@@ -119,6 +119,17 @@ impl<'a> Case<'a> {
                 ),
                 self.expecting(Expect::Timeout),
             ),
+            Outcome::TimedOut
+                if run.is_some_and(|seen| {
+                    seen.run.results.total().ran() > 0 && seen.run.results.trouble.is_none()
+                }) =>
+            {
+                say(
+                    format!("{place}, the tests ran to their end, but the command did not exit."),
+                    "Turn off watch mode, or close what keeps the runner alive.",
+                    narrower(),
+                )
+            }
             Outcome::TimedOut => self.allow_more_time(&format!("{place}, the run timed out."), role),
             Outcome::Flaky | Outcome::Passed | Outcome::Failed => {
                 let why = format!("{place}, the test gave different results when it was repeated.");

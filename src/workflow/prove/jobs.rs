@@ -16,7 +16,7 @@ use crate::model::evidence::Remarks;
 use crate::model::job::{Attempt, JobId, Role};
 use crate::model::path::RepoPath;
 use crate::model::plan::{CommandKind, Packages, Plan, Scope, Style};
-use crate::model::step::{Part, shown};
+use crate::model::step::{Part, Step, shown};
 use crate::split::divide;
 use crate::system::disk::CheckoutFiles;
 use crate::system::git::objects::Objects;
@@ -233,12 +233,22 @@ impl<'s> Jobs<'s> {
         if borrows {
             self.look_at_ignored_files(scratch)?;
         }
+        // Package managers fetch a dependency from git even when they are told to stay offline.
+        let may_download = self.study.revisions.request.may_download;
+        let offline =
+            |step: Step| if may_download { step } else { step.hidden_variable("GIT_ALLOW_PROTOCOL", "file") };
         Ok(Job {
             id,
             tree,
-            install: needs.steps.unwrap_or_default(),
+            install: needs.steps.into_iter().flatten().map(offline).collect(),
             install_key: needs.key,
-            build: self.build.iter().filter(|_| builds).flat_map(|build| build.steps.clone()).collect(),
+            build: self
+                .build
+                .iter()
+                .filter(|_| builds)
+                .flat_map(|build| build.steps.clone())
+                .map(offline)
+                .collect(),
             parts: self.parts(id),
             ignored: if borrows { self.plan.borrowable.clone() } else { Vec::new() },
             may_rewrite_lockfiles: !id.role.has_the_fix() && self.trees.may_rewrite_lockfiles,

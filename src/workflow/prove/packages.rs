@@ -7,7 +7,7 @@ use crate::ecosystem::{ECOSYSTEMS, Ecosystem, Pins, Project};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::step::Step;
-use crate::model::text::{digest, has_word};
+use crate::model::text::{digest, has_word, regex};
 
 /// What one tree asks for that the checkout does not have.
 #[derive(Default, Clone)]
@@ -81,8 +81,16 @@ pub fn needs(tree: &dyn Files, checkout: &dyn Files, study: &Study) -> Needs {
             let is_patched = |(_, version): &&(String, String)| {
                 version.starts_with("patch ") || is_the_fix && study.plan.fix.contains(path)
             };
+            // An older commit asks for less than the checkout has. Where the change itself moves the range, that may be the fix.
+            let is_satisfied = |(name, range): &(String, String)| {
+                let later =
+                    borrowed.range((name.clone(), String::new())..).take_while(|(other, _)| other == name);
+                !study.diff.changes.contains_key(path)
+                    && later.into_iter().any(|(_, other)| lies_within(other, range))
+            };
             let mut names: BTreeSet<_> = own
                 .difference(&borrowed)
+                .filter(|pin| !is_satisfied(pin))
                 .chain(borrowed.difference(&own).filter(is_patched))
                 .map(|(name, _)| name.clone())
                 .collect();
@@ -104,6 +112,24 @@ pub fn needs(tree: &dyn Files, checkout: &dyn Files, study: &Study) -> Needs {
         }
     }
     Needs { key: digest(format!("{asked:?}{}", project.may_download)), ..needs }
+}
+
+/// Whether every version that `narrow` allows is one that `wide` allows. Only `^1.2` and `>=1.2` are understood.
+fn lies_within(narrow: &str, wide: &str) -> bool {
+    let parse = |range: &str| {
+        let found = regex!(r"^(\^|~|>=|==|) *([0-9]+(?:\.[0-9]+)*)$").captures(range)?;
+        Some((
+            found[1].to_owned(),
+            found[2].split('.').filter_map(|it| it.parse().ok()).collect::<Vec<u64>>(),
+        ))
+    };
+    let Some(((operator, version), (wide_operator, floor))) = parse(narrow).zip(parse(wide)) else {
+        return false;
+    };
+    let fixed_digits = floor.iter().position(|digit| *digit > 0).map_or(floor.len(), |at| at + 1);
+    version >= floor
+        && (wide_operator == ">="
+            || wide_operator == "^" && operator != ">=" && version.starts_with(&floor[..fixed_digits]))
 }
 
 /// Whether a changed file imports any of `packages`.
@@ -134,4 +160,24 @@ pub fn are_used(packages: &BTreeSet<String>, study: &Study) -> bool {
         })
     };
     packages.iter().any(|name| name == "*" || is_imported(name))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_later_range_serves_only_if_the_earlier_one_allows_all_of_it() {
+        for (narrow, wide, expected) in [
+            ("^1.10.0", "^1.2.0", true),
+            ("1.3.0", "^1.2.0", true),
+            ("^2.0.0", "^1.2.0", false),
+            ("^0.3.0", "^0.2.0", false),
+            ("^1.1.0", "^1.2.0", false),
+            (">=1.3", "^1.2", false),
+            ("==4.1", ">=3", true),
+            ("1.3.0", "1.2.0", false),
+            ("^1.3.0", "~1.2.0", false),
+        ] {
+            assert_eq!(super::lies_within(narrow, wide), expected, "{narrow} {wide}");
+        }
+    }
 }
