@@ -1,4 +1,4 @@
-//! Errors: the cause, the cure and the exit code.
+//! Errors: the cause, what to do, and the exit code.
 
 use std::fmt::{self, Display};
 use std::ops::Range;

@@ -67,7 +67,9 @@ impl Scratch<'_> {
                         [&self.repo.top, &self.root].map(|root| root.join(path.parent().as_str()));
                     self.files().write(to, relocate(&text, &old, &new))
                 }),
-                None => self.copy_whole(&from, &to, |_| true, plan),
+                None => self
+                    .copy_whole(&from, &to, |_| true, plan)
+                    .and_then(|()| self.point_at_the_copy(&to, plan)),
             };
             signals::check()?;
             copied.doing("copy", path)?;
@@ -78,6 +80,31 @@ impl Scratch<'_> {
             }
         }
         self.copy_link_targets(&plan.routes).doing("copy what links lead to into", &self.root)
+    }
+
+    /// Local settings, such as `.env`, may hold a path in the checkout.
+    fn point_at_the_copy(&self, copied: &Path, plan: &BorrowPlan) -> io::Result<()> {
+        const SETTINGS_BYTES: u64 = 64 << 10;
+        let is_small = |entry: &walkdir::DirEntry| {
+            entry.metadata().is_ok_and(|it| it.is_file() && it.len() < SETTINGS_BYTES)
+        };
+        for entry in walkdir::WalkDir::new(copied)
+            .follow_root_links(false)
+            .max_depth(2)
+            .into_iter()
+            .flatten()
+            .take(200)
+            .filter(is_small)
+        {
+            let Ok(text) = std::fs::read_to_string(entry.path()) else { continue };
+            let routed = plan.routes.rewrite(&text);
+            if routed != text {
+                let permissions = entry.path().metadata()?.permissions();
+                self.files().write(entry.path(), &*routed)?;
+                std::fs::set_permissions(entry.path(), permissions)?;
+            }
+        }
+        Ok(())
     }
 
     /// Removes each compiled file whose source was written since. Packages look after their own.
