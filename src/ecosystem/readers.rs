@@ -78,8 +78,10 @@ impl Search<'_> {
         // A stem alone is a weak clue, since it may be any word.
         let own = |name: &str| (!is_generic).then(|| name.to_owned());
         let folders: Vec<_> = between.map(|folder| folder.name().to_owned()).collect();
-        let names_a_folder =
-            |text: &str| folders.is_empty() || folders.iter().any(|folder| has_word(text, folder));
+        let names_a_folder = |text: &str| {
+            folders.is_empty()
+                || folders.iter().flat_map(|folder| quoted(folder)).any(|it| has_word(text, &it))
+        };
         let clues = [own(path.name()), own(path.stem())]
             .into_iter()
             .flatten()

@@ -92,3 +92,10 @@ fn a_configured_build_folder_is_never_borrowed() {
     assert_eq!(answer.value()["next"], "test -e out");
     repo.prove(&["--borrow", "out", RUN]).exits(2).says("cannot be borrowed");
 }
+
+#[test]
+fn a_bundle_of_the_fixed_code_is_not_borrowed_unasked() {
+    let repo = Repo::fixed();
+    repo.sh("echo dist >> .git/info/exclude && mkdir dist && cp lib.sh dist/all.sh");
+    repo.prove(&[". dist/all.sh; [ $(add 2 3) = 5 ]"]).exits(1).says("--borrow dist");
+}

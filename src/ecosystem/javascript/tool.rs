@@ -105,8 +105,9 @@ pub fn tool_for(path: &RepoPath, source: &str, files: &dyn Files) -> Option<Tool
     let is_named_as_a_test = regex!(r"^tests?[.-]|[._-](?:test|spec)s?\.").is_match(path.name());
     let declares_tests =
         regex!(r"(?m)^\s*(?:await )?(?:describe|it|test|suite|t\.test|Deno\.test)[(.]").is_match(source);
-    let is_a_helper =
-        !is_named_as_a_test && regex!(r"(?m)^(?:export |module\.exports|exports\.)").is_match(source);
+    let is_a_helper = !is_named_as_a_test
+        && regex!(r"(?m)^(?:export |module\.exports|exports\.)").is_match(source)
+        && !regex!(r"(?m)^(?:describe|it|test)\(").is_match(source);
     if is_a_helper {
         return None;
     }

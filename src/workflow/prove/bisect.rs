@@ -28,6 +28,8 @@ struct Search<'s, 'a> {
     jobs: Jobs<'s>,
     proof: &'s Assessment<'s>,
     origin: Origin,
+    /// False once an offline install has failed, as it would for other old commits.
+    may_install: bool,
 }
 
 pub fn run(context: &Context, good: Option<&str>, may_download: bool) -> Result<LoadedReport> {
@@ -76,7 +78,13 @@ pub fn run(context: &Context, good: Option<&str>, may_download: bool) -> Result<
         (Prover::open(context, &cache, Show::Nothing)?, proof.report.artifacts.clone());
     let change = revisions.change(context, &mut artifacts, Some(&prover.scratch.objects()))?;
     let origin = prover.with_jobs(&revisions, &change, &artifacts, |prover, jobs| {
-        let mut search = Search { prover, jobs, proof: &proof, origin: Origin::default() };
+        let mut search = Search {
+            prover,
+            jobs,
+            proof: &proof,
+            origin: Origin::default(),
+            may_install: revisions.request.setup.is_empty(),
+        };
         search.along(&revisions.merge_base, good.as_ref())?;
         Ok(search.origin)
     });
@@ -188,15 +196,14 @@ impl Search<'_, '_> {
             JobId { role: Role::Red, attempt: found.attempt },
         );
         let runs = if self.jobs.plan.expect == Some(Expect::Intermittent) { found.red.runs.len() } else { 1 };
-        let (mut installs, mut mark, mut done) =
-            (self.jobs.study.revisions.request.setup.is_empty(), Mark::Good, 0);
+        let (mut installs, mut mark, mut done) = (self.may_install, Mark::Good, 0);
         while mark == Mark::Good && done < runs {
             let id = JobId { role: Role::MergeBase, attempt: Attempt { installs, ..found.attempt } };
             let job = self.jobs.job_on(tree.clone(), &tree, id, timeout_ms, &self.prover.scratch)?;
             let seen = self.prover.execute(&self.jobs, &job, "", Show::Nothing)?;
             // Where a commit's own packages cannot be had, the checkout's may still show the same failure.
             if seen.stopped_in == Phase::Install && installs {
-                installs = false;
+                (installs, self.may_install) = (false, self.jobs.study.revisions.request.may_download);
                 continue;
             }
             (mark, done) = (search::mark(&seen, found, self.jobs.plan.expect), done + 1);

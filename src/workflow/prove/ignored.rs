@@ -11,6 +11,7 @@ use crate::model::text::{decode, head, words};
 use crate::split::classify::has_source_extension;
 use crate::system::disk;
 
+const OUTPUT_FOLDERS: &[&str] = &["dist", "build", "lib", "esm", "cjs", "umd"];
 const READ_BYTES: usize = 1 << 20;
 
 /// What a generator could have read that is not the same on every side as in the checkout.
@@ -52,7 +53,14 @@ impl<'a> Inputs<'a> {
             .filter(|it| has_source_extension(it) || !it.stem().is_empty())
             .map(|it| it.stem().to_lowercase())
             .collect();
+        // A bundle shows neither the names of its sources nor, once minified, their words.
+        let is_beside_a_source =
+            self.differing.iter().any(|it| has_source_extension(it) && it.is_within(&path.parent()));
+        let is_their_output = is_beside_a_source && OUTPUT_FOLDERS.contains(&path.name());
         disk::paths_under(path, checkout).any(|file| {
+            if is_their_output && has_source_extension(&file) {
+                return true;
+            }
             if ecosystem::is_compiled(&file) {
                 return self.differing.iter().any(|it| ecosystem::is_compiled_into(it, &file));
             }
