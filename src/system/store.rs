@@ -115,7 +115,6 @@ impl<'a> Store<'a> {
     }
 
     /// Gives `latest` back if none is wanted.
-
     fn find_among(
         &self,
         latest: Stored,
