@@ -70,7 +70,7 @@ outputs:
     value: ${{ steps.proof.outputs.verdict }}
   reason:
     description: Why it is not proven, such as red-passed.
-        value: ${{ steps.proof.outputs.reason }}
+    value: ${{ steps.proof.outputs.reason }}
   gate:
     description: With the input gate, one of passed, failed, waived and not-applicable. It is failed after any error.
     value: ${{ steps.proof.outputs.gate }}
@@ -78,7 +78,7 @@ outputs:
 runs:
   using: composite
   steps:
-        - id: release
+    - id: release
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/action/install.sh" download
       env:
@@ -99,7 +99,7 @@ runs:
       with:
         path: ${{ runner.temp }}/git-regression-proof/bin
         key: ${{ steps.cache.outputs.cache-primary-key }}
-- id: proof
+    - id: proof
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/action/run.sh"
       env:

@@ -22,7 +22,7 @@ jobs:
           persist-credentials: false
       - if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install --yes musl-tools
-            - run: pipx install maturin==1.17.3
+      - run: pipx install maturin==1.17.3
       - run: rustup target add "$TARGET" && packaging/build "$TARGET"
       - name: Check that the tag is the crate's version
         run: test -e "target/dist/git-regression-proof-$TARGET-$GITHUB_REF_NAME.tar.gz"
