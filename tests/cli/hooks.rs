@@ -19,7 +19,7 @@ fn guards_a_push(install: impl Fn(&Repo)) {
 #[test]
 fn the_pre_push_hook_holds_up_a_fix_without_evidence() {
     guards_a_push(|repo| {
-        drop(repo.write(&[(".git/hooks/pre-push", script(1))]).sh("chmod +x .git/hooks/pre-push"))
+        drop(repo.write(&[(".git/hooks/pre-push", script(1))]).sh("chmod +x .git/hooks/pre-push"));
     });
 }
 
