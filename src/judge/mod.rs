@@ -56,7 +56,7 @@ pub struct Conclusion<'a> {
     pub merge_base: Side<'a>,
     /// The tests that failed on red and passed on green, sorted.
     pub flipped: Vec<&'a Test>,
-    /// Tests that were failing before the change.
+    /// Tests that were failing before the change, sorted.
     pub left_out: Vec<&'a Test>,
 }
 

@@ -1,6 +1,6 @@
 //! The change's own tests on both sides, and what a reader should know beside the verdict.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -11,7 +11,6 @@ use super::side::Side;
 use crate::model::evidence::Evidence;
 use crate::model::job::Role;
 use crate::model::plan::{ChangedTest, Scope, TestKind};
-use crate::model::redact::Redacted;
 use crate::model::results::{Test, Trouble};
 use crate::model::run::Outcome;
 
@@ -81,15 +80,13 @@ pub fn rows<'a>(inquiry: Inquiry<'a>, found: &Conclusion<'a>) -> Vec<TestRow<'a>
         .into_iter()
         .flat_map(|side| side.results().take(1).flat_map(|it| it.own.iter().flatten()))
         .filter(is_listed);
-    let mut others = BTreeMap::<&Redacted, &Test>::new();
     let failing = if found.flipped.is_empty() { found.red.failures() } else { Vec::new() };
-    // The later entry is kept, so a test that fails with the fix shows that failure.
-    for test in own.chain(failing).chain(found.green.failures()) {
-        let is_flipped = found.flipped.binary_search_by(|it| it.id.cmp(&test.id)).is_ok();
-        if !is_flipped && found.left_out.iter().all(|old| old.id != test.id) {
-            others.insert(&test.id, test);
-        }
-    }
+    // The first of a name is kept, so a test that fails with the fix shows that failure.
+    let mut others: Vec<_> = found.green.failures().into_iter().chain(failing).chain(own).collect();
+    let is_among = |tests: &[&Test], test: &Test| tests.binary_search_by(|it| it.id.cmp(&test.id)).is_ok();
+    others.retain(|test| !is_among(&found.flipped, test) && !is_among(&found.left_out, test));
+    others.sort_by_key(|test| &test.id);
+    others.dedup_by_key(|test| &test.id);
     let row = |test: &'a Test, green| TestRow {
         test,
         red: result_on(&found.red, test),
@@ -98,7 +95,7 @@ pub fn rows<'a>(inquiry: Inquiry<'a>, found: &Conclusion<'a>) -> Vec<TestRow<'a>
     };
     let flipped = found.flipped.iter().map(|test| row(test, TestResult::Passed));
     let mut rows: Vec<_> =
-        flipped.chain(others.into_values().map(|test| row(test, result_on(&found.green, test)))).collect();
+        flipped.chain(others.into_iter().map(|test| row(test, result_on(&found.green, test)))).collect();
     // The command that decides may run other tests than the change's own, or only some of them.
     for attempt in inquiry.others(found.attempt, |kind| kind.scope <= Scope::Files) {
         let [red, green] = [Role::Red, Role::Green].map(|role| inquiry.side(role, attempt));

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::phrase::Phrase;
-use super::view::{TestView, View, test_names};
+use super::view::{TestNames, TestView, View};
 use crate::error::Error;
 use crate::judge::gate::Gate;
 use crate::judge::{Finding, Reason, Side, Strength, TestResult, Verdict, WarningCode};
@@ -49,6 +49,12 @@ impl Document<'_> {
     }
 }
 
+impl Serialize for TestNames<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter())
+    }
+}
+
 /// The same values, but no workflow command in a CI log.
 struct ForCiLog;
 
@@ -84,9 +90,11 @@ pub struct Judgement<'a> {
     branch: Option<String>,
     red: Option<SideSummary<'a>>,
     green: Option<SideSummary<'a>>,
-    fail_to_pass: Vec<Cow<'a, str>>,
+    #[schemars(with = "Vec<String>")]
+    fail_to_pass: TestNames<'a>,
     /// The change's own tests that pass without the fix too.
-    pass_to_pass: Vec<Cow<'a, str>>,
+    #[schemars(with = "Vec<String>")]
+    pass_to_pass: TestNames<'a>,
     /// The tests that flip, the change's own, and those that fail with the fix. At most 1,000.
     tests: Vec<TestSummary<'a>>,
     split: SplitSummary,
@@ -113,7 +121,8 @@ struct SideSummary<'a> {
     outcome: Outcome,
     exit_code: Option<i32>,
     runs: u32,
-    failed: Vec<Cow<'a, str>>,
+    #[schemars(with = "Vec<String>")]
+    failed: TestNames<'a>,
     /// Null if the runner was not recognised.
     runner: Option<String>,
     counts: Counts,
@@ -192,7 +201,7 @@ impl<'a> SideSummary<'a> {
             outcome: outcome?,
             exit_code: run.ending.exit_code(),
             runs: u32::try_from(side.runs.len()).unwrap_or(u32::MAX),
-            failed: test_names(&side.failures()),
+            failed: TestNames::of(side.failures()),
             runner: run.results.runner.clone(),
             counts: run.results.total(),
             duration_ms: run.duration_ms,
@@ -252,8 +261,8 @@ pub fn judgement<'a>(view: &View<'a>, markdown: Option<String>) -> Document<'a> 
         branch: view.circumstances.branch().map(str::to_owned),
         red: SideSummary::new(&found.red, red, red_log.as_deref()),
         green: SideSummary::new(&found.green, green, green_log.as_deref()),
-        fail_to_pass: test_names(assessment.fail_to_pass()),
-        pass_to_pass: test_names(&vacuous),
+        fail_to_pass: TestNames::of(assessment.fail_to_pass()),
+        pass_to_pass: TestNames::of(vacuous),
         tests: view.tests(DETAILED_TESTS).into_iter().map(Into::into).collect(),
         split: subject.map(|subject| (&subject.split).into()).unwrap_or_default(),
         hints: view.review.as_ref().map(|review| HintSummary {
@@ -304,7 +313,7 @@ pub struct ErrorSummary {
     pub help: Option<String>,
 }
 
-pub fn failure(error: &Error, commit: Option<Id>, branch: Option<String>) -> Document<'static> {
+pub fn failure<'a>(error: &Error, commit: Option<Id>, branch: Option<String>) -> Document<'a> {
     let error =
         ErrorSummary { code: error.exit.code(), message: error.message.clone(), help: error.help.clone() };
     Document::Failure(Failure { error, commit, branch })

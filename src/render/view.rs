@@ -145,19 +145,30 @@ pub fn outcome_words(outcome: Outcome) -> &'static str {
     }
 }
 
-/// A name carries its scope only where that tells two tests apart.
-pub fn test_names<'a>(tests: &[&'a Test]) -> Vec<Cow<'a, str>> {
-    let mut names: Vec<_> = tests.iter().map(|test| test.name()).collect();
-    names.sort_unstable();
-    let shared: HashSet<_> = names.windows(2).filter(|pair| pair[0] == pair[1]).map(|pair| pair[0]).collect();
-    let name = |test: &&'a Test| {
-        if shared.contains(test.name()) {
-            test.id.replacen(SCOPE_END, ": ", 1).into()
-        } else {
-            test.name().into()
-        }
-    };
-    tests.iter().map(name).collect()
+/// The names of some tests. One carries its scope only where that tells two tests apart.
+pub struct TestNames<'a> {
+    tests: Cow<'a, [&'a Test]>,
+    shared: HashSet<&'a str>,
+}
+
+impl<'a> TestNames<'a> {
+    pub fn of(tests: impl Into<Cow<'a, [&'a Test]>>) -> Self {
+        let tests = tests.into();
+        let mut sorted = tests.to_vec();
+        sorted.sort_unstable_by_key(|test| test.name());
+        let namesakes = sorted.windows(2).filter(|pair| pair[0].name() == pair[1].name());
+        Self { shared: namesakes.map(|pair| pair[0].name()).collect(), tests }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Cow<'a, str>> {
+        self.tests.iter().map(|test| {
+            if self.shared.contains(test.name()) {
+                test.id.replacen(SCOPE_END, ": ", 1).into()
+            } else {
+                test.name().into()
+            }
+        })
+    }
 }
 
 fn lines_of(text: &str) -> impl DoubleEndedIterator<Item = &str> {
@@ -349,8 +360,8 @@ impl<'a> View<'a> {
     /// The first `limit` tests of the table.
     pub fn tests(&self, limit: usize) -> Vec<TestView<'a>> {
         let rows = &self.assessment.tests[..limit.min(self.assessment.tests.len())];
-        let names = test_names(&rows.iter().map(|row| row.test).collect::<Vec<_>>());
-        rows.iter().zip(names).map(|(row, name)| TestView { name, row }).collect()
+        let names = TestNames::of(rows.iter().map(|row| row.test).collect::<Vec<_>>());
+        rows.iter().zip(names.iter()).map(|(row, name)| TestView { name, row }).collect()
     }
 
     pub fn tests_beyond(&self, limit: usize) -> Option<usize> {

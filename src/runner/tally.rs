@@ -115,8 +115,11 @@ fn drop_imitations(entries: &mut Vec<Entry>, summary: Counts) {
     let names = |mention| -> HashSet<&str> {
         failures().filter(|entry| entry.is_mention == mention).map(|entry| &*entry.name).collect()
     };
-    let (listed, reported) = (names(true), names(false));
     let allowed = summary.failed as usize;
+    if failures().count() <= allowed {
+        return;
+    }
+    let (listed, reported) = (names(true), names(false));
     if listed.union(&reported).count() <= allowed {
         return;
     }
