@@ -25,9 +25,14 @@ impl Diagnostics {
         line
     }
 
-    /// Errors outside the `tests` count for their file. `None` if the checker failed and named none.
+    /// Errors outside the `tests` count for their file. `None` if the checker failed before it checked types.
     pub fn into_cases(self, tests: &[ChangedTest], exited_zero: bool) -> Option<Vec<Case>> {
-        if self.0.is_empty() && !exited_zero {
+        // After an error in its settings or in syntax, a checker stops, and its silence about a test means nothing.
+        let has_stopped = self.0.iter().any(|(file, _, message)| {
+            regex!(r"\.(?:json|toml|ini|cfg)$").is_match(file)
+                || regex!(r"^TS1(?:00[0-9]|109|12[68]|1[346][0-9]|43[45]):|\[syntax\]$").is_match(message)
+        });
+        if has_stopped || self.0.is_empty() && !exited_zero {
             return None;
         }
         let name = |test: &ChangedTest| match test.title() {
@@ -66,5 +71,33 @@ impl Diagnostics {
             Case { name, status, detail: detail.unwrap_or_default(), was_retried: false }
         };
         Some(cases.into_iter().map(case).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::path::RepoPath;
+    use crate::model::plan::TestKind;
+
+    #[test]
+    fn a_test_passes_only_if_the_checker_got_as_far_as_types() {
+        let (name, group, path) = ("narrows".to_owned(), String::new(), RepoPath::from_bytes(b"a.test.ts"));
+        let tests = [ChangedTest { kind: TestKind::Types, name, group, path, lines: (3, 5) }];
+        for (error, expected) in [
+            ("a.test.ts(4,1): error TS2322: Type 'string' is not assignable.", Some(Status::Failed)),
+            ("b.ts(4,1): error TS2322: Type 'string' is not assignable.", Some(Status::Passed)),
+            ("tsconfig.json(1,30): error TS5101: Option 'baseUrl' is deprecated.", None),
+            ("b.ts(9,2): error TS1005: ';' expected.", None),
+            ("b.py:9: error: Invalid syntax  [syntax]", None),
+        ] {
+            let mut diagnostics = Diagnostics::default();
+            diagnostics.line(error);
+            assert_eq!(
+                diagnostics.into_cases(&tests, false).map(|cases| cases[0].status),
+                expected,
+                "{error}"
+            );
+        }
     }
 }
