@@ -50,15 +50,36 @@ fn offline(step: Step, project: Project) -> Step {
     if project.may_download { step } else { step.hidden_variable("GOPROXY", "off") }
 }
 
+fn runs_tests(words: &[String]) -> bool {
+    words.windows(2).any(|pair| pair[0].ends_with("go") && pair[1] == "test")
+        && !words.iter().any(|it| it.contains("bench"))
+}
+
+fn module_of(path: &RepoPath, files: &dyn Files) -> RepoPath {
+    files.nearest_folder_with(path, &["go.mod"]).unwrap_or_default()
+}
+
+fn is_test_data(path: &RepoPath) -> bool {
+    path.folders().any(|folder| folder == "testdata")
+}
+
+/// `./...` passes over `testdata`, so a test there runs only if the project names its folder.
+fn call_for_test_data(path: &RepoPath, files: &dyn Files) -> Option<tasks::Call> {
+    let module = module_of(path, files);
+    let folder = format!("./{}", path.parent().seen_from(&module));
+    let names_it = |words: &[String]| words.iter().any(|word| word.trim_end_matches(['.', '/']) == folder);
+    tasks::calls(&module, files, |words| runs_tests(words) && names_it(words)).into_iter().next()
+}
+
 fn part(cwd: &RepoPath, targets: &[&Target], project: Project) -> Part {
-    let is_a_test = |words: &[String]| {
-        words.windows(2).any(|pair| pair[0].ends_with("go") && pair[1] == "test")
-            && !words.iter().any(|it| it.contains("bench"))
-    };
-    let call = (project.style == Style::Project)
-        .then(|| tasks::calls(cwd, project.files, is_a_test).into_iter().next())
-        .flatten()
-        .unwrap_or_default();
+    let (first, is_apart) = (&targets[0].path, is_test_data(&targets[0].path));
+    let call = match project.style {
+        _ if is_apart => call_for_test_data(first, project.files),
+        Style::Project => tasks::calls(cwd, project.files, runs_tests).into_iter().next(),
+        _ => None,
+    }
+    .unwrap_or_default();
+    let options = call.options(&["-race"], if is_apart { &["-modfile"] } else { &[] });
     let sources = targets.iter().filter_map(|target| project.files.text(&target.path));
     let mut tags: BTreeSet<_> = sources.flat_map(|source| build_tags(&source)).collect();
     let listed = call.options(&[], &["-tags"]).join(",");
@@ -72,10 +93,7 @@ fn part(cwd: &RepoPath, targets: &[&Target], project: Project) -> Part {
     let go = |phase, words: &[&str]| {
         let variables =
             call.variables.iter().filter(|(name, _)| !["GOOS", "GOARCH"].contains(&name.as_str())).cloned();
-        offline(
-            Step::new(phase, cwd, words).variables(variables).args(&tags).args(call.options(&["-race"], &[])),
-            project,
-        )
+        offline(Step::new(phase, cwd, words).variables(variables).args(&tags).args(&options), project)
     };
     let picked = selectors(targets).map(|names| ["-run".to_owned(), format!("^({})$", names.join("|"))]);
     let test = go(Phase::Test, &["go", "test", "-count=1"])
@@ -139,7 +157,9 @@ impl Ecosystem for Go {
     }
 
     fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
-        if !path.name().ends_with("_test.go") || path.folders().any(|folder| folder == "testdata") {
+        if !path.name().ends_with("_test.go")
+            || is_test_data(path) && call_for_test_data(path, files).is_none()
+        {
             return None;
         }
         let source = files.text(path)?;
@@ -166,11 +186,14 @@ impl Ecosystem for Go {
 
     fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
         let module = |target: &Target| {
-            Some(project.files.nearest_folder_with(&target.path, &["go.mod"]).unwrap_or_default())
+            Some((
+                module_of(&target.path, project.files),
+                is_test_data(&target.path).then(|| target.path.parent()),
+            ))
         };
         infer::grouped(targets, module)
             .into_iter()
-            .map(|(cwd, targets)| part(&cwd, &targets, project))
+            .map(|((cwd, _), targets)| part(&cwd, &targets, project))
             .collect()
     }
 

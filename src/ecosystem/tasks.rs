@@ -1,5 +1,7 @@
 //! How a project's task files and workflows call its test runner: with which variables and options.
 
+use std::collections::HashMap;
+
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::text::regex;
@@ -87,6 +89,18 @@ fn variables_in(path: &RepoPath, section: &str) -> Vec<(String, String)> {
     setting.captures_iter(section).filter_map(|found| variable(&found[1], &found[2])).collect()
 }
 
+/// Fills in the variables to which a Makefile gives one plain value.
+fn with_make_variables(text: &str) -> String {
+    let mut values = HashMap::new();
+    for found in regex!(r"(?m)^[ \t]*(\w+) *[:?+]?= *([^#\n]*)").captures_iter(text) {
+        let value = Some(found[2].trim().to_owned()).filter(|it| is_literal(it) && !it.ends_with('\\'));
+        values.entry(found[1].to_owned()).and_modify(|known| *known = None).or_insert(value);
+    }
+    let filled =
+        |found: &regex::Captures| values.get(&found[1]).cloned().flatten().unwrap_or(found[0].to_owned());
+    regex!(r"\$\((\w+)\)").replace_all(text, filled).into_owned()
+}
+
 fn commands_in(path: &RepoPath, section: &str) -> Vec<Vec<String>> {
     let joined = section.replace("\\\n", " ");
     if path.extension() == "py" {
@@ -124,6 +138,7 @@ pub fn calls(folder: &RepoPath, files: &dyn Files, is_the_runner: impl Fn(&[Stri
         .chain(workflows)
     {
         let Some(text) = files.text(&path) else { continue };
+        let text = if path.name().ends_with("akefile") { with_make_variables(&text) } else { text };
         let sections = sections(&path, &text);
         for section in &sections {
             for mut words in commands_in(&path, section) {

@@ -93,6 +93,8 @@ fn an_upgrade_is_no_bug_fix_once_each_side_has_its_own_packages() {
         let repo = Repo::new(&[
             (".gitignore", ".venv/\n__pycache__/\n"),
             ("requirements.txt", "itsdangerous==1.1.0\n"),
+            ("requirements-test.txt", ""),
+            ("requirements-lint.txt", "itsdangerous==0.24\n"),
             ("calc.py", &module("itsdangerous.json")),
         ]);
         repo.write(&[
@@ -341,6 +343,31 @@ fn go_is_inferred_and_cannot_hide_a_skip() {
     ]);
     repo.rp(&["green", "cd ../hi && test -z \"$(go run . 2>&1)\""]).exits(0);
     repo.prove(&["--repeat", "1", "go test -json ./..."]).proves_by(&["TestSum/two_three"]);
+}
+
+#[test]
+#[ignore = "needs go"]
+fn a_go_test_under_testdata_runs_if_the_makefile_runs_it() {
+    let library = |sign| format!("package calc\nfunc Add(a, b int) int {{ return a {sign} b }}\n");
+    let (module, test) = (
+        "module example.com/calc\ngo 1.19\n",
+        "package apart\nimport (\"testing\"; \"example.com/calc\"; _ \"helper\")\nfunc TestSum(t *testing.T) { if calc.Add(2, 3) != 5 { t.Fatal() } }\n",
+    );
+    let mut repo = Repo::new(&[
+        ("go.mod", module),
+        ("calc.go", &library('-')),
+        ("helper/go.mod", "module helper\n"),
+        ("helper/helper.go", "package helper\n"),
+        ("testdata/tests.mod", &format!("{module}require helper v0.0.0\nreplace helper => ./helper\n")),
+        (
+            "Makefile",
+            "MOD := testdata/tests.mod\ntest:\n\tgo test ./...\n\tgo test ./testdata -modfile=$(MOD)\n",
+        ),
+    ]);
+    repo.set("GOCACHE", tools().join("go-cache"))
+        .write(&[("calc.go", &library('+')), ("testdata/calc_test.go", test)])
+        .prove(&["--repeat", "1"])
+        .proves_by(&["TestSum"]);
 }
 
 fn proves_a_sum(repo: &Repo, file: &str, header: &str, name: &str) {

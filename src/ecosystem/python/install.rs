@@ -77,7 +77,16 @@ pub fn steps(pinning: &[RepoPath], project: Project) -> Option<Vec<Step>> {
     let lists = lists.filter(|path| {
         path.extension() == "txt" && project.files.has(path) && !path.as_str().contains("doc")
     });
-    let mut arguments: Vec<_> = lists.flat_map(|path| ["-r".to_owned(), path.seen_from(&home)]).collect();
+    // Lists for linters, or for another Python, may pin other versions than the tests' own.
+    let mut lists: Vec<_> = lists.collect();
+    let is_for_tests = |path: &&RepoPath| {
+        regex!(r"^(?:requirements[-_.])?test(?:s|ing)?(?:[-_.]requirements)?$").is_match(path.stem())
+    };
+    if lists.iter().any(is_for_tests) {
+        lists.retain(|path| is_for_tests(path) || ["requirements", "base", "common"].contains(&path.stem()));
+    }
+    let mut arguments: Vec<_> =
+        lists.into_iter().flat_map(|path| ["-r".to_owned(), path.seen_from(&home)]).collect();
     let manifest =
         project.files.text(&home.join(PYPROJECT)).and_then(|text| manifest::toml(&text)).unwrap_or_default();
     let is_a_package = manifest.get("project").is_some() || project.files.has(&home.join("setup.py"));
