@@ -228,8 +228,8 @@ impl ChangedTests {
         let wider: Vec<_> =
             commands.iter().filter(|it| it.kind.scope == Scope::Files).map(|it| line(&it.parts)).collect();
         commands.retain(|it| it.kind.scope != Scope::ChangedTests || !wider.contains(&line(&it.parts)));
-        let own = self.own();
-        if checks_types || own.iter().any(|test| test.kind == TestKind::Types) {
+        if checks_types {
+            let own = self.own();
             let parts: Vec<_> =
                 ECOSYSTEMS.iter().filter_map(|ecosystem| ecosystem.type_check(&own, project)).collect();
             let at = commands.iter().position(|it| it.kind.scope == Scope::OneFile).unwrap_or(commands.len());

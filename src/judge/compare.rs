@@ -165,6 +165,11 @@ impl<'a> Inquiry<'a> {
                 absence::missed_file(self.plan, run).map(Finding::MissedFile)
             }
             (Outcome::Failed, Some(Expect::NewName)) => None,
+            (Outcome::Failed, Some(Expect::BuildError))
+                if self.plan.kind(found.attempt).scope == Scope::TypeCheck =>
+            {
+                None
+            }
             (Outcome::Failed, Some(Expect::BuildError)) if absence::missed_file(self.plan, run).is_some() => {
                 None
             }

@@ -97,6 +97,8 @@ pub enum Finding<'a> {
     /// With no tests if only the counts tell.
     TestNotRun(Vec<&'a Test>),
     NewTestsNotRun,
+    /// Without the fix, the tests pass when they run, and the type checker rejects them.
+    OnlyTypesFail,
     ExitCodeDisagrees,
     FixNotLoaded(Vec<&'a RepoPath>),
     TreeChanged(Role),
@@ -128,9 +130,10 @@ impl Finding<'_> {
             Self::TestsChanged(_) => Reason::TestsChanged,
             Self::BaseChanged => Reason::BaseChanged,
             Self::NoResult(_, Outcome::Interrupted) => Reason::Interrupted,
-            Self::NoResult(_, Outcome::DidNotLoad) | Self::RedStoppedEarly | Self::MissedFile(_) => {
-                Reason::DidNotLoad
-            }
+            Self::NoResult(_, Outcome::DidNotLoad)
+            | Self::RedStoppedEarly
+            | Self::MissedFile(_)
+            | Self::OnlyTypesFail => Reason::DidNotLoad,
             Self::NoResult(_, Outcome::NoTests) => Reason::NoTests,
             Self::NoResult(_, Outcome::AllSkipped) => Reason::AllSkipped,
             Self::NoResult(_, Outcome::Crashed) => Reason::Crashed,
@@ -166,6 +169,7 @@ impl Finding<'_> {
             Self::NoResult(role, _) | Self::TreeChanged(role) | Self::SetupFailed(role) => Some(*role),
             Self::RedStoppedEarly
             | Self::MissedFile(_)
+            | Self::OnlyTypesFail
             | Self::ExitCodeDisagrees
             | Self::RedPassed
             | Self::NotAsDeclared(_)

@@ -195,6 +195,15 @@ impl<'a> Inquiry<'a> {
         let mut kept = first;
         for other in further {
             let wider = self.compare(other)?;
+            if self.plan.type_check_is_a_control && self.plan.kind(other).scope == Scope::TypeCheck {
+                match (wider.finding(), self.plan.expect) {
+                    (None, Some(_)) | (Some(Finding::NewName(_)), _) => return Ok(wider),
+                    (None, None) => {
+                        return Ok(Conclusion { findings: vec![Finding::OnlyTypesFail], ..wider });
+                    }
+                    _ => continue,
+                }
+            }
             let ran_nothing = matches!(kept.finding(), Some(Finding::NoResult(_, Outcome::NoTests)));
             let is_type_check =
                 self.plan.changes_only_types && self.plan.kind(other).scope == Scope::TypeCheck;

@@ -461,6 +461,27 @@ fn another_command_can_prove_but_hides_no_failure() {
 }
 
 #[test]
+fn a_type_error_in_a_test_of_behaviour_neither_proves_nor_refutes() {
+    let with_a_control = |plan: &mut Plan| {
+        plan.commands = commands(&[(Scope::Files, Style::Project), (Scope::TypeCheck, Style::Project)]);
+        plan.type_check_is_a_control = true;
+    };
+    let rejected = "red: +a +b | green: +a +b | red@1: -a -b";
+    check(
+        with_a_control,
+        &[
+            (rejected, "did-not-load"),
+            ("red: +a +b | green: +a +b | red@1: -a +b | green@1: -a +b", "red-passed"),
+        ],
+    );
+    let declared = |plan: &mut Plan| {
+        with_a_control(plan);
+        plan.expect = Some(Expect::BuildError);
+    };
+    check(declared, &[(rejected, "proven a b")]);
+}
+
+#[test]
 fn green_gets_the_build_and_the_files_that_it_turns_out_to_need() {
     check(
         |plan| plan.build = Some("make".to_owned()),

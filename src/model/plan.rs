@@ -142,6 +142,9 @@ pub struct Plan {
     /// The groups of fixed files that must each be loaded before a test is blamed.
     pub sources: Vec<Vec<RepoPath>>,
     pub changes_only_types: bool,
+    /// Whether the tests are about behaviour, so that the type checker runs only before they would be blamed.
+    #[serde(default)]
+    pub type_check_is_a_control: bool,
     /// Files that the fix adds.
     pub absent_on_red: Vec<RepoPath>,
     /// Names that the tests use and that only the fix has.

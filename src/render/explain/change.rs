@@ -5,6 +5,7 @@ use crate::model::content::Id;
 use crate::model::evidence::{Binding, Method};
 use crate::model::path::RepoPath;
 use crate::model::plan::TestKind;
+use crate::model::spec::Expect;
 use crate::model::split::Why;
 use crate::render::invocation::Invocation;
 use crate::render::phrase::{code, listed};
@@ -45,6 +46,37 @@ impl<'a> Case<'a> {
             } else {
                 self.green_again.clone()
             },
+        )
+    }
+
+    pub(super) fn missed_file(&self, file: &RepoPath) -> Explanation<'a> {
+        let why = format!(
+            "Without the fix, the test fails only because {} is missing, which the change adds.",
+            code(file)
+        );
+        if has_source_extension(file) || self.evidence.choices().is_some_and(|it| !it.fix_globs.is_empty()) {
+            let advice = format!(
+                "Show the bug through code that the base has too. If only tests use that file, add {}. If its absence is the bug, declare that.",
+                code(format!("--test {file}"))
+            );
+            return say(why, advice, self.expecting(Expect::BuildError));
+        }
+        let advice = format!(
+            "If only tests use that file, count it as one. If its absence is the bug, add {} instead.",
+            code("--expect build-error")
+        );
+        say(why, advice, self.prove.clone().with("--test", [file]))
+    }
+
+    pub(super) fn unclear_split(&self) -> Explanation<'a> {
+        let files = &self.plan.doubtful;
+        say(
+            format!(
+                "The answer depends on whether these files are tests or part of the fix: {}.",
+                listed(files)
+            ),
+            format!("If only tests use them, write {} in place of {}.", code("--test"), code("--fix")),
+            self.prove.clone().with("--fix", files.iter().take(SUGGESTED_FILES)),
         )
     }
 

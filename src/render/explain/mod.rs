@@ -16,7 +16,6 @@ use crate::model::results::Test;
 use crate::model::run::Outcome;
 use crate::model::spec::Expect;
 use crate::model::text::{counted, name_of};
-use crate::split::classify::has_source_extension;
 
 /// More files than this make a suggested command unreadable.
 const SUGGESTED_FILES: usize = 5;
@@ -161,9 +160,11 @@ impl<'a> Case<'a> {
                 format!("Given no command, {} reuses that of {}.", code("green"), code("red")),
                 green_again,
             ),
-            Finding::UnreadableReport(cause) => {
-                say(format!("The stored report cannot be read: {}.", code(cause)), "A new run keeps it under another name.", again)
-            }
+            Finding::UnreadableReport(cause) => say(
+                format!("The stored report cannot be read: {}.", code(cause)),
+                "A new run keeps it under another name.",
+                again,
+            ),
             Finding::ContentChanged(files) => self.content_changed(files),
             Finding::TestsChanged(files) => say(
                 format!("The tests or their inputs changed after they were seen to fail: {}.", listed(files)),
@@ -171,50 +172,34 @@ impl<'a> Case<'a> {
                 prove,
             ),
             Finding::BaseChanged => say("The merge base moved between the two runs.", "", prove),
-            Finding::NoResult(Role::Red, Outcome::NoTests) if !self.build_files().is_empty() => self.new_tests_not_run(),
-            Finding::NoResult(role, outcome) => self.no_result(*role, *outcome).quoting(self.run(*role).filter(|_| *outcome != Outcome::Interrupted)),
+            Finding::NoResult(Role::Red, Outcome::NoTests) if !self.build_files().is_empty() => {
+                self.new_tests_not_run()
+            }
+            Finding::NoResult(role, outcome) => self
+                .no_result(*role, *outcome)
+                .quoting(self.run(*role).filter(|_| *outcome != Outcome::Interrupted)),
+            Finding::OnlyTypesFail => say(
+                "Without the fix, the test passes when it runs, but the type checker rejects it.",
+                "If the type error is the bug, declare that. Otherwise make the test reproduce the bug.",
+                self.expecting(Expect::BuildError),
+            ),
             Finding::RedStoppedEarly => say(
                 "Without the fix, the command failed before its test runner reported anything.",
                 "Leave out steps such as lint. If the bug is that the code does not build, declare that.",
                 self.expecting(Expect::BuildError),
             )
             .quoting(self.run(Role::Red)),
-                        Finding::MissedFile(file) if has_source_extension(file) || self.evidence.choices().is_some_and(|it| !it.fix_globs.is_empty()) => say(
-                format!("Without the fix, the test fails only because {} is missing, which the change adds.", code(file)),
-                "Show the bug through code that the base has too. If the missing file is the bug, declare that.",
-                self.expecting(Expect::BuildError),
-            )
-            .quoting(self.run(Role::Red)),
-            Finding::MissedFile(file) => say(
-                format!("Without the fix, the test fails only because {} is missing, which the change adds.", code(file)),
-                format!("If only tests use that file, count it as one. If its absence is the bug, add {} instead.", code("--expect build-error")),
-                prove.clone().with("--test", [file]),
-            )
-            .quoting(self.run(Role::Red)),
-            Finding::GreenAsSlow => self.allow_more_time("The test timed out without the fix, but took longer than that with the fix too.", Role::Red),
-            Finding::TooRare => say(
-                format!("The test fails too seldom to rule out chance. {}", self.counts()),
-                "Run it more often, or make the bug show more often.",
-                prove.changing(|it| it.repeat = u32::try_from(self.found.red.runs.len() * 4).ok().map(|runs| runs.clamp(50, 10_000))),
+            Finding::MissedFile(file) => self.missed_file(file).quoting(self.run(Role::Red)),
+            Finding::GreenAsSlow => self.allow_more_time(
+                "The test timed out without the fix, but took longer than that with the fix too.",
+                Role::Red,
             ),
-            Finding::TestNotRun(tests) if tests.is_empty() => say(
-                "The runner's counts do not show that the tests that failed without the fix ran and passed with it.",
-                format!("Have the runner name its tests, as {} often does, and keep it from using cached results.", code("-v")),
-                self.with_the_inferred_command().unwrap_or_else(|| again.clone()),
-            ),
-            Finding::TestNotRun(tests) => say(
-                format!("What failed without the fix is skipped or absent with it: {}.", names(tests)),
-                "A test that does not run proves nothing. Make it run with the fix.",
-                green_again,
-            ),
+            Finding::TooRare => self.too_rare(),
+            Finding::TestNotRun(tests) => self.test_not_run(tests),
             Finding::NewTestsNotRun => self.new_tests_not_run(),
             Finding::ExitCodeDisagrees => self.exit_code_disagrees(),
             Finding::FixNotLoaded(files) => self.fix_not_loaded(files),
-            Finding::TreeChanged(role) => say(
-                format!("The run changed tracked files: {}.", listed(self.evidence.runs_of(*role).map(|seen| &seen.run.rewrote).find(|it| !it.is_empty()).into_iter().flatten())),
-                "Turn off snapshot updates and formatting, or make those changes first.",
-                self.retry(*role),
-            ),
+            Finding::TreeChanged(role) => self.tree_changed(*role),
             Finding::WorktreeIncomplete => self.worktree_incomplete(),
             Finding::DependenciesDiffer => self.dependencies_differ(),
             Finding::NoFix => self.no_fix(),
@@ -226,33 +211,43 @@ impl<'a> Case<'a> {
             ),
             Finding::FailsOnBoth(tests) => self.fails_on_both(tests).quoting(self.run(Role::Green)),
             Finding::NewName(names) => self.new_name(names).quoting(self.run(Role::Red)),
-            Finding::UnclearSplit => say(
-                format!("The answer depends on whether these files are tests or part of the fix: {}.", listed(&self.plan.doubtful)),
-                format!("If only tests use them, write {} in place of {}.", code("--test"), code("--fix")),
-                prove.clone().with("--fix", self.plan.doubtful.iter().take(SUGGESTED_FILES)),
-            ),
+            Finding::UnclearSplit => self.unclear_split(),
             Finding::SetupFailed(role) => self.setup_failed(*role),
             Finding::RedPassed => self.red_passed("The test passes without the fix."),
             Finding::MergeBasePassed if self.evidence.remarks.later_base.is_some() => {
-                self.red_passed("The test passes on the newer commits of the base that the fixed commit holds.")
+                self.red_passed("The test passes on the base's newer commits, which the fixed commit holds.")
             }
-            Finding::MergeBasePassed => self.red_passed("The test passes on the merge base, so only the changes in --red-ref made it fail."),
+            Finding::MergeBasePassed => self.red_passed(
+                "The test passes on the merge base, so only the changes in --red-ref made it fail.",
+            ),
             Finding::NotAsDeclared(expect) => say(
-                format!("Without the fix there is an ordinary failure, not the declared {}.", code(name_of(expect))),
+                format!(
+                    "Without the fix there is an ordinary failure, not the declared {}.",
+                    code(name_of(expect))
+                ),
                 format!("Leave out {}.", code("--expect")),
                 again.changing(|it| it.expect = None),
             ),
             Finding::PatternBroken => self.pattern_broken().quoting(self.run(Role::Red)),
             Finding::GreenFailed(tests) => self.green_failed(tests).quoting(self.run(Role::Green)),
-            Finding::NoRed if self.evidence.green.is_some() => {
-                say("No run without the fix is recorded.", "The fix is already written, so let the tool take it away.", prove)
-            }
-            Finding::NoRed => say(
-                "Nothing is recorded yet.",
-                format!("If the fix is not written yet, start with {}.", code("git regression-proof red COMMAND")),
+            Finding::NoRed if self.evidence.green.is_some() => say(
+                "No run without the fix is recorded.",
+                "The fix is already written, so let the tool take it away.",
                 prove,
             ),
-            Finding::NoGreen => say("The test failed, as expected.", "Now fix the bug, and leave the tests as they are.", green_again),
+            Finding::NoRed => say(
+                "Nothing is recorded yet.",
+                format!(
+                    "If the fix is not written yet, start with {}.",
+                    code("git regression-proof red COMMAND")
+                ),
+                prove,
+            ),
+            Finding::NoGreen => say(
+                "The test failed, as expected.",
+                "Now fix the bug, and leave the tests as they are.",
+                green_again,
+            ),
         }
     }
 

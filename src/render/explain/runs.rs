@@ -1,8 +1,9 @@
 //! Findings about a run that gave no result, or not the one that was asked for.
 
-use super::{Case, Explanation, SUGGESTED_FILES, say};
+use super::{Case, Explanation, SUGGESTED_FILES, names, say};
 use crate::judge::{SET_UP, new_names};
 use crate::model::job::{Phase, Role};
+use crate::model::results::Test;
 use crate::model::run::{Ending, Outcome};
 use crate::model::spec::{ArtifactPolicy, Expect, MAX_TIMEOUT_MS, PatternKind};
 use crate::render::phrase::{code, listed};
@@ -176,6 +177,42 @@ impl<'a> Case<'a> {
             format!("Without the fix, the tests fail only {cause}. That shows new code, and not a bug."),
             "Show the bug through code that the base has too. If the missing name is the bug, declare that.",
             self.expecting(Expect::NewName),
+        )
+    }
+
+    pub(super) fn too_rare(&self) -> Explanation<'a> {
+        let runs = u32::try_from(self.found.red.runs.len() * 4).ok().map(|runs| runs.clamp(50, 10_000));
+        say(
+            format!("The test fails too seldom to rule out chance. {}", self.counts()),
+            "Run it more often, or make the bug show more often.",
+            self.prove.changing(|it| it.repeat = runs),
+        )
+    }
+
+    pub(super) fn test_not_run(&self, tests: &[&Test]) -> Explanation<'a> {
+        if tests.is_empty() {
+            return say(
+                "The runner's counts do not show that the tests that failed without the fix ran and passed with it.",
+                format!(
+                    "Have the runner name its tests, as {} often does, and keep it from using cached results.",
+                    code("-v")
+                ),
+                self.with_the_inferred_command().unwrap_or_else(|| self.again.clone()),
+            );
+        }
+        say(
+            format!("What failed without the fix is skipped or absent with it: {}.", names(tests)),
+            "A test that does not run proves nothing. Make it run with the fix.",
+            &self.green_again,
+        )
+    }
+
+    pub(super) fn tree_changed(&self, role: Role) -> Explanation<'a> {
+        let files = self.evidence.runs_of(role).map(|seen| &seen.run.rewrote).find(|it| !it.is_empty());
+        say(
+            format!("The run changed tracked files: {}.", listed(files.into_iter().flatten())),
+            "Turn off snapshot updates and formatting, or make those changes first.",
+            self.retry(role),
         )
     }
 

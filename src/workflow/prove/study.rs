@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::model::content::{Diff, Files};
 use crate::model::globs::Globs;
 use crate::model::path::RepoPath;
-use crate::model::plan::{CommandKind, Plan, Scope, Style};
+use crate::model::plan::{CommandKind, Plan, Scope, Style, TestKind};
 use crate::model::routes::Routes;
 use crate::model::split::Why;
 use crate::model::text::regex;
@@ -72,7 +72,7 @@ pub fn study<T>(
         may_download: request.may_download,
         style: Style::Project,
     };
-    let plan = facts::gather(diff, &halves.split, &tests, halves.split.fix_without_documentation());
+    let mut plan = facts::gather(diff, &halves.split, &tests, halves.split.fix_without_documentation());
     let commands = if let Some(step) = request.typed_step(diff.new) {
         vec![Command {
             kind: CommandKind { scope: Scope::Files, style: Style::Project },
@@ -85,7 +85,12 @@ pub fn study<T>(
                 diff.new,
             )
             .is_empty();
-        tests.commands(project, plan.changes_only_types || asserts_types)
+        let is_about_types = plan.changes_only_types
+            || asserts_types
+            || plan.tests.iter().any(|it| it.kind == TestKind::Types);
+        plan.type_check_is_a_control =
+            !is_about_types && plan.fix.iter().any(|path| regex!("^[cm]?tsx?$").is_match(path.extension()));
+        tests.commands(project, is_about_types || plan.type_check_is_a_control)
     };
     let of_commands = commands.iter().flat_map(|command| &command.parts).map(|part| part.test.cwd.clone());
     let of_tests = plan.tests.iter().map(|test| test.path.parent()).filter(|_| is_inferred);
