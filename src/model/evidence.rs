@@ -1,6 +1,6 @@
 //! The stored report. It holds a plan and every run that was made; `judge::assess` draws the conclusions.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -111,10 +111,12 @@ impl Evidence {
     /// Drops what no verdict can need: the keys of tests that failed nowhere.
     pub fn trim(&mut self) {
         let failures = self.runs.iter().flat_map(|seen| &seen.run.results.failures);
-        let needed: HashSet<_> = failures.map(|test| Key::of(&test.id)).collect();
+        let mut needed: Vec<_> = failures.map(|test| Key::of(&test.id)).collect();
+        needed.sort_unstable();
+        let is_needed = |(key, _): &(Key, _)| needed.binary_search(key).is_ok();
         for results in self.runs.iter_mut().map(|seen| &mut seen.run.results) {
-            if !results.others.iter().all(|(key, _)| needed.contains(key)) {
-                let others = results.others.iter().filter(|(key, _)| needed.contains(key)).copied().collect();
+            if !results.others.iter().all(is_needed) {
+                let others = results.others.iter().copied().filter(is_needed).collect();
                 *results = Arc::new(Results { others, ..results.without_others() });
             }
         }

@@ -172,6 +172,7 @@ impl<'a> Store<'a> {
     /// `known` is the name under which the latest report would be kept, if it has just been read.
     #[expect(clippy::option_option, reason = "a report of format 1 has no such name")]
     fn write_report(&self, mut report: Report, known: Option<Option<String>>) -> Result<Report> {
+        report.evidence.trim();
         let (files, path) = (self.files()?, self.folder.join("report.json"));
         let name_of_latest = match known {
             Some(name) => name,
@@ -189,7 +190,6 @@ impl<'a> Store<'a> {
             },
         };
         report.made_on = Some(self.here()?);
-        report.evidence.trim();
         let (own_name, earlier) = (name_when_earlier(&report), self.folder.join(EARLIER));
         if let Some(kept) = name_of_latest.filter(|name| *name != own_name).map(|name| earlier.join(name)) {
             let keep = || {
