@@ -110,7 +110,9 @@ fn step(call: &Call, cwd: &RepoPath, targets: &[&Target], project: Project) -> S
             let checks_types = settings
                 .into_iter()
                 .any(|path| project.files.text(&path).is_some_and(|text| text.contains("typecheck")));
-            step.args(["--coverage.enabled=false"])
+            // Node keeps vitest's own code compiled here, by its content.
+            step.hidden_variable("NODE_COMPILE_CACHE", &format!("{SUPPORT}/node"))
+                .args(["--coverage.enabled=false"])
                 .args(checks_types.then_some("--typecheck.enabled=false"))
                 .hidden([
                     "--passWithNoTests",

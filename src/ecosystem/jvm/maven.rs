@@ -31,6 +31,9 @@ const SKIPPED: &[&str] = &[
     "spotless.check",
 ];
 
+/// Maven ends before the JVM's slower compiler pays off. The tests get a JVM of their own.
+const QUICK_START: &str = "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1";
+
 pub fn dependencies(text: &str) -> Option<Dependencies> {
     let values = |xml: &str| -> Dependencies {
         regex!(r"<([\w.-]+)>\s*([^<]*?)\s*</")
@@ -95,6 +98,10 @@ pub fn step(module: &RepoPath, classes: &[Class], project: Project) -> Step {
         Phase::Test,
         &root,
         launcher(&root, ["mvnw", "mvn", ".mvn/wrapper/maven-wrapper.properties", ".m2"], project),
+    )
+    .hidden_variable(
+        "MAVEN_OPTS",
+        &format!("{QUICK_START} {}", project.host.variable("MAVEN_OPTS").unwrap_or_default()),
     )
     .args(["-B"])
     .args((!project.may_download).then_some("--offline"))

@@ -1,17 +1,20 @@
 //! The one way in which git is called: no hooks, no network, no writes that were not asked for.
 #![expect(clippy::disallowed_methods, reason = "this is one of the two places that start programs")]
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter};
+use std::path::PathBuf;
 use std::process::Output;
+use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
+use rustix::fs::{Access, access};
 
 use crate::error::{Error, Result};
 use crate::model::path::RepoPath;
-use crate::system::environment::Environment;
+use crate::system::environment::{self, Environment};
 use crate::system::signals;
 
 const SETTINGS: &[&str] = &[
@@ -36,6 +39,14 @@ const VARIABLES: &[(&str, &str)] = &[
     ("GIT_NO_LAZY_FETCH", "1"),
     ("GIT_ALLOW_PROTOCOL", "none"),
 ];
+
+/// With a bare name and an environment of its own, each start would be a full fork, which takes a millisecond more.
+static PROGRAM: LazyLock<OsString> = LazyLock::new(|| {
+    let path = environment::variable("PATH").unwrap_or_default();
+    let is_runnable = |file: &PathBuf| file.is_file() && access(file, Access::EXEC_OK).is_ok();
+    let found = std::env::split_paths(&path).map(|folder| folder.join("git")).find(is_runnable);
+    found.filter(|file| file.is_absolute()).map_or("git".into(), Into::into)
+});
 
 /// Git, in one folder with one environment.
 #[derive(Debug, Clone)]
@@ -74,7 +85,7 @@ impl Git {
             .copied()
             .chain(self.settings.iter().map(String::as_str))
             .flat_map(|setting| ["-c", setting]);
-        duct::cmd("git", settings.chain(arguments.iter().copied()))
+        duct::cmd(&*PROGRAM, settings.chain(arguments.iter().copied()))
             .dir(&self.folder)
             .full_env(&self.environment)
             .unchecked()

@@ -18,6 +18,9 @@ use crate::system::git::{fields, quoted};
 const HEADER: &str =
     "commit refs/regression-proof/side\nmark :1\ncommitter git-regression-proof <> 0 +0000\ndata 0\n";
 
+/// No ref is written, so that several commits can be made at once.
+const FOOTER: &[u8] = b"\nget-mark :1\nreset refs/regression-proof/side\n";
+
 fn instruction(words: &str, path: &RepoPath) -> Vec<u8> {
     [words.as_bytes(), b" ", &quoted(path), b"\n"].concat()
 }
@@ -50,7 +53,7 @@ impl Scratch<'_> {
         if script.is_empty() {
             return Ok(start.clone());
         }
-        let input = [format!("{HEADER}from {start}\n").as_bytes(), &script, b"\nget-mark :1\n"].concat();
+        let input = [format!("{HEADER}from {start}\n").as_bytes(), &script, FOOTER].concat();
         let answer = self.git.feed(&["fast-import", "--quiet", "--force"], input)?;
         Id::parse(answer.to_str_lossy().trim())
             .ok_or_else(|| Error::repository("git fast-import made no commit"))

@@ -73,6 +73,17 @@ fn list(root: &Path, wanted: impl Fn(&Path) -> bool, limit: u64) -> Option<Entri
     Some(entries)
 }
 
+/// All of a copy. Each change of sides waits for this, so two threads share the folders at its top.
+fn list_copy(root: &Path) -> Entries {
+    let half = |wanted: u64| {
+        let is_own = |below: &Path| below.iter().nth(1).is_some() || hash(&below) % 2 == wanted;
+        list(root, is_own, u64::MAX).unwrap_or_default()
+    };
+    let (mut first, second) = both(|| half(0), || half(1));
+    first.extend(second.into_iter().skip(1));
+    first
+}
+
 fn at(root: &Path, below: &Path) -> PathBuf {
     if below.as_os_str().is_empty() { root.to_owned() } else { root.join(below) }
 }
@@ -133,8 +144,7 @@ impl Scratch<'_> {
             (!holds_the_cache).then(|| list(from.as_ref(), wanted, limit))?
         };
         let known = self.copies.sources.get(to).copied();
-        let (listed, copy) =
-            both(|| known.is_none().then(list_source), || list(to.as_ref(), |_| true, u64::MAX));
+        let (listed, mut copy) = both(|| known.is_none().then(list_source), || list_copy(to.as_ref()));
         let state_of = |source: &Option<Entries>| {
             source
                 .iter()
@@ -152,7 +162,7 @@ impl Scratch<'_> {
         let receipt =
             std::fs::read(&receipt_file).ok().and_then(|it| serde_json::from_slice::<Receipt>(&it).ok());
         let finished = receipt_file.metadata().ok().map(|found| changed(&found));
-        let mut copy = copy.unwrap_or_default();
+
         let is_touched = |found: &Metadata| !found.is_dir() && finished.is_none_or(|at| changed(found) >= at);
         let is_intact = |it: &Receipt| {
             it.source == state && it.entries == copy.len() && !copy.iter().any(|(_, it)| is_touched(it))

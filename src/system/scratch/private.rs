@@ -90,7 +90,8 @@ pub fn borrow_objects(files: &Sandbox, git_dir: &Utf8Path, objects: &Utf8Path) -
 fn config(git_dir: &Utf8Path, repo: &Repo) -> String {
     let quoted =
         |text: &str| format!("\"{}\"", text.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n"));
-    let mut config = "[gc]\nauto = 0\n[maintenance]\nauto = false\n[core]\nbare = false\n".to_owned();
+    let mut config =
+        "[gc]\nauto = 0\n[maintenance]\nauto = false\n[core]\nbare = false\nfsync = none\n".to_owned();
     // Files get the line ends that the checkout's have, so git itself converts none on the way out.
     let converts = repo.setting("core.autocrlf").is_some_and(|value| value != "false");
     let _ = writeln!(config, "eol = lf\nautocrlf = {}", if converts { "input" } else { "false" });

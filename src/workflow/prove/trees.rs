@@ -40,7 +40,9 @@ impl Trees {
             .green
             .as_ref()
             .map_or_else(|| (base, all_of(study.diff.changes)), |it| (it, Edits::new()));
-        let (green, red) = (scratch.compose(start, &edits)?, scratch.compose(base, &study.halves.red)?);
+        let on_red = &study.halves.red;
+        let (green, red) = both(|| scratch.compose(start, &edits), || scratch.compose(base, on_red));
+        let (green, red) = (green?, red?);
         let mut trees = Self {
             green,
             red,
