@@ -5,7 +5,7 @@
 export PROOF_TOOLS="$PWD/target/tools"
 export PYTEST_PIN=pytest==9.2.0
 python_pins=("$PYTEST_PIN" uv==0.14.0 poetry==2.5.4 django==5.2.20 maturin==1.17.3 pre-commit==4.3.0)
-node_pins=(jest@30.5.2 vitest@5.1.2 mocha@12.0.3 ava@8.6.0 uvu@0.5.6 tape@5.12.0 pnpm@10.34.10 @yarnpkg/cli-dist@4.19.0)
+node_pins=(jest@30.5.2 vitest@5.1.2 mocha@12.0.3 ava@8.6.0 uvu@0.5.6 tape@5.12.0 typescript@7.1.2 pnpm@10.34.10 @yarnpkg/cli-dist@4.19.0)
 missing=()
 
 # once NAME COMMAND...: runs the command, unless it has succeeded with the same words before.

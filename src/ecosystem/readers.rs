@@ -78,10 +78,11 @@ impl Search<'_> {
         // A stem alone is a weak clue, since it may be any word.
         let own = |name: &str| (!is_generic).then(|| name.to_owned());
         let folders: Vec<_> = between.map(|folder| folder.name().to_owned()).collect();
-        let names_a_folder = |text: &str| {
-            folders.is_empty()
-                || folders.iter().flat_map(|folder| quoted(folder)).any(|it| has_word(text, &it))
-        };
+        // Drivers of other cases share the outer folders, so only the innermost that any test names tells.
+        let names = |text: &str, folder: &str| quoted(folder).iter().any(|it| has_word(text, it));
+        let telling =
+            folders.iter().find(|folder| self.below(&nearest).iter().any(|(_, text)| names(text, folder)));
+        let names_a_folder = |text: &str| telling.map_or(folders.is_empty(), |folder| names(text, folder));
         let clues = [own(path.name()), own(path.stem())]
             .into_iter()
             .flatten()

@@ -15,6 +15,7 @@ mod faults;
 mod harness;
 mod honesty;
 mod hooks;
+mod inference;
 mod languages;
 mod maintainer;
 mod outputs;

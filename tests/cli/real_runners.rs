@@ -14,7 +14,7 @@ const PY_FLIPPED: &[&str] = &["tests/test_calc.py::test_sum[a - c]"];
 const JS_BUG: &str = "exports.add = (a, b) => a - b;\n";
 const JS_FIX: &str = "exports.add = (a, b) => a + b;\n";
 
-fn tools() -> PathBuf {
+pub fn tools() -> PathBuf {
     std::env::var_os("PROOF_TOOLS").expect("run this through tests/run").into()
 }
 
