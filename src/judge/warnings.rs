@@ -14,6 +14,9 @@ use crate::model::plan::{ChangedTest, Scope, TestKind};
 use crate::model::results::{Test, Trouble};
 use crate::model::run::Outcome;
 
+/// No output has a table with more rows than this.
+const LISTED_FLIPS: usize = 1000;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum WarningCode {
@@ -71,7 +74,7 @@ fn result_on(side: &Side, test: &Test) -> TestResult {
     }
 }
 
-/// The tests that flip, those that fail with the fix, and the change's own. Those that flip come first.
+/// The tests that flip, those that fail with the fix, and the change's own. Those that flip come first, and of very many only some.
 pub fn rows<'a>(inquiry: Inquiry<'a>, found: &Conclusion<'a>) -> Vec<TestRow<'a>> {
     let plan = inquiry.plan;
     let is_listed = |test: &&Test| plan.own(&test.id).is_some_and(|own| own.kind != TestKind::Reader);
@@ -93,7 +96,8 @@ pub fn rows<'a>(inquiry: Inquiry<'a>, found: &Conclusion<'a>) -> Vec<TestRow<'a>
         green,
         own: plan.own(&test.id),
     };
-    let flipped = found.flipped.iter().map(|test| row(test, TestResult::Passed));
+    let flipped = found.flipped.iter().map(|test| row(test, TestResult::Passed)).enumerate();
+    let flipped = flipped.filter(|(at, row)| *at < LISTED_FLIPS || row.own.is_some()).map(|(_, row)| row);
     let mut rows: Vec<_> =
         flipped.chain(others.into_iter().map(|test| row(test, result_on(&found.green, test)))).collect();
     // The command that decides may run other tests than the change's own, or only some of them.
@@ -116,6 +120,10 @@ pub fn rows<'a>(inquiry: Inquiry<'a>, found: &Conclusion<'a>) -> Vec<TestRow<'a>
 }
 
 impl TestRow<'_> {
+    pub fn flips(&self) -> bool {
+        matches!(self.red, TestResult::Failed | TestResult::Flaky) && self.green == TestResult::Passed
+    }
+
     pub fn passes_on_both(&self) -> bool {
         self.own.is_some() && self.red == TestResult::Passed && self.green == TestResult::Passed
     }

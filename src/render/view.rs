@@ -178,7 +178,7 @@ fn lines_of(text: &str) -> impl DoubleEndedIterator<Item = &str> {
 
 fn stated_error(text: &str) -> Option<&str> {
     let statement = regex!(
-        r"(?i-u)(?:error|exception|fatal)(?:\[\w+\]| \w+| \[\w+\])?: +[!-~]| failed: |not found|cannot find|no such|undefined"
+        r"(?i-u)(?:error|exception|fatal)(?:\[\w+\]| \w+| \[\w+\])?: +[!-~]| failed: |not found|(?:cannot|could not) (?:find|resolve)|no such|undefined"
     );
     lines_of(text).find(|line| statement.is_match(line))
 }
@@ -365,7 +365,9 @@ impl<'a> View<'a> {
     }
 
     pub fn tests_beyond(&self, limit: usize) -> Option<usize> {
-        self.assessment.tests.len().checked_sub(limit).filter(|more| *more > 0)
+        let (rows, flipped) = (&self.assessment.tests, self.assessment.found.flipped.len());
+        let without_a_row = flipped.saturating_sub(rows.iter().filter(|row| row.flips()).count());
+        (rows.len() + without_a_row).checked_sub(limit).filter(|more| *more > 0)
     }
 
     /// Whether both sides ran the same command in the same folder.

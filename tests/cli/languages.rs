@@ -85,7 +85,10 @@ fn gradle_downloads_only_when_allowed_and_leaves_no_daemon() {
             ("lib/src/test/java/calc/CalcTest.java", JAVA_TEST),
         ],
     );
-    repo.prove(ONCE).gives("inconclusive", "dependencies-differ").says("prove --repeat 1 --install");
+    repo.prove(ONCE)
+        .gives("inconclusive", "dependencies-differ")
+        .says("prove --repeat 1 --install")
+        .says("Could not resolve");
     repo.write(&[("lib/build.gradle", &with_junit("4.13.2"))])
         .prove(&["--repeat", "1", "--install"])
         .proves_by(&["calc.CalcTest.sums"]);

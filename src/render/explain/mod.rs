@@ -119,7 +119,7 @@ impl<'a> Case<'a> {
             self.plan.tests.iter().all(|test| test.kind != TestKind::Reader && !test.name.is_empty());
         let own_only_pass = count > 0
             && knows_them_all
-            && rows.iter().take(count).all(|row| row.own.is_none())
+            && rows.iter().filter(|row| row.flips()).all(|row| row.own.is_none())
             && rows.iter().any(TestRow::passes_on_both);
         let subject = match count {
             0 => "The test command".to_owned(),

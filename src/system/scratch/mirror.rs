@@ -84,6 +84,11 @@ fn list_copy(root: &Path) -> Entries {
     first
 }
 
+/// For an entry at the top of a folder of packages. A cache there may hold code that was compiled from the fix.
+fn is_a_cache(path: &Path) -> bool {
+    ecosystem::package_caches().any(|name| path.ends_with(name)) || path.join("CACHEDIR.TAG").exists()
+}
+
 fn at(root: &Path, below: &Path) -> PathBuf {
     if below.as_os_str().is_empty() { root.to_owned() } else { root.join(below) }
 }
@@ -122,8 +127,8 @@ impl Scratch<'_> {
         overrides: &[(String, Made)],
         routes: &Routes,
     ) -> io::Result<()> {
-        let is_a_cache = |below: &Path| ecosystem::package_caches().any(|name| below == Path::new(name));
-        ecosystem::package_caches().try_for_each(|name| self.files().remove(to.join(name)))?;
+        let on_top = to.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        on_top.filter(|path| is_a_cache(path)).try_for_each(|path| self.files().remove(path))?;
         let replaced: HashSet<_> = overrides.iter().map(|(name, _)| Path::new(name)).collect();
         let is_outside = from.is_some_and(|from| self.copies.outside.contains_key(from));
         let holds_the_cache = from.is_some_and(|from| self.files().folder.starts_with(from));
@@ -131,10 +136,7 @@ impl Scratch<'_> {
             let Some(from) = from else { return Some(Entries::new()) };
             let is_disposable = |below: &Path| {
                 let is_on_top = below.components().count() == 1;
-                is_on_top
-                    && (is_a_cache(below)
-                        || below.ends_with(".git")
-                        || from.as_std_path().join(below).join("CACHEDIR.TAG").exists())
+                is_on_top && (below.ends_with(".git") || is_a_cache(&from.as_std_path().join(below)))
             };
 
             let wanted = |below: &Path| {
