@@ -9,8 +9,10 @@ use crate::workflow::prove::bisect;
 /// Find the commit that brought the bug in
 ///
 /// Runs the tests of the stored proof on older commits of the base, in the scratch copy. It goes
-/// back in growing steps until the bug is gone, and then halves the range. A commit on which the
-/// tests do not load, or fail in another way, is skipped. If that hides the answer, a range is given.
+/// back in growing steps until the bug is gone, and then halves the range. Where today's test files
+/// do not load, only the tests that show the bug are put into that commit's own files. A commit on
+/// which they still do not load, or fail in another way, is skipped. If that hides the answer, a
+/// range is given.
 ///
 /// The result is stored, and the body gains one line with the commit and the tags that hold it. The
 /// tags are inferred from the history, and are not run. Your checkout and git's own bisect state

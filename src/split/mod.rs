@@ -3,6 +3,7 @@
 pub mod classify;
 pub mod code;
 pub mod hunks;
+pub mod transplant;
 pub mod usage;
 
 use std::collections::{BTreeMap, HashMap};

@@ -160,3 +160,27 @@ fn bisect_gives_a_range_where_commits_cannot_be_tested() {
         json!([null, ids[21], ids[24]])
     );
 }
+
+#[test]
+#[ignore = "needs python3"]
+fn bisect_sees_past_other_tests_that_need_newer_code() {
+    let library = |sign: &str, more: &str| format!("def add(a, b):\n    return a {sign} b\n{more}");
+    let tests = |names: &str, more: &str| {
+        format!(
+            "import unittest\nfrom calc import {names}\nclass T(unittest.TestCase):\n    def test_zero(self):\n        self.assertEqual(add(2, 0), 2)\n{more}"
+        )
+    };
+    let (later, sums) =
+        ("def later(): pass\n", "    def test_sum(self):\n        self.assertEqual(add(2, 3), 5)\n");
+    let repo = Repo::new(&[
+        (".gitignore", "__pycache__\n"),
+        ("calc.py", &library("+", "")),
+        ("test_calc.py", &tests("add", "")),
+    ]);
+    let origin = repo.commit(&[("calc.py", &library("-", ""))]).sh("git rev-parse HEAD").out;
+    repo.commit(&[("calc.py", &library("-", later)), ("test_calc.py", &tests("add, later", ""))]);
+    repo.sh("git branch -f main");
+    repo.write(&[("calc.py", &library("+", later)), ("test_calc.py", &tests("add, later", sums))]);
+    repo.prove(&["--repeat", "1"]).proves();
+    assert_eq!(repo.json(&["bisect"]).value()["firstBad"], origin.trim());
+}

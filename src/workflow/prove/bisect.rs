@@ -5,18 +5,21 @@ use std::collections::BTreeMap;
 use super::jobs::Jobs;
 use super::revisions::{Aim, Revisions};
 use super::{Prover, trees};
+use crate::ecosystem::infer::TestFile;
 use crate::error::{Error, Result};
 use crate::judge::search::{self, Mark};
 use crate::judge::{Assessment, Verdict, repeats};
-use crate::model::content::Id;
+use crate::model::content::{Files, Id, Mode};
 use crate::model::evidence::{Binding, Method, Origin};
 use crate::model::job::{Attempt, JobId, Phase, Role};
 use crate::model::path::RepoPath;
 use crate::model::spec::Expect;
 use crate::model::text::name_of;
 use crate::split::classify::by_name;
+use crate::split::transplant::transplant;
+use crate::split::{Edit, Edits};
 use crate::system::cache::Cache;
-use crate::system::git::objects::require_whole;
+use crate::system::git::objects::{Objects, require_whole};
 use crate::system::{console, signals};
 use crate::workflow::Context;
 use crate::workflow::execute::Show;
@@ -160,10 +163,20 @@ impl Search<'_, '_> {
         let on_red = &self.jobs.study.halves.red;
         let own: Vec<_> =
             self.jobs.plan.tests.iter().map(|test| test.path.clone()).chain(on_red.keys().cloned()).collect();
-        let mut mark = self.try_with(commit, &|path| own.contains(path))?;
+        let whole_files = self.with_todays(commit, &|path| own.contains(path))?;
+        let mut mark = self.try_with(commit, &whole_files)?;
+        // The other tests in those files may use code that came later.
+        if mark == Mark::Skipped {
+            let single_tests = self.transplanted(commit)?;
+            if !single_tests.is_empty() {
+                mark = self.try_with(commit, &whole_files.into_iter().chain(single_tests).collect())?;
+            }
+        }
         // The tests may need today's helpers too.
         if mark == Mark::Skipped {
-            mark = self.try_with(commit, &|path| own.contains(path) || by_name(path).is_some())?;
+            let with_helpers =
+                self.with_todays(commit, &|path| own.contains(path) || by_name(path).is_some())?;
+            mark = self.try_with(commit, &with_helpers)?;
         }
         signals::check()?;
         self.origin.tried += 1;
@@ -183,13 +196,31 @@ impl Search<'_, '_> {
         Ok(mark)
     }
 
-    /// Runs the tests on `commit`, with green's version of those `tests`.
-    fn try_with(&mut self, commit: &Id, tests: &dyn Fn(&RepoPath) -> bool) -> Result<Mark> {
-        let (scratch, found) = (&self.prover.scratch, &self.proof.found);
-        let tree = scratch.compose(
-            commit,
-            &trees::tests_onto(commit, &self.jobs.trees.green, scratch, self.jobs.study, tests)?.red,
-        )?;
+    /// The edits that give `commit` green's version of those `tests`.
+    fn with_todays(&self, commit: &Id, tests: &dyn Fn(&RepoPath) -> bool) -> Result<Edits> {
+        Ok(trees::tests_onto(commit, &self.jobs.trees.green, &self.prover.scratch, self.jobs.study, tests)?
+            .red)
+    }
+
+    /// The edits that put only the tests which show the bug into the files that `commit` has.
+    fn transplanted(&self, commit: &Id) -> Result<Edits> {
+        let objects = Objects::open(&self.prover.scratch.git)?;
+        let (old, new) = (objects.files_of(commit, std::iter::empty()), self.jobs.study.diff.new);
+        let own: Vec<_> =
+            self.proof.found.flipped.iter().filter_map(|it| self.jobs.plan.own(&it.id)).collect();
+        let edit = |path: &RepoPath| {
+            let mut wanted = TestFile::read(path, new)?.tests;
+            wanted.retain(|test| own.iter().any(|it| it.path == *path && it.lines == test.lines));
+            let (old_text, old_tests) = (old.text(path)?, TestFile::read(path, &old)?.tests);
+            let text = transplant((&old_text, &old_tests), (&new.text(path)?, &wanted))?;
+            (!wanted.is_empty()).then(|| (path.clone(), Edit::Write(Mode::File, text.into_bytes())))
+        };
+        let edits = self.jobs.plan.test_files.iter().filter_map(edit).collect();
+        objects.check().map(|()| edits)
+    }
+
+    fn try_with(&mut self, commit: &Id, edits: &Edits) -> Result<Mark> {
+        let (tree, found) = (self.prover.scratch.compose(commit, edits)?, &self.proof.found);
         let timeout_ms = repeats::time_limit_ms(
             &self.jobs.plan,
             &self.proof.report.evidence.runs,
