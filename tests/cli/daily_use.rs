@@ -180,7 +180,7 @@ fn bisect_sees_past_other_tests_that_need_newer_code() {
     let origin = repo.commit(&[("calc.py", &library("-", ""))]).sh("git rev-parse HEAD").out;
     repo.commit(&[("calc.py", &library("-", later)), ("test_calc.py", &tests("add, later", ""))]);
     repo.sh("git branch -f main");
-    repo.write(&[("calc.py", &library("+", later)), ("test_calc.py", &tests("add, later", sums))]);
+    repo.write(&[("calc.py", &library("+", later)), ("test_calc.py", &tests("add, later\n\n", sums))]);
     repo.prove(&["--repeat", "1"]).proves();
     assert_eq!(repo.json(&["bisect"]).value()["firstBad"], origin.trim());
 }

@@ -64,3 +64,23 @@ fn a_fix_to_types_beside_other_edits_is_not_refuted() {
     repo.write(&[("first.ts", "export const first = (all: string[]) => Array.from(all)[0];\n")]);
     repo.prove(ONCE).gives("refuted", "red-passed");
 }
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_package_that_the_user_adds_after_a_failure_reaches_a_side_with_its_own() {
+    let library = |sign| format!("import helper\ndef add(a, b):\n    return a {sign} b\n");
+    let repo = Repo::new(&[
+        (".gitignore", ".venv/\n__pycache__/\n"),
+        ("requirements.txt", "iniconfig\n"),
+        ("calc.py", &library('-')),
+    ]);
+    repo.commit(&[
+        ("calc.py", &library('+')),
+        ("test_calc.py", "import calc\ndef test_a():\n    assert calc.add(2, 3) == 5\n"),
+    ]);
+    repo.commit(&[("requirements.txt", "pluggy\n")]).sh("uv venv -q && uv pip install -q \"$PYTEST_PIN\"");
+    let prove = || repo.prove(&["--repeat", "1", "--commit", "HEAD~"]);
+    prove().gives("inconclusive", "did-not-load").logs("pip install");
+    repo.sh("cd .venv/lib/python*/site-packages && touch helper.py");
+    prove().proves();
+}

@@ -127,6 +127,10 @@ impl Layers {
         self.write(files)
     }
 
+    pub fn disown(&mut self, kind: LayerKind) {
+        self.0.iter_mut().filter(|layer| layer.kind == kind).for_each(|layer| layer.was_used = false);
+    }
+
     pub fn drop_unused(&mut self, files: &Sandbox) -> io::Result<()> {
         self.0.retain(|layer| layer.was_used || layer.kind == LayerKind::Incremental);
         self.write(files)?;

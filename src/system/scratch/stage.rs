@@ -94,6 +94,11 @@ impl Scratch<'_> {
         self.is_distrusted = true;
     }
 
+    /// The sides' own packages were installed on top of the checkout's, which the user may now put right.
+    pub fn install_anew_next_time(&mut self) {
+        self.layers.disown(LayerKind::Install);
+    }
+
     pub fn has_layer(&self, key: &str) -> bool {
         self.layers.is_present(key)
     }

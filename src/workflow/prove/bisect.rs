@@ -221,6 +221,9 @@ impl Search<'_, '_> {
 
     fn try_with(&mut self, commit: &Id, edits: &Edits) -> Result<Mark> {
         let (tree, found) = (self.prover.scratch.compose(commit, edits)?, &self.proof.found);
+        let git = self.prover.scratch.git.clone();
+        let objects = Objects::open(&git)?;
+        let files = objects.files_of(&tree, std::iter::empty());
         let timeout_ms = repeats::time_limit_ms(
             &self.jobs.plan,
             &self.proof.report.evidence.runs,
@@ -231,7 +234,7 @@ impl Search<'_, '_> {
         while mark == Mark::Good && done < runs {
             let id = JobId { role: Role::MergeBase, attempt: Attempt { installs, ..found.attempt } };
             let job = self.jobs.job_on(tree.clone(), &tree, id, timeout_ms, &self.prover.scratch)?;
-            let seen = self.prover.execute(&self.jobs, &job, "", Show::Nothing)?;
+            let seen = self.prover.execute(&self.jobs, &job, &files, ("", Show::Nothing))?;
             // Where a commit's own packages cannot be had, the checkout's may still show the same failure.
             if seen.stopped_in == Phase::Install && installs {
                 (installs, self.may_install) = (false, self.jobs.study.revisions.request.may_download);

@@ -26,7 +26,7 @@ use crate::ecosystem::infer::ChangedTests;
 use crate::ecosystem::loan::Loan;
 use crate::error::{Doing, Result};
 use crate::judge::{self, Finding, Now, Reason, Verdict, hints, outcome_of, repeats};
-use crate::model::content::{Content, Id};
+use crate::model::content::{Content, Files, Id};
 use crate::model::evidence::{Binding, Evidence, GateRecord, Report, Review, RunArtifacts, Subject};
 use crate::model::job::{JobId, Observation, Role};
 use crate::model::path::RepoPath;
@@ -211,11 +211,18 @@ impl<'a> Prover<'a> {
         })
     }
 
-    fn execute(&mut self, jobs: &Jobs, job: &Job, label: &str, show: Show) -> Result<Observation> {
+    /// A failing test's line is quoted from `files`.
+    fn execute(
+        &mut self,
+        jobs: &Jobs,
+        job: &Job,
+        files: &dyn Files,
+        (label, show): (&str, Show),
+    ) -> Result<Observation> {
         let (study, context) = (jobs.study, self.context);
         let sources = Sources {
             tests: &jobs.plan.tests,
-            files: study.diff.new,
+            files,
             new_exports: &jobs.plan.new_exports,
             redactor: &context.redactor,
         };
@@ -248,7 +255,8 @@ impl<'a> Prover<'a> {
             let is_worth_reading = number == 1 && matches!(id.role, Role::Red | Role::Green);
             let show = if is_worth_reading { self.show } else { self.show.min(Show::Progress) };
             let job = jobs.job(id, timeout_ms, &self.scratch)?;
-            let observation = self.execute(jobs, &job, &label(id, &jobs.plan, number), show)?;
+            let observation =
+                self.execute(jobs, &job, jobs.study.diff.new, (&label(id, &jobs.plan, number), show))?;
             if id.role == Role::Green
                 && (outcome_of(&observation) != Outcome::Passed
                     || observation.run.results.own.iter().flatten().any(|it| it.counts.ran() == 0))
@@ -346,12 +354,15 @@ impl<'a> Prover<'a> {
             .unwrap_or(0);
     }
 
-    fn draw_lessons(&self, report: &mut Report, study: &Study) -> Result<()> {
+    fn draw_lessons(&mut self, report: &mut Report, study: &Study) -> Result<()> {
         let now =
             Now { green: report.evidence.green.as_ref().map(|it| it.content.changes.clone()), review: None };
         let (found, file) = (judge::assess(report, None, &now).found, self.habits_file(study));
         let (attempt, is_proven) = (found.attempt, found.findings.is_empty());
         let green_passed = found.green.outcome() == Some(Outcome::Passed);
+        if !green_passed {
+            self.scratch.install_anew_next_time();
+        }
         let habits = (attempt.builds, attempt.borrows, report.evidence.plan.kind(attempt).style);
         match habits {
             _ if green_passed && habits != (false, false, Style::Project) => {
