@@ -190,7 +190,7 @@ fn telling_line(message: &str) -> Option<&str> {
         .or_else(|| lines_of(message).next())
 }
 
-fn error_of(seen: &Observation) -> Option<&str> {
+fn error_of<'s>(seen: &'s Observation) -> Option<&'s str> {
     let message = seen.run.results.failures.iter().find_map(|test| test.failure.as_ref()?.message.as_deref());
     let has_an_error = !matches!(
         outcome_of(seen),
@@ -198,11 +198,13 @@ fn error_of(seen: &Observation) -> Option<&str> {
     );
     let excerpt = seen.run.excerpt.as_deref().filter(|_| has_an_error);
     // An excerpt that states no error is the end of the output, where the last line says most.
-    let stated = |excerpt| match outcome_of(seen) {
+    let stated = |excerpt: &'s str| match outcome_of(seen) {
         Outcome::Crashed => lines_of(excerpt).find(|line| {
             regex!(r"(?i-u)segmentation|abort|assertion|panic|overflow|fatal|sanitizer").is_match(line)
         }),
-        _ => stated_error(excerpt),
+        // pytest marks the lines of an exception, whatever it is called.
+        _ => stated_error(excerpt)
+            .or_else(|| lines_of(excerpt.lines().find(|it| it.starts_with("E "))?).next()),
     };
     message.and_then(telling_line).or_else(|| stated(excerpt?)).or_else(|| lines_of(excerpt?).next_back())
 }
