@@ -5,6 +5,7 @@ use crate::model::content::Id;
 use crate::model::evidence::Base;
 use crate::model::redact::Redactor;
 use crate::model::settings::{Config, POLICY_FILE, Policy, SETTINGS_LIMIT, too_large};
+use crate::model::text::decode;
 use crate::system::git::Repo;
 use crate::system::store::Store;
 use crate::system::{disk, environment};
@@ -20,14 +21,12 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn open(repo: &'a Repo) -> Result<Self> {
-        let store = Store::open(repo)?;
-        Ok(Self {
-            repo,
-            config: store.config()?.unwrap_or_default(),
-            store,
-            redactor: environment::redactor(),
-            keeps_logs: true,
-        })
+        let (store, mut redactor) = (Store::open(repo)?, environment::redactor());
+        for name in [".env", ".env.local", ".env.test", ".env.test.local"] {
+            let settings = disk::read_start(repo.top.join(name).as_ref(), SETTINGS_LIMIT).unwrap_or_default();
+            redactor.learn_from_settings(&decode(&settings));
+        }
+        Ok(Self { repo, config: store.config()?.unwrap_or_default(), store, redactor, keeps_logs: true })
     }
 
     /// Stores `base`, and keeps the other settings.

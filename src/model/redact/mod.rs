@@ -137,6 +137,16 @@ impl Redactor {
         redactor
     }
 
+    /// Learns the secrets in a `.env` file. A plain word there is a stand-in, and hiding it would garble names.
+    pub fn learn_from_settings(&mut self, text: &str) {
+        let settings =
+            text.lines().filter_map(|line| line.trim().trim_start_matches("export ").split_once('='));
+        for (_, value) in settings.filter(|(name, _)| names_a_secret(name.trim())) {
+            let value = value.split(" #").next().unwrap_or_default().trim().trim_matches(['"', '\'']);
+            shapes::looks_random(value).then(|| self.learn(value));
+        }
+    }
+
     fn learn(&mut self, secret: &str) {
         let lines = secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_SECRET);
         for line in lines {
@@ -216,7 +226,10 @@ mod tests {
     fn redactor() -> Redactor {
         let environment =
             [("HOME", "/home/a"), ("DB_PASSWORD", "correct horse"), ("SSH_AUTH_SOCK", "/run/agent")];
-        Redactor::new(environment.map(|(name, value)| (name.to_owned(), value.to_owned())))
+        let mut redactor =
+            Redactor::new(environment.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        redactor.learn_from_settings("export PAY_SECRET='a1b2c3d4e5f6' # live\nSECRET_KEY=testing\n");
+        redactor
     }
 
     #[test]
@@ -241,6 +254,9 @@ mod tests {
                 "java -Ddb.password=swordfish --api-key abcd",
                 "java -Ddb.password=[redacted] --api-key [redacted]",
             ),
+            (r#"{"authorization"=>["Basic dXNlcjpw"]}"#, r#"{"authorization"=>["[redacted]"]}"#),
+            ("('X-Api-Key', 'a1b2c3d4e5')", "('X-Api-Key', '[redacted]')"),
+            ("got a1b2c3d4e5f6, not testing", "got [redacted], not testing"),
             ("bad token password=hunter2", "bad token password=[redacted]"),
             ("db://app:a/b@host/x", "db://app:[redacted]@host/x"),
             ("?q=correct+horse&r=correct%20horse", "?q=[redacted]&r=[redacted]"),
@@ -254,6 +270,7 @@ mod tests {
     fn ordinary_text_is_untouched() {
         for text in [
             "TOKEN=$TOKEN make",
+            "['password', 'username']",
             "test_token[a=b]",
             "unexpected token: RPAREN",
             "Token(kind='NUMBER', token='IDENT')",

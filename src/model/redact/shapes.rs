@@ -18,7 +18,7 @@ const SHAPES: &[&str] = &[
     // Digits and a slash are a port and a path, as in `localhost:3000/@vite`.
     r#"://[^ \t\n/:@'"]*:([0-9]*[^ \t\n/'"0-9][^ \t\n'"]*|[0-9]+)@"#,
     r#"https?://([A-Za-z0-9_-]{16,}(?::[^ \t\n/'"]*)?)@"#,
-    r#"(?i-u:authorization|cookie)["']?: *["']?([^\n"'$]{8,})"#,
+    r#"(?i-u:authorization|cookie)(?:["']?: *|["'] *(?:=>|,) *)\[?["']?([^\n"'$]{8,})"#,
     r#"curl [^\n]*?(?:-u|--user) *['"]?[^ \n:]+:([^ \n'"$]{4,})"#,
     r#"(?:mysql|mariadb)[a-z]* (?:[^\n]*? )?-p['"]?([^ \n'"$]{4,})"#,
     r"Bearer +([A-Za-z0-9._~+/=-]{12,})",
@@ -31,7 +31,7 @@ const SHAPES: &[&str] = &[
 /// A key, then a separator, then a value in quotes or bare.
 const KEYED: &str = concat!(
     r"(?i-u:(password|passwd|passphrase|pwd|secret|token|credentials?|(?:api|access|private|secret|signing|license)[_.-]?key)(?:[_.-]?(?:key|value|base|[0-9]+))?)",
-    r#"(\\?["']?\]?[ \t]*(?:=>|:=|=|:)[ \t]*|[ \t]+)(?:[bru]|Some\(|String\()?"#,
+    r#"(\\?["']?\]?[ \t]*(?:=>|:=|=|:)[ \t]*|["'],[ \t]*|[ \t]+)(?:[bru]|Some\(|String\()?"#,
     r#"(?:\\"([^"\n]+?)\\"|"((?:[^"\\\n]|\\.)+)"|'((?:[^'\\\n]|\\.)+)'|`([^`\n]+)`|([^ \t\n"'`=][^ \t\n"'`;&]*))"#,
 );
 
@@ -69,6 +69,9 @@ fn keyed_secret(text: &str, found: &Captures) -> Option<Range<usize>> {
     }
     let is_secret = if separator.trim().is_empty() {
         is_option
+    } else if separator.contains(',') {
+        // A pair, unless it is a list of names.
+        is_quoted && looks_random(value)
     } else if key.eq_ignore_ascii_case("pwd") {
         !value.starts_with('/')
     } else if key.eq_ignore_ascii_case("token") {
