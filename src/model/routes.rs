@@ -68,8 +68,8 @@ mod tests {
         let mut routes = Routes::new(&["/m/.w/a".into(), "/m".into()], "/c/m".into(), "/c/out".into());
         routes.add("/m/.venv".into(), "/c/env".into());
         assert_eq!(
-            routes.rewrite("/m/.w/a/x:/m/.venv/bin sqlite:////m/db /mine"),
-            "/c/m/x:/c/env/bin sqlite:////c/m/db /mine"
+            routes.rewrite("/m/.w/a/x:/m/.venv/bin sqlite:////m/db /mine -I/m/lib a-b/m"),
+            "/c/m/x:/c/env/bin sqlite:////c/m/db /mine -I/c/m/lib a-b/m"
         );
         assert_eq!(routes.copy_of("/m".as_ref()).unwrap().to_str(), Some("/c/m"));
         assert_eq!(routes.copy_of("/mine".as_ref()), None);

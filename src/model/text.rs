@@ -144,9 +144,9 @@ pub fn replace_folders(text: &str, pairs: &[(&str, &str)]) -> String {
         let fits = |(from, _): &&(&str, &str)| {
             text[start..].strip_prefix(from).is_some_and(|rest| !rest.starts_with(in_name))
         };
-        if let Some((from, to)) =
-            pairs.iter().find(fits).filter(|_| start >= done && !text[..start].ends_with(in_name))
-        {
+        let follows_an_option = || matches!(text.as_bytes()[..start], [b'-', _] | [.., b' ', b'-', _]);
+        let starts_a_path = !text[..start].ends_with(in_name) || follows_an_option();
+        if let Some((from, to)) = pairs.iter().find(fits).filter(|_| start >= done && starts_a_path) {
             replaced.extend([&text[done..start], to]);
             done = start + from.len();
         }

@@ -11,7 +11,7 @@ use crate::ecosystem::{self, ECOSYSTEMS, outside};
 use crate::error::{Error, Result};
 use crate::model::globs::Globs;
 use crate::model::path::RepoPath;
-use crate::model::routes::Routes;
+use crate::model::routes::{Routes, normalised};
 
 use crate::system::disk;
 use crate::system::environment::{self, Environment};
@@ -189,7 +189,21 @@ fn routed(value: &OsString, routes: &Routes) -> OsString {
         let copy = part.starts_with('/').then(|| routes.copy_of(&disk::resolved(part.as_ref()))).flatten();
         copy.and_then(|copy| copy.into_os_string().into_string().ok()).unwrap_or_else(|| part.to_owned())
     };
-    routes.rewrite(text).split(':').map(through_links).collect::<Vec<_>>().join(":").into()
+    // `$PWD/../data` starts as a path in the checkout does, and lies beside it.
+    let direct = |part: &str| {
+        if part.starts_with('/') && part.contains("/../") {
+            normalised(part.as_ref()).display().to_string()
+        } else {
+            part.to_owned()
+        }
+    };
+    routes
+        .rewrite(&text.split(':').map(direct).collect::<Vec<_>>().join(":"))
+        .split(':')
+        .map(through_links)
+        .collect::<Vec<_>>()
+        .join(":")
+        .into()
 }
 
 fn matching(ignored: &RepoPath, globs: &Globs, checkout: &Utf8Path) -> Vec<RepoPath> {
