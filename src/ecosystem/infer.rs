@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::readers::{self, is_data};
-use super::{ECOSYSTEMS, Project, Selection, Target, TestBlock, is_lockfile, owner_of_manifest};
+use super::{ECOSYSTEMS, Project, Selection, Target, TestBlock, is_lockfile, owner_of_manifest, tasks};
 use crate::model::content::{Change, Diff, Files};
 use crate::model::path::RepoPath;
 use crate::model::plan::{ChangedTest, CommandKind, Scope, Style, TestKind};
@@ -131,6 +131,8 @@ pub struct ChangedTests {
     neighbours: Vec<TestFile>,
     /// The changed files that hold tests, their helpers or their data.
     pub paths: Vec<RepoPath>,
+    /// Those of them that are named like tests, in a language whose runners are not known.
+    pub passed_over: Vec<RepoPath>,
 }
 
 impl ChangedTests {
@@ -156,7 +158,13 @@ impl ChangedTests {
         }
         support.sort_by_key(|path| !is_data(path));
         let neighbours = if is_inferred { readers::add(&mut files, &support, diff) } else { Vec::new() };
-        Self { files, neighbours, paths }
+        let is_named_as_one = regex!(r"(?:[._-](?:test|spec)|[a-z](?:Tests?|Spec))\.\w+$");
+        let passed_over = support
+            .into_iter()
+            .filter(|it| is_inferred && !is_data(it) && is_named_as_one.is_match(it.name()));
+        // Go names every helper of tests so.
+        let passed_over = passed_over.filter(|it| it.extension() != "go").cloned().collect();
+        Self { files, neighbours, paths, passed_over }
     }
 
     pub fn own(&self) -> Vec<ChangedTest> {
@@ -259,7 +267,11 @@ fn parts_for(targets: &[(usize, Target)], project: Project) -> Vec<Part> {
                 *owner == index && std::mem::discriminant(&target.selection) == way
             };
             let own: Vec<_> = targets.iter().filter(is_wanted).map(|(_, target)| target.clone()).collect();
-            parts.extend((!own.is_empty()).then(|| ecosystem.commands(&own, project)).into_iter().flatten());
+            let made = (!own.is_empty()).then(|| ecosystem.commands(&own, project)).into_iter().flatten();
+            parts.extend(made.map(|part| Part {
+                test: tasks::with_variables(part.test, ecosystem.test_calls(), project),
+                ..part
+            }));
         }
     }
     parts

@@ -199,9 +199,19 @@ pub trait Ecosystem {
         None
     }
 
+    /// Those of `paths` that the runner is told to load before the tests.
+    fn set_up_files(&self, _paths: &[&RepoPath], _files: &dyn Files) -> Vec<RepoPath> {
+        Vec::new()
+    }
+
     /// Whether this file only lists or configures tests, as a build file may.
     fn registers_tests(&self, _path: &RepoPath) -> bool {
         false
+    }
+
+    /// How task files and workflows start these tests, unless [`Self::commands`] reads those files itself.
+    fn test_calls(&self) -> &'static [&'static str] {
+        &[]
     }
 
     /// Runs `targets`, for all of which [`Self::tests_in`] answered.

@@ -56,6 +56,10 @@ impl Ecosystem for Perl {
             .then(|| vec![TestBlock::whole(&source)])
     }
 
+    fn test_calls(&self) -> &'static [&'static str] {
+        &["prove"]
+    }
+
     fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
         let home = |target: &Target| {
             Some(

@@ -99,6 +99,10 @@ impl Ecosystem for Php {
     }
 
     /// PHPUnit before version 10 takes one file at a time.
+    fn test_calls(&self) -> &'static [&'static str] {
+        &["phpunit", "pest", "composer test"]
+    }
+
     fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
         targets.iter().map(|target| step(target, project).into()).collect()
     }

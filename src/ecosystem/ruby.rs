@@ -113,13 +113,17 @@ impl Ecosystem for Ruby {
     }
 
     fn divides(&self, path: &RepoPath) -> bool {
-        self.is_manifest(path.name())
+        self.is_manifest(path.name()) || path.name() == "Rakefile"
     }
 
-    fn divide(&self, _path: &RepoPath, old: &str, new: &str) -> Option<Division> {
-        let for_tests = regex!(
-            r"(?m)^group .*:(?:test|development)(?s:.*?)\nend\r?\n|^.*(?:add_development_dependency|groups?: .*:(?:test|development)).*\n"
-        );
+    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+        let for_tests = if path.name() == "Rakefile" {
+            regex!(r"(?m)^(?:Rake::TestTask|RSpec::Core::RakeTask).*?(?: do\b(?s:.*?)\nend\r?)?\n|^ENV\[.*\n")
+        } else {
+            regex!(
+                r"(?m)^group .*:(?:test|development)(?s:.*?)\nend\r?\n|^.*(?:add_development_dependency|groups?: .*:(?:test|development)).*\n"
+            )
+        };
         blocks::divide(for_tests, |line| line.starts_with('#'), old, new)
     }
 
@@ -163,7 +167,15 @@ impl Ecosystem for Ruby {
         for test in tests.iter_mut().filter(|_| by_rspec) {
             test.selector = test.lines.0.to_string();
         }
+        // Its examples may all be shared ones.
+        tests.extend(
+            (tests.is_empty() && by_rspec && source.contains("describe")).then(|| TestBlock::whole(&source)),
+        );
         Some(tests).filter(|tests| !tests.is_empty())
+    }
+
+    fn test_calls(&self) -> &'static [&'static str] {
+        &["rspec", "rake"]
     }
 
     fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {

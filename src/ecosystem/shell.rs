@@ -66,6 +66,10 @@ impl Ecosystem for Shell {
         ))
     }
 
+    fn test_calls(&self) -> &'static [&'static str] {
+        &["bats"]
+    }
+
     fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
         targets.iter().map(|target| step(target, project).into()).collect()
     }

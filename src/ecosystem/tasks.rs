@@ -2,9 +2,12 @@
 
 use std::collections::HashMap;
 
+use super::Project;
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
-use crate::model::text::regex;
+use crate::model::plan::Style;
+use crate::model::step::Step;
+use crate::model::text::{has_word, regex};
 
 const TASK_FILES: &[&str] = &[
     "Makefile",
@@ -160,4 +163,21 @@ pub fn calls(folder: &RepoPath, files: &dyn Files, is_the_runner: impl Fn(&[Stri
         }
     }
     found
+}
+
+/// Gives `step` the variables of the first call that has one of `signs`, where it has none of that name.
+pub fn with_variables(step: Step, signs: &[&str], project: Project) -> Step {
+    if signs.is_empty() || project.style != Style::Project {
+        return step;
+    }
+    let has_a_sign = |words: &[String]| signs.iter().any(|sign| has_word(&words.join(" "), sign));
+    let mut variables =
+        calls(&step.cwd, project.files, has_a_sign).into_iter().next().unwrap_or_default().variables;
+    // A job sets these for its installs and builds as well.
+    let is_for_other_steps =
+        regex!(r"^(?:NODE|NPM|YARN|JAVA|MAVEN|GRADLE|BUNDLE|COMPOSER|HUSKY)|_ENV$|INSTALL|DOWNLOAD");
+    variables.retain(|(name, _)| {
+        !is_for_other_steps.is_match(name) && step.env.iter().all(|(own, _)| own != name)
+    });
+    step.variables(variables)
 }

@@ -15,6 +15,10 @@ pub fn missed_file<'a>(plan: &'a Plan, run: &Run) -> Option<&'a RepoPath> {
     if run.results.total().failed > 1 && run.results.failures.iter().any(is_an_assertion) {
         return None;
     }
+    missed_among(&plan.absent_on_red, run)
+}
+
+pub fn missed_among<'a>(paths: &'a [RepoPath], run: &Run) -> Option<&'a RepoPath> {
     // A module is named without its extension, or by the first of its folders that is missing.
     let means = |named: &str, path: &RepoPath| match named.strip_prefix("module ") {
         Some(module) => {
@@ -25,7 +29,7 @@ pub fn missed_file<'a>(plan: &'a Plan, run: &Run) -> Option<&'a RepoPath> {
         }
         None => named.rsplit('/').next() == Some(path.name()),
     };
-    plan.absent_on_red.iter().find(|path| run.missing.files.iter().any(|named| means(named, path)))
+    paths.iter().find(|path| run.missing.files.iter().any(|named| means(named, path)))
 }
 
 /// The new names over which every one of `flipped` fails. Empty if any of them fails for another reason.
@@ -38,6 +42,13 @@ pub fn new_names<'a>(plan: &'a Plan, run: &Run, flipped: &[&Test]) -> Vec<&'a st
         return Vec::from_iter(among(&run.missing.names));
     }
     let cause = |test: &&Test| {
+        if let Some((program, _)) = plan
+            .new_programs
+            .iter()
+            .find(|(_, starter)| starter.name.is_empty() || starter.is_called(&test.id))
+        {
+            return Some(program.as_str());
+        }
         let Some(failure) = &test.failure else {
             return among(&run.missing.names).filter(|_| test.how.as_deref() != Some("assertion"));
         };
@@ -46,7 +57,13 @@ pub fn new_names<'a>(plan: &'a Plan, run: &Run, flipped: &[&Test]) -> Vec<&'a st
             failure.source.as_ref().is_some_and(|line| has_word(line, name))
                 || failure.undefined_in.iter().any(|it| **it == ***name)
         };
-        let used = plan.new_exports.iter().find(uses).map(String::as_str);
+        // Ruby takes a keyword that it does not know for one more argument.
+        let has_too_many =
+            failure.message.as_ref().is_some_and(|it| it.contains("wrong number of arguments"));
+        let used = if has_too_many { &plan.new_names } else { &plan.new_exports }
+            .iter()
+            .find(uses)
+            .map(String::as_str);
         // The cause of the only failure may stand anywhere in the output.
         let anywhere = among(&run.missing.names).filter(|_| run.results.failures.len() == 1);
         among(&failure.missing).or(anywhere).or(used).or(failure.in_set_up.then_some(SET_UP))

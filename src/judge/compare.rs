@@ -121,6 +121,16 @@ impl<'a> Inquiry<'a> {
                     () => Finding::GreenFailed(broken),
                 }
             }
+            Outcome::DidNotLoad
+                if lacks_files
+                    && found
+                        .green
+                        .runs
+                        .iter()
+                        .any(|it| absence::missed_among(&self.plan.withheld, &it.run).is_some()) =>
+            {
+                Finding::WorktreeIncomplete
+            }
             other => Finding::NoResult(Role::Green, other),
         }))
     }
@@ -143,13 +153,13 @@ impl<'a> Inquiry<'a> {
         let fails_only_as_green_does = !found.left_out.is_empty()
             && run.results.trouble.is_none()
             && red.failures().iter().all(|test| found.left_out.iter().any(|old| old.id == test.id));
+        let new_names = absence::new_names(self.plan, run, &[]);
         let finding = match (outcome, expect) {
             (Outcome::Flaky | Outcome::Interrupted, _) => Some(Finding::NoResult(Role::Red, outcome)),
             (_, Some(expect)) if is_as_declared(expect, first) => None,
-            (Outcome::DidNotLoad, Some(Expect::NewName))
-                if !absence::new_names(self.plan, run, &[]).is_empty() =>
-            {
-                None
+            (Outcome::DidNotLoad | Outcome::Crashed, Some(Expect::NewName)) if !new_names.is_empty() => None,
+            (Outcome::Crashed, None) if !new_names.is_empty() && green_works => {
+                Some(Finding::NewName(new_names))
             }
             (Outcome::Passed, _) => Some(Finding::RedPassed),
             (Outcome::Failed, _) if fails_only_as_green_does => Some(Finding::RedPassed),
@@ -196,6 +206,15 @@ impl<'a> Inquiry<'a> {
         }
         let mut flipped = red.steady_failures();
         flipped.retain(|test| found.left_out.iter().all(|old| old.id != test.id));
+        // A test that is marked as expected to fail "passes" with the fix by failing.
+        let is_inverted = |test: &&Test| {
+            let message = test.failure.as_ref().and_then(|it| it.message.as_deref()).unwrap_or_default();
+            ["Failing test passed", "Expect test to fail"].iter().any(|sign| message.contains(sign))
+        };
+        let inverted: Vec<_> = flipped.iter().copied().filter(is_inverted).collect();
+        if !inverted.is_empty() {
+            return found.findings.push(Finding::TestNotRun(inverted));
+        }
         // A repeat that came from the runner's cache names no test.
         let counted =
             found.green.results().enumerate().filter(|(number, it)| *number == 0 || !it.uncounted_passes);
@@ -203,7 +222,17 @@ impl<'a> Inquiry<'a> {
             let mut lost = transitions::between(&first.run.results, green);
             lost.not_run.retain(|test| found.left_out.iter().all(|old| old.id != test.id));
             if lost.counts_fall_short && found.left_out.is_empty() || !lost.not_run.is_empty() {
-                return found.findings.push(Finding::TestNotRun(lost.not_run));
+                // A test that fails while its cases are listed has another name than those cases.
+                let names = absence::new_names(self.plan, &first.run, &lost.not_run);
+                let is_over_new_names = self.plan.expect.is_none()
+                    && !lost.not_run.is_empty()
+                    && lost.not_run.len() == flipped.len()
+                    && !names.is_empty();
+                return found.findings.push(if is_over_new_names {
+                    Finding::NewName(names)
+                } else {
+                    Finding::TestNotRun(lost.not_run)
+                });
             }
         }
         found.flipped = flipped;

@@ -204,6 +204,10 @@ impl<'a> Inquiry<'a> {
                     _ => continue,
                 }
             }
+            // A test that passed on red before green had ever run may fail now only over what green left behind.
+            if wider.finding().is_none() && wider.flipped.iter().any(|test| kept.red.passed(test)) {
+                self.repeated(Role::Red, attempt, |_, _| 2)?;
+            }
             let ran_nothing = matches!(kept.finding(), Some(Finding::NoResult(_, Outcome::NoTests)));
             let is_type_check =
                 self.plan.changes_only_types && self.plan.kind(other).scope == Scope::TypeCheck;

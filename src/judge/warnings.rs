@@ -158,7 +158,7 @@ pub fn gather(evidence: &Evidence, found: &Conclusion, rows: &[TestRow]) -> Vec<
             WarningCode::PassesWithoutFix,
             names(&mut rows.iter().filter(|row| row.passes_on_both()).map(|row| row.test)),
         ),
-        (WarningCode::Skipped, skipped.collect()),
+        (WarningCode::Skipped, skipped.chain(plan.passed_over.iter().map(ToString::to_string)).collect()),
         (WarningCode::ReadsSource, flipped_among(&plan.source_readers)),
         (WarningCode::MockOnly, flipped_among(&plan.mock_checkers)),
         (WarningCode::OtherPackages, with_other_packages.map(ToString::to_string).collect()),

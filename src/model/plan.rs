@@ -143,7 +143,6 @@ pub struct Plan {
     pub sources: Vec<Vec<RepoPath>>,
     pub changes_only_types: bool,
     /// Whether the tests are about behaviour, so that the type checker runs only before they would be blamed.
-    #[serde(default)]
     pub type_check_is_a_control: bool,
     /// Files that the fix adds.
     pub absent_on_red: Vec<RepoPath>,
@@ -151,9 +150,13 @@ pub struct Plan {
     pub new_names: Vec<String>,
     /// Those of them that a module offers to others.
     pub new_exports: Vec<String>,
+    /// Programs that the fix adds, each with a test that starts it.
+    pub new_programs: Vec<(String, ChangedTest)>,
     pub tests: Vec<ChangedTest>,
     /// The changed files that hold tests, their helpers or their data.
     pub test_files: Vec<RepoPath>,
+    /// Those that are named like tests, and that no inferred command can run.
+    pub passed_over: Vec<RepoPath>,
     /// Files that could be tests or fix.
     pub doubtful: Vec<RepoPath>,
     /// Changed tests that read a fixed file as text.

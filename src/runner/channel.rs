@@ -17,6 +17,7 @@ use crate::model::step::Format;
 
 /// The reporters that runners load, by their file names.
 pub const REPORTERS: &[(&str, &str)] = &[
+    ("c/assert.h", "#undef NDEBUG\n#include_next <assert.h>\n"),
     ("regression_proof_events.py", include_str!("../../templates/reporters/regression_proof_events.py")),
     ("events.cjs", include_str!("../../templates/reporters/events.cjs")),
     ("mocha.cjs", include_str!("../../templates/reporters/mocha.cjs")),
@@ -230,8 +231,14 @@ impl<'a> Collector<'a> {
                 class => format!("{class}: {}", text(&error["message"])),
             };
             let trace = items(&error["backtrace"]).map(text).collect::<Vec<_>>().join("\n");
-            let (name, status) =
-                (text(&example["full_description"]).to_owned(), status_of(text(&example["status"])));
+            let (mut name, title) =
+                (text(&example["full_description"]).to_owned(), text(&example["description"]));
+            // An example without a title is named after its matcher, but only if it gets that far.
+            if title.is_empty() || title.starts_with("is expected ") || title.starts_with("example at ") {
+                let group = name.strip_suffix(title).unwrap_or(&name).trim_end();
+                name = format!("{group} (line {})", example["line_number"]);
+            }
+            let status = status_of(text(&example["status"]));
             self.add(Case {
                 name,
                 status,

@@ -53,7 +53,7 @@ fn lines_named(trace: &str, file: &RepoPath) -> Vec<usize> {
 /// Whether the nearest block that opens at or above `line` runs before each test.
 fn lies_in_set_up(source: &str, line: usize) -> bool {
     let opening = regex!(
-        r"^\s*(?:(before\w*|setup|def setup)\b|(?:def|it|test|let|subject|function|describe|context|after\w*)\b)"
+        r"^\s*(?:(before\w*|setup|def setup)\b|(?:def|it|@?test|let|subject|function|describe|context|after\w*)\b)"
     );
     let above: Vec<_> = source.lines().take(line).collect();
     above.iter().rev().find_map(|line| opening.captures(line)).is_some_and(|found| found.get(1).is_some())

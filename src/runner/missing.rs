@@ -9,7 +9,9 @@ const LIMIT: usize = 30;
 /// Each has the name as its one group.
 const NAMES: &[&str] = &[
     r#"(?:has no attribute|have the attribute|import name|keyword argument|fixture|(?:global )?name|export named|exported member(?: named)?|[Pp]roperty|object method|[Cc]lass|[Uu]nresolved reference:?|member named|undefined reference to|declaration of function|undeclared identifier|undefined (?:local variable or )?method|unresolved import) ['"`‘](?:[\w\\]+(?:::|\\))*(\w+)[?!=]?['"`’]"#,
-    r"(?:to respond to :|does not implement(?: the \w+ method)?: )(\w+)",
+    r#"(?:[Uu]nknown|[Uu]nrecognized|[Nn]o such|unexpected) (?:option|flag|argument)s?:? ['"]?--(\w+)"#,
+    r"not ok [0-9]+ - \S+->can\('(\w+)'\)",
+    r"(?:to respond to [:`]|does not implement(?: the \w+ method)?: )(\w+)",
     r"command `(\w+)[^`]*` exited with code 127",
     r"(\w+)\)? is not (?:a function|a constructor|defined|iterable)",
     r"(?:cannot find \w[\w ,]*|no (?:method|variant|function)[\w ]* named|no field) `(\w+)`",
@@ -36,7 +38,9 @@ pub fn names(text: &str, redactor: &Redactor) -> Vec<Redacted> {
         "no ",
         "ndefined",
         "unexpected",
-        "unknown",
+        "nknown",
+        "nrecognized",
+        "No such",
         "nresolved",
         "NoSuch",
         "undecl",
@@ -73,8 +77,14 @@ pub fn all(text: &str, redactor: &Redactor) -> Missing {
             .chain(words.filter(|word| word.contains(['/', '.'])).map(str::to_owned))
             .chain(["a file".to_owned()])
     });
-    let download =
-        ["--offline", "offline mode", "GOPROXY=off", "GOFLAGS=-mod=mod", "ENOTCACHED", "for offline mode"];
+    let download = [
+        "--offline",
+        "offline mode",
+        "GOPROXY=off",
+        "GOFLAGS=-mod=mod",
+        "ENOTCACHED",
+        "network was disabled",
+    ];
     let lines = text.lines().filter(|line| !line.starts_with("$ "));
     Missing {
         names: names(text, redactor),
@@ -104,6 +114,10 @@ mod tests {
             "tests/a.sh: 2: triple: not found",
             "NoMethodError: undefined method `triple?' for #<Calc>",
             "expected Calc to respond to :triple",
+            "expected #<Calc> to respond to `triple?`",
+            "not ok 1 - Calc->can('triple')",
+            "calc: error: unrecognized arguments: --triple",
+            "TypeError: Unknown option '--triple'",
             "BW01: `run`'s command `triple 2` exited with code 127, indicating 'Command not found'.",
         ] {
             assert_eq!(

@@ -17,7 +17,7 @@ const BUILD_ERRORS: &[&str] = &[
 const LOAD_ERRORS: &[&str] = &[
     // Compilers and linkers.
     r"^[^:]+\.(?:[ch]|cc|[ch]pp|cxx|mm?|java|swift|zig):[0-9]+(?::[0-9]+)?: (?:fatal )?error: ",
-    r"^[^ ]+\.go:[0-9]+:[0-9]+: |^e: .*\.kts?:| error (?:CS|FS|MSB)[0-9]+: |COMPILATION ERROR|^CMake Error",
+    r"^[^ ]+\.go:[0-9]+:[0-9]+: |^(?:e:|\[ERROR\]) .*\.kts?:| error (?:CS|FS|MSB)[0-9]+: |COMPILATION ERROR|^CMake Error",
     r"undefined reference to |ld returned 1 exit|linker command failed|^\*\* \(CompileError\)",
     r"^(?:cc1?|gcc|clang|g\+\+)[a-z]*: (?:fatal )?error: ",
     // Build tools.
@@ -87,9 +87,12 @@ pub fn build_error(output: &str) -> Option<(Trouble, usize)> {
     regex!(&any_of(BUILD_ERRORS)).find(output).map(|found| (Trouble::DidNotLoad, found.start()))
 }
 
-/// Runners differ in much, but nearly all count skips as in `1 skipped` or `Skipped: 1`.
+/// Runners differ in much, but nearly all count skips as in `1 skipped` or `Skipped: 1`. A script says `SKIP`.
 pub fn skips_mentioned(end: &str) -> u32 {
-    let end = crate::model::text::tail(end, 2000).to_ascii_lowercase();
+    let end = crate::model::text::tail(end, 2000);
+    let announced =
+        end.lines().filter(|line| line.starts_with("SKIP")).count().try_into().unwrap_or(u32::MAX);
+    let end = end.to_ascii_lowercase();
     if !["skip", "ignor", "pending", "todo", "omi", "exclu"].iter().any(|word| end.contains(word)) {
         return 0;
     }
@@ -99,5 +102,5 @@ pub fn skips_mentioned(end: &str) -> u32 {
     count
         .captures_iter(&end)
         .filter_map(|found| found.extract::<1>().1[0].parse().ok())
-        .fold(0, u32::saturating_add)
+        .fold(announced, u32::saturating_add)
 }

@@ -191,6 +191,8 @@ impl Tap {
             Some(("exitCode", _)) => held.trouble = Some(Trouble::DidNotLoad),
             Some(("signal", signal)) if signal != "~" => held.trouble = Some(Trouble::Crashed),
             Some(("name", exception)) => held.how = how_it_failed(exception).map(str::to_owned),
+            // node-tap reports an exception under its message, which no passing run has. Its test fails too.
+            Some(("tapCaught", _)) => held.is_group = held.name.contains(SEPARATOR),
             Some(("stack", _)) => self.in_stack_trace = true,
             Some(("duration_ms" | "failureType" | "code" | "signal", _)) => {}
             _ if held.status == Status::Failed && !held.is_group && !self.in_stack_trace && text != "..." => {

@@ -155,7 +155,8 @@ pub fn by_name(path: &RepoPath) -> Option<Why> {
         Some(Why::TestFolder)
     } else {
         let name = path.name();
-        let is_setting = ECOSYSTEMS.iter().any(|it| it.is_test_setting(name));
+        let is_setting = ECOSYSTEMS.iter().any(|it| it.is_test_setting(name))
+            || name.starts_with(".env.") && name.split('.').any(|word| ["test", "testing"].contains(&word));
         is_setting.then_some(Why::TestSettings)
     }
 }

@@ -142,11 +142,16 @@ pub fn new_names(diff: Diff, fix: &[RepoPath], tests: &[RepoPath]) -> (Vec<Strin
             written.filter_map(|it| it.get(2)).map(|it| it.as_str()).filter(is_new).map(str::to_owned),
         );
         // A new method may have a name that the file already used for something else.
-        let definition = regex!(r"(?m)\b(?:def|fn|func|function|sub) +(?:self\.|\([^()]*\) *)?(\w+)");
+        let definition =
+            regex!(r"(?m)\b(?:(?:def|fn|func|function|sub) +(?:\w+\.|\([^()]*\) *)?|attr_\w+ +:)(\w+)");
+        // RSpec calls `valid?` as `be_valid`, and `has_key?` as `have_key`.
+        let is_called = |name: &&str| {
+            [(*name).to_owned(), format!("be_{name}"), name.replacen("has_", "have_", 1)]
+                .iter()
+                .any(|it| used.contains(it.as_str()))
+        };
         let mut before: Vec<_> = definition.captures_iter(&old).map(|it| it.extract::<1>().1[0]).collect();
-        for name in
-            definition.captures_iter(&new).map(|it| it.extract::<1>().1[0]).filter(|name| used.contains(name))
-        {
+        for name in definition.captures_iter(&new).map(|it| it.extract::<1>().1[0]).filter(is_called) {
             match before.iter().position(|known| *known == name) {
                 Some(at) => before[at] = "",
                 None => names.extend([name.to_owned()]),

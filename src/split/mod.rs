@@ -332,6 +332,37 @@ mod tests {
     }
 
     #[test]
+    fn a_file_that_the_runner_loads_first_is_no_fix_unless_the_product_uses_it() {
+        let by_a_script = ("package.json", r#"{"scripts": {"test": "mocha -r ./src/env.js src/calc.js"}}"#);
+        let by_settings = ("jest.config.js", "module.exports = { setupFiles: ['<rootDir>/src/env.js'] }");
+        let shipped = ("package.json", r#"{"exports": {"require": "./src/env.js"}}"#);
+        for (others, path, why) in [
+            (&[by_a_script][..], "src/env.js", Why::TestSettings),
+            (&[by_settings], "src/env.js", Why::TestSettings),
+            (&[by_a_script], "src/calc.js", Why::NotATest),
+            (&[by_settings, ("src/a.js", "require('./env')")], "src/env.js", Why::NotATest),
+            (&[shipped], "src/env.js", Why::NotATest),
+        ] {
+            assert_eq!(whys(&[others, &[(path, "f(1)")]].concat(), &[(path, "f(2)")]), [why], "{others:?}");
+        }
+    }
+
+    #[test]
+    fn a_document_is_on_the_side_of_whoever_reads_it() {
+        for (user, path, why) in [
+            (("tests/test_a.py", "open('docs/sum.md')"), "docs/sum.md", Why::TestData),
+            (("tests/test_a.py", "render('sum.md')"), "docs/sum.md", Why::Documentation),
+            (("calc.py", "open('docs/help.md')"), "docs/help.md", Why::ReadByProduct),
+            (("calc.py", "print('See docs/help.md')"), "docs/help.md", Why::Documentation),
+            (("calc.py", "open(f'prompts/{name}.md')"), "prompts/help.md", Why::ReadByProduct),
+            (("calc.go", "//go:embed README.md"), "README.md", Why::ReadByProduct),
+            (("src/lib.rs", "#![doc = include_str!(\"../README.md\")]"), "README.md", Why::Documentation),
+        ] {
+            assert_eq!(whys(&[user, (path, "a")], &[(path, "b")]), [why], "{user:?}");
+        }
+    }
+
+    #[test]
     fn weakening_a_test_script_or_rule_is_no_fix() {
         let base = [
             ("package.json", r#"{"scripts": {"test": "node t.js"}}"#),
@@ -353,6 +384,11 @@ mod tests {
             ("vite.config.ts", "export default { test: {}, base: 'V' }", Why::NotATest),
             ("CMakeLists.txt", "project(a)\nadd_test(NAME V)\n", Why::OnlyTestsChanged),
             ("CMakeLists.txt", "set(LATEST V)\n", Why::NotATest),
+            ("Makefile", "export ROUNDS=V\n", Why::OnlyTestsChanged),
+            ("Makefile", "export CFLAGS=-OV\n", Why::NotATest),
+            ("Rakefile", "Rake::TestTask.new { _1.warning = V }\ntask :build\n", Why::OnlyTestsChanged),
+            ("pyproject.toml", "[tool.mypy]\ndisable_error_code = 'V'\n", Why::OnlyTestsChanged),
+            (".env.test", "ROUNDS=V\n", Why::TestSettings),
             ("testcalc.py", "class T(TestCase):\n  def test_a(self): V", Why::TestModule),
         ] {
             assert_eq!(

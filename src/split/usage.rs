@@ -6,7 +6,7 @@ use super::classify::{
     Mentions, by_name, has_source_extension, is_about_the_project, is_documentation, is_sample, is_source,
 };
 use super::code;
-use crate::ecosystem::{is_lockfile, owner_of_manifest};
+use crate::ecosystem::{ECOSYSTEMS, is_lockfile, owner_of_manifest};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::split::Why;
@@ -68,6 +68,8 @@ enum Kind {
     AmongTests,
     /// It has the name of a test, as `ab_test.py` has, but holds none.
     NamedAsATest,
+    /// The test runner loads it.
+    SetUp,
 }
 
 fn test_folder(path: &RepoPath) -> Option<(usize, &str)> {
@@ -116,9 +118,6 @@ fn is_an_entry_point(path: &RepoPath) -> bool {
 }
 
 fn kind_of(path: &RepoPath, files: &dyn Files) -> Option<Kind> {
-    if path.name().starts_with(".env") && has_word(path.name(), "test") {
-        return Some(Kind::Data);
-    }
     let is_a_setting = path.name().starts_with('.')
         || path.as_str().starts_with('.')
         || path.extension().is_empty() && !is_sample(path);
@@ -140,8 +139,10 @@ fn kind_of(path: &RepoPath, files: &dyn Files) -> Option<Kind> {
             || owner_of_manifest(path).is_some()
             || is_lockfile(path)
             || path.stem() == "CMakeLists";
-        (!is_known && (!is_about_the_project(path) || path.stem().eq_ignore_ascii_case("readme")))
-            .then_some(Kind::Data)
+        // No test reads a changelog, and most changes have one.
+        let may_be_read = path.stem().eq_ignore_ascii_case("readme")
+            || path.as_str().starts_with("doc") && !path.parent().is_top();
+        (!is_known && (!is_about_the_project(path) || may_be_read)).then_some(Kind::Data)
     }
 }
 
@@ -170,7 +171,7 @@ impl<'a> Wanted<'a> {
         let folders = match kind {
             Kind::AmongTests => test_folder(path).map(|(_, folder)| folder).into_iter().collect(),
             Kind::Data => path.folders().filter(|folder| !["src", "lib", "app"].contains(folder)).collect(),
-            Kind::StandIn | Kind::NamedAsATest => {
+            Kind::StandIn | Kind::NamedAsATest | Kind::SetUp => {
                 path.folders().filter(|folder| STAND_IN_WORDS.contains(folder)).collect()
             }
         };
@@ -195,10 +196,26 @@ impl<'a> Wanted<'a> {
         let is_used_without_imports =
             ["go", "java", "kt", "cs", "rs", "php"].contains(&self.path.extension());
         let is_itself = match self.kind {
-            Kind::Data => is_named,
+            // Code often points its reader at a document, and takes its own description from one.
+            Kind::Data if is_about_the_project(self.path) && by_name(user).is_none() => {
+                is_named
+                    && regex!(r"(?i)embed|include|open|read[^m]").is_match(line)
+                    && !regex!(r"\bdoc\b|__doc__|description").is_match(line)
+            }
+            Kind::Data if is_about_the_project(self.path) => {
+                is_named && (names_a_folder || self.path.parent().is_top())
+            }
+            Kind::Data => {
+                let is_in_a_pattern =
+                    || ["*", "}"].iter().any(|it| line.contains(&format!("{it}.{}", self.path.extension())));
+                is_named || names_a_folder && is_documentation(self.path) && is_in_a_pattern()
+            }
             Kind::AmongTests => is_named && names_a_folder,
             Kind::StandIn if is_used_without_imports => is_named,
-            Kind::NamedAsATest => is_named && imports(),
+            Kind::SetUp if owner_of_manifest(user).is_some() => {
+                is_named && regex!(r#"^\s*"(?:main|bin|import|require|default|\.[^"]*)""#).is_match(line)
+            }
+            Kind::NamedAsATest | Kind::SetUp => is_named && imports(),
             Kind::StandIn => {
                 let is_in_a_string = self.names.iter().any(|name| {
                     regex!(r#"["'`][^"'`\s]*["'`]"#).find_iter(line).any(|it| has_word(it.as_str(), name))
@@ -234,10 +251,23 @@ fn parts<'t>(user: &RepoPath, text: &'t str, files: &dyn Files) -> (&'t str, &'t
     }
 }
 
+fn candidates<'a>(paths: &[&'a RepoPath], files: &dyn Files) -> Vec<Wanted<'a>> {
+    let set_up: Vec<_> = ECOSYSTEMS.iter().flat_map(|it| it.set_up_files(paths, files)).collect();
+    let kind = |path| {
+        (by_name(path).is_none() && set_up.contains(path))
+            .then_some(Kind::SetUp)
+            .or_else(|| kind_of(path, files))
+    };
+    let (documents, others): (Vec<_>, Vec<_>) =
+        paths.iter().copied().partition(|path| is_about_the_project(path));
+    let all =
+        others.into_iter().chain(documents).filter_map(|path| Some(Wanted::new(path, kind(path)?, files)));
+    all.take(SEARCH_LIMIT).collect()
+}
+
 /// The side of each of `paths` for which use says something else than the name, or casts doubt on it.
 pub fn sides(paths: &[&RepoPath], files: &dyn Files, mentions: &Mentions) -> HashMap<RepoPath, Why> {
-    let candidates = paths.iter().filter_map(|path| Some(Wanted::new(path, kind_of(path, files)?, files)));
-    let wanted: Vec<_> = candidates.take(SEARCH_LIMIT).collect();
+    let wanted = candidates(paths, files);
     if wanted.is_empty() {
         return HashMap::new();
     }
@@ -293,14 +323,19 @@ pub fn sides(paths: &[&RepoPath], files: &dyn Files, mentions: &Mentions) -> Has
             if (is_in_the_product(it.path, files) || may_serve_only_tests(it.path))
                 && !is_named_as_a_stand_in(it.path, files) =>
         {
-            Some(Why::Unclear)
+            has_another_product(it.path).then_some(Why::Unclear)
         }
         (Kind::StandIn, (Use::None, Use::Itself)) => has_another_product(it.path).then_some(Why::TestHelper),
-        (Kind::NamedAsATest, (Use::Itself, _)) => Some(Why::ReadByProduct),
+        (Kind::NamedAsATest | Kind::SetUp, (Use::Itself, _)) => Some(Why::ReadByProduct),
+        (Kind::SetUp, _) => Some(Why::TestSettings),
         (Kind::StandIn | Kind::NamedAsATest, _) | (Kind::AmongTests, (Use::None, _)) => None,
-        (Kind::Data, (_, by_tests)) if is_about_the_project(it.path) => {
-            (by_tests == Use::Itself).then_some(Why::NewDocumentation)
-        }
+        (Kind::Data, (by_product, by_tests)) if is_about_the_project(it.path) => match (by_product, by_tests)
+        {
+            (Use::Itself, _) => Some(Why::ReadByProduct),
+            (_, Use::Itself) if it.path.stem().eq_ignore_ascii_case("readme") => Some(Why::NewDocumentation),
+            (_, Use::Itself) => Some(Why::TestData),
+            _ => None,
+        },
         (Kind::Data, (Use::ItsFolder, Use::None) | (Use::None, Use::None | Use::ItsFolder))
             if is_documentation(it.path) && !is_sample(it.path) && !is_in_the_product(it.path, files) =>
         {

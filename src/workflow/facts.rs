@@ -4,10 +4,10 @@ use crate::ecosystem::infer::ChangedTests;
 use crate::ecosystem::{is_lockfile, owner_of_manifest};
 use crate::model::content::Diff;
 use crate::model::path::RepoPath;
-use crate::model::plan::Plan;
+use crate::model::plan::{ChangedTest, Plan};
 use crate::model::split::{Split, Why};
-use crate::model::text::regex;
-use crate::split::classify::{has_source_extension, is_sample};
+use crate::model::text::{has_word, regex};
+use crate::split::classify::{has_source_extension, is_sample, is_source};
 use crate::split::code;
 
 /// Past this many, the rest are broken together.
@@ -58,6 +58,33 @@ fn checks_only_a_mock(test: &str) -> bool {
     checks.peek().is_some() && checks.all(|check| is_about_calls.is_match(check))
 }
 
+/// Such a test sees only that its program failed, so no error names what is missing.
+fn new_programs(added: &[RepoPath], tests: &ChangedTests, diff: Diff) -> Vec<(String, ChangedTest)> {
+    let starts_one = regex!(
+        r"\b(?:spawn|exec|subprocess|Command|system|popen|Open3|cargo_bin|CARGO_BIN_EXE|ProcessBuilder)"
+    );
+    let name_of = |path: &RepoPath| match path.folders().last() {
+        _ if path.name().starts_with("main.") => path.parent().name().to_owned(),
+        Some("bin" | "exe") => path.stem().to_owned(),
+        _ => path.name().to_owned(),
+    };
+    let programs = added
+        .iter()
+        .filter(|path| is_source(path, diff.new))
+        .take(20)
+        .map(name_of)
+        .filter(|it| !it.is_empty());
+    let with_its_tests = |name: String| {
+        let is_in_a_string = |source: &str| {
+            ["/", "\"", "'", "EXE_"].iter().any(|mark| has_word(source, &format!("{mark}{name}")))
+        };
+        let starters =
+            tests.own_where(|source| starts_one.is_match(source) && is_in_a_string(source), diff.new);
+        starters.into_iter().map(move |test| (name.clone(), test))
+    };
+    programs.flat_map(with_its_tests).collect()
+}
+
 /// `fix` is what red lacks, without documentation and comments.
 pub fn gather(diff: Diff, split: &Split, tests: &ChangedTests, fix: Vec<RepoPath>) -> Plan {
     let (new_names, new_exports) = code::new_names(diff, &fix, &tests.paths);
@@ -69,10 +96,13 @@ pub fn gather(diff: Diff, split: &Split, tests: &ChangedTests, fix: Vec<RepoPath
     let is_added =
         |path: &&RepoPath| diff.changes.get(*path).is_some_and(crate::model::content::Change::is_added);
     let is_a_test = |path: &RepoPath| split.0[path].why != Why::TestSettings && !is_added(&path);
+    let absent_on_red: Vec<_> = fix.iter().filter(is_added).cloned().collect();
     Plan {
+        new_programs: new_programs(&absent_on_red, tests, diff),
+        passed_over: tests.passed_over.clone(),
         sources: sources(diff, &fix),
         changes_only_types: !fix.is_empty() && fix.iter().all(is_only_types),
-        absent_on_red: fix.iter().filter(is_added).cloned().collect(),
+        absent_on_red,
         new_names,
         new_exports,
         tests: tests.own(),

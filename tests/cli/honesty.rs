@@ -103,3 +103,146 @@ fn a_path_in_borrowed_settings_leads_into_the_copy() {
     repo.sh("printf '.env\\ndev.db\\n' >> .git/info/exclude; echo keep > dev.db; echo \"DB='$PWD/dev.db'\" > .env");
     repo.prove(&[". ./.env && echo lost > \"$DB\" && sh tests/add.sh"]).proves();
 }
+
+fn node_test(body: &str) -> String {
+    format!(
+        "const assert = require('assert'), calc = require('./calc');\nrequire('node:test')('it', () => {{\n  {body}\n}});\n"
+    )
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn what_green_leaves_outside_the_copy_proves_nothing() {
+    let library = |body| {
+        format!(
+            "const fs = require('fs'), state = process.env.OUTSIDE + '/state';\nexports.run = () => {body};\n"
+        )
+    };
+    let base = [("package.json", "{}"), ("calc.js", &library("!fs.existsSync(state)"))];
+    let test = "const { test } = require('node:test');\ntest('it', () => require('assert')(require('./calc').run()));\n";
+    assert_eq!(
+        reason(&base, &[("calc.js", &library("!fs.writeFileSync(state, '')")), ("a.test.js", test)]),
+        "flaky"
+    );
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn a_new_program_or_option_is_a_new_name() {
+    let parser = |options| {
+        format!("exports.parse = args => require('util').parseArgs({{ args, options: {options} }});")
+    };
+    let base = [("package.json", "{}"), ("calc.js", &parser("{}"))];
+    let starts_it = "const ran = require('child_process').spawnSync('node', ['bin/tool.js']);\n  assert.equal(ran.status, 0);";
+    for (fix, body) in [
+        (("bin/tool.js", "console.log(5)"), starts_it),
+        (("calc.js", &parser("{ fast: { type: 'boolean' } }")), "calc.parse(['--fast']);"),
+    ] {
+        assert_eq!(reason(&base, &[fix, ("a.test.js", &node_test(body))]), "new-name");
+    }
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn the_makefiles_variables_reach_any_runner_and_a_test_that_cannot_run_is_named() {
+    let repo = Repo::new(&[
+        ("package.json", "{}"),
+        ("Makefile", "export TZ := Asia/Tokyo\ntest:\n\tnode --test\n"),
+        ("calc.js", "exports.hour = date => date.getHours();"),
+    ]);
+    repo.write(&[
+        ("calc.js", "exports.hour = date => date.getUTCHours();"),
+        ("a.test.js", &node_test("assert.equal(calc.hour(new Date(0)), 0);")),
+        ("test/calc_test.exs", "assert false"),
+    ]);
+    repo.prove(&["--repeat", "1"]).proves().warns(&["skipped"]).says("did not run: test/calc_test.exs");
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn a_test_that_is_expected_to_fail_proves_nothing() {
+    let repo =
+        Repo::new(&[("package.json", r#"{"scripts": {"test": "jest"}}"#), ("calc.js", "exports.n = 5;")]);
+    repo.sh("echo node_modules > .git/info/exclude; cp -R \"$PROOF_TOOLS/runners/node_modules\" .");
+    repo.write(&[
+        ("calc.js", "exports.n = 4;"),
+        ("a.test.js", "test.failing('it', () => expect(require('./calc').n).toBe(5));"),
+    ]);
+    repo.prove(&["--repeat", "1"]).gives("inconclusive", "test-not-run");
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn a_file_that_a_script_makes_from_changed_data_is_not_borrowed() {
+    let library = |more| format!("import limits\ndef cap():\n    return limits.N{more}\n");
+    let repo = Repo::new(&[
+        (".gitignore", "limits.py\n__pycache__\n"),
+        ("make.sh", "echo \"N = $(cat max.txt)\" > limits.py"),
+        ("max.txt", "2"),
+        ("calc.py", &library(" + 1")),
+    ]);
+    repo.write(&[
+        ("max.txt", "3"),
+        ("calc.py", &library("")),
+        ("test_a.py", &test("calc", "calc.cap() == 3")),
+    ]);
+    repo.sh("sh make.sh");
+    repo.prove(&["--repeat", "1"]).gives("inconclusive", "worktree-incomplete");
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn a_test_that_a_later_namesake_hides_is_not_blamed() {
+    let old = test("calc", "calc.add(1, 0) == 1");
+    let both = old.replace("    def", "    def test_it(self):\n        assert calc.add(1, 2) == 3\n    def");
+    assert_eq!(reason(&[BUG, ("test_a.py", &old)], &[FIX, ("test_a.py", &both)]), "test-not-run");
+}
+
+#[test]
+fn a_script_that_skips_itself_with_the_fix_proves_nothing() {
+    let script = ". ./lib.sh\n[ $n != 0 ] || { echo 'SKIP: not supported'; exit; }\n[ $n = 5 ]\n";
+    assert_eq!(reason(&[("lib.sh", "n=4")], &[("lib.sh", "n=0"), ("tests/sum.sh", script)]), "test-not-run");
+}
+
+#[test]
+fn a_path_through_the_checkout_to_a_folder_beside_it_stays_as_it_is() {
+    let mut repo = Repo::fixed();
+    let beside = repo.path.join("../shared");
+    repo.write(&[("../shared/n", "")]);
+    repo.set("SHARED", beside).prove(&["test -e \"$SHARED/n\" && sh tests/add.sh"]).proves();
+}
+
+#[test]
+#[ignore = "needs make"]
+fn an_assert_in_a_test_counts_even_where_the_build_turns_asserts_off() {
+    let makefile =
+        |flags| format!("CFLAGS = {flags}\ncheck: test_add\n\t./test_add\ntest_add: test_add.c add.c\n");
+    let (bug, fix) = ("int add(int a, int b) { return a - b; }", "int add(int a, int b) { return a + b; }");
+    let test =
+        ("test_add.c", "#include <assert.h>\nint add(int, int);\nint main() { assert(add(2, 3) == 5); }\n");
+    let (plain, optimised) = (("Makefile", &*makefile("")), ("Makefile", &*makefile("-DNDEBUG")));
+    assert_eq!(reason(&[optimised, ("add.c", bug)], &[("add.c", fix), test]), "proven");
+    assert_eq!(reason(&[plain, ("add.c", bug)], &[optimised, test]), "fails-on-both");
+}
+
+#[test]
+#[ignore = "needs rspec"]
+fn shared_examples_and_examples_without_a_title_are_followed() {
+    let library = |body| format!("def size(text) = {body}\n");
+    let shared = |more| {
+        format!(
+            "RSpec.shared_examples 'sizes' do\n  it('counts') {{ expect(size('a')).to eq 1 }}\n{more}end\n"
+        )
+    };
+    let spec = "require 'calc'\nDir['./spec/support/*.rb'].each { require _1 }\nRSpec.describe 'size' do\n  it_behaves_like 'sizes'\nend\n";
+    let base = [
+        ("lib/calc.rb", &*library("text.size")),
+        ("spec/support/sizes.rb", &shared("")),
+        ("spec/calc_spec.rb", spec),
+    ];
+    let change = [
+        ("lib/calc.rb", &*library("text.to_s.size")),
+        ("spec/support/sizes.rb", &shared("  it { expect(size(nil)).to eq 0 }\n")),
+    ];
+    assert_eq!(reason(&base, &change), "proven");
+}

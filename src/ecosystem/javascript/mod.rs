@@ -5,6 +5,7 @@ mod install;
 mod outline;
 mod plug_and_play;
 mod scripts;
+mod set_up;
 mod tool;
 
 use serde_json::Value;
@@ -125,6 +126,26 @@ impl Ecosystem for JavaScript {
 
     fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
         tool::tests_in(path, files)
+    }
+
+    fn set_up_files(&self, paths: &[&RepoPath], files: &dyn Files) -> Vec<RepoPath> {
+        set_up::among(paths, files)
+    }
+
+    fn test_calls(&self) -> &'static [&'static str] {
+        &[
+            "vitest",
+            "jest",
+            "mocha",
+            "ava",
+            "--test",
+            "npm test",
+            "run test",
+            "yarn test",
+            "pnpm test",
+            "bun test",
+            "deno test",
+        ]
     }
 
     fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {

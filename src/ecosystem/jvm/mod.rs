@@ -36,6 +36,18 @@ fn is_abstract(path: &RepoPath, source: &str) -> bool {
         .any(|found| &found[1] == path.stem())
 }
 
+/// A file may hold several, and in Kotlin none of them need have the file's name.
+fn classes_with_tests(source: &str) -> Vec<String> {
+    let classes: Vec<_> = regex!(r"(?m)^(?:\w+ +)*class +(\w+)").captures_iter(source).collect();
+    let ends = classes.iter().skip(1).map(|next| next.get_match().start()).chain([source.len()]);
+    let holds_tests = |(class, end): &(&regex::Captures, usize)| {
+        let text = &source[class.get_match().start()..*end];
+        !class[0].contains("abstract ")
+            && (regex!(r"@[\w.]*Test").is_match(text) || regex!("(?:Tests?|Spec)$").is_match(&class[1]))
+    };
+    classes.iter().zip(ends).filter(holds_tests).map(|(class, _)| class[1].to_owned()).collect()
+}
+
 /// The classes through which the tests in `path` run: its own, or those that extend it.
 fn concrete_classes(path: &RepoPath, files: &dyn Files, depth: usize) -> Vec<String> {
     let source = files.text(path).unwrap_or_default();
@@ -44,14 +56,8 @@ fn concrete_classes(path: &RepoPath, files: &dyn Files, depth: usize) -> Vec<Str
             .captures(&source)
             .map(|found| format!("{}.", &found[1]))
             .unwrap_or_default();
-        let declared =
-            || regex!(r"(?m)^(?:\w+ +)*class +(\w+)").captures_iter(&source).map(|found| found[1].to_owned());
-        // A Kotlin file need not be named after its classes.
-        let names = if declared().any(|name| name == path.stem()) || declared().next().is_none() {
-            vec![path.stem().to_owned()]
-        } else {
-            declared().collect()
-        };
+        let mut names = classes_with_tests(&source);
+        names.extend(names.is_empty().then(|| path.stem().to_owned()));
         return names.iter().map(|name| format!("{package}{name}")).collect();
     }
     let extends_it = |other: &RepoPath| {
@@ -152,30 +158,53 @@ impl Ecosystem for Jvm {
             return None;
         }
         let (source, module) = (files.text(path)?, module_of(path, files)?);
-        let header = regex!(
+        // `@SpringBootTest` marks no method. TestNG's `@Test` on a class makes a test of each public one.
+        let on_a_class =
+            regex!(r"@((?:[\w.]+\.)?\w*Test\b(?:\((?:[^()]|\([^()]*\))*\)|\s|@[\w.]+)*(?:\w+ +)*class\b)");
+        let marks_every_method =
+            on_a_class.find_iter(&source).any(|it| regex!(r"@(?:[\w.]+\.)?Test\b").is_match(it.as_str()));
+        let mut source = source;
+        while on_a_class.is_match(&source) {
+            source = on_a_class.replace_all(&source, "#$1").into_owned();
+        }
+        let any_method = regex!(r"(?m)^[ \t]*(?:@.*\n[ \t]*)*(?:public +void|fun) +(?:`([^`]+)`|(\w+)) *\(");
+        let marked = regex!(
             r"(?m)^[ \t]*(?:(?:@.*\n[ \t]*)*@(?:[\w.]+\.)?(?:\w*Test|TestFactory|TestTemplate)\b(?s:.*?)\b(?:void|fun|def|Stream<\w+>) +(?:`([^`]+)`|(\w+))|public void (test\w*)) *\("
         );
         let (is_abstract, is_nested) =
             (is_abstract(path, &source), regex!(r"@Nested|Enclosed").is_match(&source));
-        let tests = outline::blocks(&source, header, |found| {
-            let method = found.extract::<1>().1[0];
-            // Gradle reports a test by its display name, which only running it tells.
-            let is_renamed = !files.has(&module.join(POM))
-                && regex!("DisplayName|Parameterized|Repeated|TestFactory").is_match(&found[0]);
-            let name = if is_renamed { "" } else { method }.to_owned();
-            let group = if is_abstract || is_nested || path.extension() == "kt" { "" } else { path.stem() }
+        let has_several = classes_with_tests(&source).len() > 1;
+        let mut tests =
+            outline::blocks(&source, if marks_every_method { any_method } else { marked }, |found| {
+                let method = found.extract::<1>().1[0];
+                // Gradle reports a test by its display name, which only running it tells.
+                let is_renamed = !files.has(&module.join(POM))
+                    && regex!("DisplayName|Parameterized|Repeated|TestFactory").is_match(&found[0]);
+                let name = if is_renamed { "" } else { method }.to_owned();
+                let group = if is_abstract || is_nested || has_several || path.extension() == "kt" {
+                    ""
+                } else {
+                    path.stem()
+                }
                 .to_owned();
-            TestBlock {
-                name,
-                group,
-                selector: if is_nested { "" } else { method }.to_owned(),
-                ..TestBlock::default()
-            }
+                TestBlock {
+                    name,
+                    group,
+                    selector: if is_nested { "" } else { method }.to_owned(),
+                    ..TestBlock::default()
+                }
+            });
+        tests.retain(|test| {
+            !regex!(r"\A(?:\s*@.*\n)*\s*@(?:Before|After|DataProvider)").is_match(&test.source)
         });
         let is_named_as_one = regex!(r"(?:Tests?|Spec|Suite|IT)$").is_match(path.stem())
             && !is_abstract
             && regex!(r"extends|\) *: *\w+\(|: *\w+\(").is_match(&source);
         if tests.is_empty() { is_named_as_one.then(|| vec![TestBlock::whole(&source)]) } else { Some(tests) }
+    }
+
+    fn test_calls(&self) -> &'static [&'static str] {
+        &["mvn", "mvnw", "gradle", "gradlew"]
     }
 
     fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
@@ -254,5 +283,33 @@ impl Ecosystem for Jvm {
             );
         }
         plan
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ecosystem::fixture::tree;
+
+    #[test]
+    fn a_mark_on_a_class_hides_none_of_its_tests() {
+        let methods = "  @BeforeMethod\n  public void start() {\n  }\n  MARK public void one() {\n  }\n  MARK public void two() {\n  }\n";
+        for (on_the_class, on_methods) in
+            [("@Test(groups = {\"a\"})", ""), ("@SpringBootTest\n@Slow", "@Test")]
+        {
+            let source = format!(
+                "{on_the_class}\npublic class ATest {{\n{}}}\n",
+                methods.replace("MARK ", &format!("{on_methods} "))
+            );
+            let files = tree(&[("pom.xml", ""), ("src/test/java/ATest.java", &source)]);
+            let tests = Jvm.tests_in(&"src/test/java/ATest.java".into(), &files).unwrap();
+            assert_eq!(tests.iter().map(|it| &*it.name).collect::<Vec<_>>(), ["one", "two"], "{source}");
+        }
+    }
+
+    #[test]
+    fn every_class_with_tests_in_a_file_is_run() {
+        let source = "class ATest {\n  @Test fun a() {}\n}\ndata class Row(val a: Int)\nclass Edges {\n  @Test fun b() {}\n}\n";
+        assert_eq!(classes_with_tests(source), ["ATest", "Edges"]);
     }
 }

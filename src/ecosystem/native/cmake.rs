@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
-use super::{Configured, jobs, says_test};
+use super::{Configured, builds_the_tests, jobs, says_test};
 use crate::ecosystem::outline::escaped;
 use crate::ecosystem::{Division, Project, Target, blocks, infer};
 use crate::model::host::Host;
@@ -93,16 +93,8 @@ fn options(build: &Configured, project: Project) -> (Vec<String>, Vec<String>) {
         .map(|(name, (_, value))| (name.clone(), value.replace(&source, "")))
         .filter(|(_, value)| !value.contains(project.checkout.as_str()))
         .collect();
-    let builds_the_tests = |name: &&String| {
-        regex!(r"(?i)^(?:[a-z0-9]+_){0,2}(?:(?:build|enable|with)_)?(?:unit_?)?test(?:s|ing)?$")
-            .is_match(name)
-    };
     chosen.extend(
-        defaults
-            .keys()
-            .filter(builds_the_tests)
-            .filter(|name| !regex!("(?i)fuzz|cuda|install|perf|gpu").is_match(name))
-            .map(|name| (name.clone(), "ON".to_owned())),
+        defaults.keys().filter(|name| builds_the_tests(name)).map(|name| (name.clone(), "ON".to_owned())),
     );
     let generator = users
         .get("CMAKE_GENERATOR")

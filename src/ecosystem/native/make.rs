@@ -59,7 +59,7 @@ pub fn runs_bare(folder: &RepoPath, path: &RepoPath, files: &dyn Files) -> bool 
 
 pub fn divide(old: &str, new: &str) -> Option<Division> {
     let for_tests = regex!(
-        r"(?mi)^(?:(?:[\w./$()-]*[_/(-])?(?:unit)?(?:tests?|check)(?:[-_./)][\w./$()-]*)? *(?::(?:[^=\n](?:.*\\\r?\n)*.*)?(?:\n\t.*)*|[:+?]?=(?:.*\\\r?\n)*.*))(?:\n|\z)"
+        r"(?mi)^(?:(?:[\w./$()-]*[_/(-])?(?:unit)?(?:tests?|check)(?:[-_./)][\w./$()-]*)? *(?::(?:[^=\n](?:.*\\\r?\n)*.*)?(?:\n\t.*)*|[:+?]?=(?:.*\\\r?\n)*.*)|export +\w+ *[:?]?= *[^-\s$].*)(?:\n|\z)"
     );
     blocks::divide(for_tests, |line| line.starts_with('#') || line.starts_with(".PHONY"), old, new)
 }

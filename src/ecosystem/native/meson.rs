@@ -3,7 +3,7 @@
 use camino::Utf8Path;
 use serde_json::Value;
 
-use super::{Configured, says_test};
+use super::{Configured, builds_the_tests, says_test};
 use crate::ecosystem::manifest::strings;
 use crate::ecosystem::{Division, Project, Target, blocks};
 use crate::model::host::Host;
@@ -76,9 +76,22 @@ pub fn part(build: &Configured, targets: &[&Target], project: Project) -> Part {
         regex!(r"(?m)^(\S+) = (.*)$").captures_iter(typed.split("[properties]").next().unwrap_or_default());
     let chosen = chosen
         .filter(|it| &it[1] != "wrap_mode" && !it[2].contains(project.checkout.as_str()))
-        .map(|it| format!("-D{}={}", &it[1], &it[2]));
+        .map(|it| format!("-D{}={}", &it[1], &it[2]))
+        .collect::<Vec<_>>();
+    let declared: String = ["meson.options", "meson_options.txt"]
+        .iter()
+        .filter_map(|name| project.files.text(&root.join(name)))
+        .collect();
+    let switched_on = regex!(r"option\(\s*'([\w-]+)'[^)]*value *: *(false|'disabled')")
+        .captures_iter(&declared)
+        .filter(|it| builds_the_tests(&it[1]))
+        .map(|it| format!("-D{}={}", &it[1], if &it[2] == "false" { "true" } else { "enabled" }));
     let set_up = Step::new(Phase::Build, root, ["meson", "setup", &folder])
-        .args(chosen)
+        .args(
+            switched_on
+                .filter(|option| !chosen.iter().any(|it| it.split('=').next() == option.split('=').next())),
+        )
+        .args(&chosen)
         .hidden((!project.may_download).then_some("--wrap-mode=nodownload"));
     let sources: Vec<_> = targets.iter().map(|target| target.path.seen_from(root)).collect();
     let ninja = || Step::new(Phase::Build, root, ["ninja", "-C", &folder]);

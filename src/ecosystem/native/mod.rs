@@ -12,7 +12,7 @@ use super::{Build, Dependencies, Division, Ecosystem, Project, Target, TestBlock
 use crate::model::content::Files;
 use crate::model::host::Host;
 use crate::model::path::RepoPath;
-use crate::model::step::Part;
+use crate::model::step::{INHERITED, Part, SUPPORT, Step};
 use crate::model::text::{has_word, regex};
 use crate::split::classify::{by_name, is_sample};
 
@@ -134,6 +134,22 @@ fn tool_for(path: &RepoPath, project: Project) -> Option<(Tool, RepoPath)> {
     found.into_iter().min_by_key(rank)
 }
 
+/// Under `NDEBUG` a test that uses `assert` checks nothing, so the compiler first finds an `assert.h` that undoes it.
+fn with_asserts(part: Part) -> Part {
+    let folders = format!("{SUPPORT}/c{INHERITED}");
+    let with_them = |step: Step| {
+        step.hidden_variable("C_INCLUDE_PATH", &folders).hidden_variable("CPLUS_INCLUDE_PATH", &folders)
+    };
+    Part { builds: part.builds.into_iter().map(with_them).collect(), test: with_them(part.test), ..part }
+}
+
+/// Whether an option of this name decides if the tests are built.
+fn builds_the_tests(option: &str) -> bool {
+    regex!(r"(?i)^(?:[a-z0-9]+_){0,2}(?:(?:build|enable|with)[_-])?(?:unit[_-]?)?test(?:s|ing)?$")
+        .is_match(option)
+        && !regex!("(?i)fuzz|cuda|install|perf|gpu").is_match(option)
+}
+
 impl Ecosystem for Native {
     fn is_manifest(&self, name: &str) -> bool {
         ["vcpkg.json", "conanfile.txt"].contains(&name)
@@ -233,15 +249,23 @@ impl Ecosystem for Native {
         }
     }
 
+    fn test_calls(&self) -> &'static [&'static str] {
+        &["ctest", "meson test"]
+    }
+
     fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
         let part = |((tool, root), targets): ((Tool, RepoPath), Vec<&Target>)| {
             let configured =
                 || tool.configured(root.clone(), (project.host, project.checkout), project.files);
-            match tool {
-                Tool::CMake => Some(cmake::part(&configured(), &targets, project)),
-                Tool::Meson => Some(meson::part(&configured(), &targets, project)),
-                Tool::Make => make::part(&root, project.files),
-            }
+            let part = match tool {
+                Tool::CMake => cmake::part(&configured(), &targets, project),
+                Tool::Meson => meson::part(&configured(), &targets, project),
+                Tool::Make => make::part(&root, project.files)?,
+            };
+            let asserts = |target: &&Target| {
+                project.files.text(&target.path).is_some_and(|it| regex!(r"\bassert *\(").is_match(&it))
+            };
+            Some(if targets.iter().any(asserts) { with_asserts(part) } else { part })
         };
         infer::grouped(targets, |target| tool_for(&target.path, project))
             .into_iter()

@@ -98,7 +98,18 @@ impl Ecosystem for Python {
     }
 
     fn is_test_setting(&self, name: &str) -> bool {
-        ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "noxfile.py"].contains(&name)
+        [
+            "pytest.ini",
+            ".pytest.ini",
+            "pytest.toml",
+            ".pytest.toml",
+            "tox.ini",
+            "noxfile.py",
+            "mypy.ini",
+            ".mypy.ini",
+            "pyrightconfig.json",
+        ]
+        .contains(&name)
             || is_requirements_list(name) && regex!("test|dev").is_match(name)
     }
 
@@ -122,7 +133,7 @@ impl Ecosystem for Python {
     fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
         if path.name() == "setup.cfg" {
             return super::blocks::divide(
-                regex!(r"(?m)^\[tool:pytest\].*(?:\n(?:[^\[\n].*)?$)*\n?"),
+                regex!(r"(?m)^\[(?:tool:pytest|mypy.*)\].*(?:\n(?:[^\[\n].*)?$)*\n?"),
                 |line| line.starts_with('#'),
                 old,
                 new,
@@ -134,6 +145,8 @@ impl Ecosystem for Python {
         let versions = (&manifest::toml(old)?, &manifest::toml(new)?);
         let mut test_parts = [
             &["tool", "pytest"][..],
+            &["tool", "mypy"],
+            &["tool", "pyright"],
             &["dependency-groups"],
             &["tool", "uv", "dev-dependencies"],
             &["tool", "poetry", "group"],

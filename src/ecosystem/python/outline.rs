@@ -78,13 +78,24 @@ pub fn tests_in(path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
     let is_named_as_one = path.name().starts_with("test") && path.stem() != "testing"
         || path.name().ends_with("_test.py")
         || path.name().ends_with("_tests.py");
+    let is_about_types = |source: &str| {
+        source.contains("assert_type(")
+            || regex!(r"^test(?:s|ing)?/(?:typing|type_?check\w*|mypy|pyright)/").is_match(path.as_str())
+    };
     let source = files
         .text(path)
-        .filter(|source| is_named_as_one || source.contains("def test") || source.contains("assert_type("))?;
+        .filter(|source| is_named_as_one || source.contains("def test") || is_about_types(source))?;
     let mut tests = Vec::new();
     collect(parse(tree_sitter_python::LANGUAGE, &source)?.root_node(), Some(""), &source, 0, &mut tests);
+    // A later function of the same name takes its place, so no runner will name this one.
+    let mut later = std::collections::HashSet::new();
+    for test in
+        tests.iter_mut().rev().filter(|it| !it.selector.is_empty() && !later.insert(it.selector.clone()))
+    {
+        test.name.push_str(" (hidden by a later test of that name)");
+    }
     let has_some = tests.iter().any(|test| !test.selector.is_empty());
-    let only_checks_types = tests.is_empty() && source.contains("assert_type(");
+    let only_checks_types = tests.is_empty() && is_about_types(&source);
     // A sample that some driver reads may well look like a test.
     let is_one = match () {
         () if is_sample(path) => {

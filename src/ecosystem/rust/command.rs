@@ -126,6 +126,8 @@ impl Invocation {
         let has_features =
             manifest["features"].as_object().is_some_and(|all| all.keys().any(|name| name != "default"));
         let says_all = calls.iter().any(|call| call.words.iter().any(|word| word == "--all-features"));
+        let is_always_optimised =
+            !calls.is_empty() && calls.iter().all(|call| !call.options(&["--release"], &[]).is_empty());
         let takes_all = has_features && (says_all || project.style == Style::Everything);
         let listed = calls
             .iter()
@@ -146,7 +148,10 @@ impl Invocation {
         let cargo = |phase, option| {
             let step = Step::new(phase, cwd, ["cargo", "test", option])
                 .variables(calls.first().into_iter().flat_map(|it| it.variables.clone()));
-            let step = step.args(&features).args(self.targets.iter().flatten());
+            let step = step
+                .args(is_always_optimised.then_some("--release"))
+                .args(&features)
+                .args(self.targets.iter().flatten());
             if project.may_download { step } else { step.hidden_variable("CARGO_NET_OFFLINE", "true") }
         };
         let filters = ["--"]

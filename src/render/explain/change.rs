@@ -4,7 +4,7 @@ use super::{Case, Explanation, SUGGESTED_FILES, say};
 use crate::model::content::Id;
 use crate::model::evidence::{Binding, Method};
 use crate::model::path::RepoPath;
-use crate::model::plan::TestKind;
+use crate::model::plan::{Scope, TestKind};
 use crate::model::spec::Expect;
 use crate::model::split::Why;
 use crate::render::invocation::Invocation;
@@ -101,7 +101,7 @@ impl<'a> Case<'a> {
         let needs_types = self.plan.changes_only_types
             || !self.plan.tests.is_empty() && self.plan.tests.iter().all(|test| test.kind == TestKind::Types);
         match self.with_the_inferred_command() {
-            _ if needs_types => say(
+            _ if needs_types && self.plan.kind(self.found.attempt).scope != Scope::TypeCheck => say(
                 "The change is to types alone, and the command runs no type checker.",
                 "Name the command that checks the types.",
                 self.again.asking_for_a_command(),

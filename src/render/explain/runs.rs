@@ -201,7 +201,10 @@ impl<'a> Case<'a> {
             );
         }
         say(
-            format!("What failed without the fix is skipped or absent with it: {}.", names(tests)),
+            format!(
+                "What failed without the fix is skipped, absent or expected to fail with it: {}.",
+                names(tests)
+            ),
             "A test that does not run proves nothing. Make it run with the fix.",
             &self.green_again,
         )

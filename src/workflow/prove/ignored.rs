@@ -6,9 +6,10 @@ use camino::Utf8Path;
 
 use super::study::Study;
 use crate::ecosystem;
+use crate::model::content::Files;
 use crate::model::path::RepoPath;
-use crate::model::text::{decode, head, words};
-use crate::split::classify::has_source_extension;
+use crate::model::text::{decode, has_word, head, regex, words};
+use crate::split::classify::{has_source_extension, is_documentation};
 use crate::system::disk;
 
 const OUTPUT_FOLDERS: &[&str] = &["dist", "build", "lib", "esm", "cjs", "umd"];
@@ -19,11 +20,32 @@ pub struct Inputs<'a> {
     differing: &'a [RepoPath],
     /// Words that only the fix has.
     new_words: HashSet<String>,
+    /// The text of the scripts that read changed data, and of changed generators. What they name, they may write.
+    recipes: String,
+}
+
+fn recipes(differing: &[RepoPath], files: &dyn Files) -> String {
+    let is_data = |path: &&RepoPath| {
+        !has_source_extension(path) && !is_documentation(path) && ecosystem::owner_of_manifest(path).is_none()
+    };
+    let data: Vec<_> = differing.iter().filter(is_data).take(200).map(RepoPath::name).collect();
+    let readers = if data.is_empty() { Vec::new() } else { files.holding(&data) };
+    let generators = differing
+        .iter()
+        .filter(|it| regex!(r"(?:^|/|_|-)(?:code)?gen(?:erat\w+)?[/_.-]").is_match(it.as_str()));
+    let is_a_script = |path: &&RepoPath| !path.name().ends_with("ignore") && !is_documentation(path);
+    readers
+        .iter()
+        .chain(generators)
+        .filter(is_a_script)
+        .take(200)
+        .filter_map(|path| files.text(path))
+        .collect()
 }
 
 impl<'a> Inputs<'a> {
     pub fn new(differing: &'a [RepoPath], study: &Study) -> Self {
-        let text = |files: &dyn crate::model::content::Files| {
+        let text = |files: &dyn Files| {
             study.plan.fix.iter().take(200).filter_map(|path| files.text(path)).collect::<String>()
         };
         let (old, new) = (text(study.diff.old), text(study.diff.new));
@@ -41,7 +63,8 @@ impl<'a> Inputs<'a> {
                 && word.starts_with(char::is_alphabetic)
                 && (word.len() >= 12 || words(&schemas).any(|it| it == *word))
         };
-        Self { differing, new_words: words(&new).filter(is_telling).map(str::to_owned).collect() }
+        let new_words = words(&new).filter(is_telling).map(str::to_owned).collect();
+        Self { differing, new_words, recipes: recipes(differing, study.diff.new) }
     }
 
     /// Whether anything at or below the ignored `path` may have been made from these.
@@ -76,6 +99,9 @@ impl<'a> Inputs<'a> {
             let names_its_source =
                 |text: &str| self.differing.iter().take(200).any(|it| head(text, 1000).contains(it.name()));
             stems.contains(source_stem.unwrap_or(&stem))
+                || !file.name().starts_with('.')
+                    && file.name().contains('.')
+                    && has_word(&self.recipes, file.name())
                 || has_source_extension(&file)
                     && (has_a_schema || {
                         let text = text();

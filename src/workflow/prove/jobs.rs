@@ -184,6 +184,10 @@ impl<'s> Jobs<'s> {
         let could_be_asked_for = |path: &RepoPath| !BorrowPlan::is_tied_to_its_sources(path, checkout);
         (self.plan.borrowable, self.plan.withheld) =
             left.into_iter().filter(could_be_asked_for).partition(is_safe);
+        // Green's own build has made these.
+        self.plan
+            .withheld
+            .retain(|path| !(ecosystem::is_compiled(path) && path.under(&scratch.root).is_file()));
         let request = &self.study.revisions.request;
         self.plan.packages.can_be_installed = request.setup.is_empty()
             && !request.may_download
