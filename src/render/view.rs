@@ -178,7 +178,7 @@ fn lines_of(text: &str) -> impl DoubleEndedIterator<Item = &str> {
 
 fn stated_error(text: &str) -> Option<&str> {
     let statement = regex!(
-        r"(?i-u)(?:error|exception|fatal)(?:\[\w+\]| \w+| \[\w+\])?: +[!-~]| failed: |not found|(?:cannot|could not) (?:find|resolve)|no such|undefined|unresolved"
+        r"(?i-u)(?:error|exception|fatal)(?:\[\w+\]| \w+| \[\w+\])?: +[!-~]| failed: |not found|(?:cannot|could not) (?:find|load|resolve)|no such|undefined|unresolved"
     );
     lines_of(text).find(|line| statement.is_match(line))
 }

@@ -73,7 +73,9 @@ pub fn all(text: &str, redactor: &Redactor) -> Missing {
             .map(|name| format!("module {name}"));
         let words =
             line.split([' ', '\'', '"', '`', ':', ',', '(', ')']).map(|word| word.trim_end_matches('.'));
+        let by_ruby = line.split_once(" file -- ").and_then(|(_, rest)| rest.split(' ').next());
         quoted
+            .chain(by_ruby.map(|name| format!("module {name}")))
             .chain(words.filter(|word| word.contains(['/', '.'])).map(str::to_owned))
             .chain(["a file".to_owned()])
     });
