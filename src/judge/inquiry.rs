@@ -184,7 +184,8 @@ impl<'a> Inquiry<'a> {
         };
         let further = match first.finding() {
             Some(Finding::RedPassed | Finding::NoResult(_, Outcome::NoTests | Outcome::AllSkipped)) => {
-                self.others(attempt, is_wider)
+                // That a broken file stops the build does not show that these options make the tests use it.
+                self.others(attempt, |other| is_wider(other) || attempt.builds && other.scope == kind.scope)
             }
             // One file that uses a new function keeps the others from loading, and one of those may show the bug.
             Some(Finding::NoResult(Role::Red, Outcome::DidNotLoad)) => {

@@ -426,6 +426,8 @@ fn another_command_can_prove_but_hides_no_failure() {
         |plan| plan.commands = commands(&[(ChangedTests, Project), (Files, Project), (Neighbours, Project)]),
         &[
             ("red: +a +b | green: +a +b | red@2: -old | green@2: +old", "proven old passes-without-fix"),
+            ("red@0: +a +b / -a -b | red: -a -b | green: +a +b", "flaky"),
+            ("red@0: +a +b | red: -a -b | green: +a +b", "proven a b"),
             ("red: -a -b | green@0: -a +b | green@1: +a +b", "proven a b"),
             ("red: -a -b | green@0: -a +b / +a +b | green@1: +a +b", "flaky"),
             ("red: -a -b | green@0: EMPTY | green@1: +a +b", "proven a b"),
@@ -498,6 +500,13 @@ fn green_gets_the_build_and_the_files_that_it_turns_out_to_need() {
             ("red: +a +b | green: +a +b | broken-fix@0: +a +b | red@1: -a -b", "proven a b"),
             ("red: +a +b | green: +a +b | broken-fix: +a +b", "fix-not-loaded"),
         ],
+    );
+    check(
+        |plan| {
+            plan.commands = commands(&[(Scope::Files, Style::Project), (Scope::Files, Style::Plain)]);
+            plan.first.builds = true;
+        },
+        &[("red: +a +b | green: +a +b | broken-fix: BUILD | red@1: -a -b", "proven a b")],
     );
     check(
         |plan| plan.first.builds = true,

@@ -89,6 +89,9 @@ pub fn of(path: &RepoPath, source: &str) -> Option<String> {
 pub fn differs_only_in_types(path: &RepoPath, old: &str, new: &str) -> bool {
     let Some((ecosystem, grammar)) = grammar_of(path) else { return false };
     let at_run_time = |source: &str| {
+        // The grammar stumbles over call signatures that no semicolon parts.
+        let source =
+            &*regex!(r"(?m)^(?:export )?interface \w.*\{\n(?:(?:[ \t].*)?\n)*\}").replace_all(source, "");
         let is_left_out = |node: Node| {
             ecosystem.is_documentation(node)
                 || ecosystem.is_about_types(node, source)
@@ -224,6 +227,12 @@ mod tests {
                 "a.ts",
                 "export function f(a: A) { return a as B }",
                 "export type C = 1\nexport function f<T>(a?: T): C { return a as C }",
+                true,
+            ),
+            (
+                "a.ts",
+                "interface F {\n\t<A>(a: A): A\n}",
+                "interface F {\n\t<A>(a: A): B<A>\n\t<A>(a: A): A\n}",
                 true,
             ),
             ("a.ts", "export const f = (a: A) => a", "export const f = (a: A) => a + 1", false),

@@ -30,7 +30,7 @@ use crate::model::content::{Content, Files, Id};
 use crate::model::evidence::{Binding, Evidence, GateRecord, Report, Review, RunArtifacts, Subject};
 use crate::model::job::{JobId, Observation, Role};
 use crate::model::path::RepoPath;
-use crate::model::plan::{Plan, Style};
+use crate::model::plan::Plan;
 use crate::model::run::Outcome;
 use crate::model::spec::StoredSpec;
 use crate::model::step::shown;
@@ -338,20 +338,16 @@ impl<'a> Prover<'a> {
         self.scratch.files().folder.join("habits").join(crate::model::text::digest(key.unwrap_or_default()))
     }
 
-    /// A project that needed its build or its ignored files last time will again. No result is remembered.
+    /// A project that needed its build or its ignored files last time will again. No result is remembered, and no
+    /// options, since those that reached one fix may miss the next.
     fn start_as_last_time(&self, jobs: &mut Jobs) {
         let known = std::fs::read(self.habits_file(jobs.study))
             .ok()
             .and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        let Some::<(bool, bool, Style)>((builds, borrows, style)) = known else { return };
+        let Some::<(bool, bool)>((builds, borrows)) = known else { return };
         let plan = &mut jobs.plan;
         plan.first.builds = builds && plan.build.is_some() || plan.first.builds;
         plan.first.borrows = borrows && !jobs.study.revisions.request.choices.no_borrow;
-        plan.first.command = plan
-            .commands
-            .iter()
-            .position(|kind| kind.style == style && kind.scope == plan.commands[0].scope)
-            .unwrap_or(0);
     }
 
     fn draw_lessons(&mut self, report: &mut Report, study: &Study) -> Result<()> {
@@ -363,9 +359,9 @@ impl<'a> Prover<'a> {
         if !green_passed {
             self.scratch.install_anew_next_time();
         }
-        let habits = (attempt.builds, attempt.borrows, report.evidence.plan.kind(attempt).style);
+        let habits = (attempt.builds, attempt.borrows);
         match habits {
-            _ if green_passed && habits != (false, false, Style::Project) => {
+            _ if green_passed && habits != (false, false) => {
                 self.scratch.files().write(&file, serde_json::json!(habits).to_string())
             }
             _ => self.scratch.files().remove(&file),
