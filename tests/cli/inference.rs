@@ -84,3 +84,22 @@ fn a_package_that_the_user_adds_after_a_failure_reaches_a_side_with_its_own() {
     repo.sh("cd .venv/lib/python*/site-packages && touch helper.py");
     prove().proves();
 }
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_dependency_that_later_moved_to_another_manifest_still_serves() {
+    let library = |sign| format!("import pluggy\ndef add(a, b):\n    return a {sign} b\n");
+    let mut repo = Repo::new(&[
+        ("pyproject.toml", ""),
+        ("setup.py", "setup(install_requires=['pluggy>=0.1'])"),
+        ("calc.py", &library('-')),
+    ]);
+    repo.put_first_on_path(&crate::real_runners::tools().join("python/bin"));
+    repo.commit(&[
+        ("calc.py", &library('+')),
+        ("test_calc.py", "import calc\ndef test_a():\n    assert calc.add(2, 3) == 5\n"),
+    ]);
+    repo.sh("git rm -q setup.py");
+    repo.commit(&[("pyproject.toml", "[project]\nname = 'calc'\ndependencies = ['pluggy>=1.0']\n")]);
+    repo.prove(&["--repeat", "1", "--commit", "HEAD~"]).proves().warns(&[]);
+}

@@ -81,10 +81,20 @@ pub fn needs(tree: &dyn Files, checkout: &dyn Files, study: &Study) -> Needs {
             let is_patched = |(_, version): &&(String, String)| {
                 version.starts_with("patch ") || is_the_fix && study.plan.fix.contains(path)
             };
+            // A list of dependencies may have moved to another manifest, as from `setup.py` to `pyproject.toml`.
+            let has_moved = has_some && ecosystem.is_manifest(path.name()) && !checkout.has(path);
+            let beside = paths
+                .iter()
+                .filter(|it| has_moved && it.parent() == path.parent() && ecosystem.is_manifest(it.name()));
+            let offered: Pins = beside
+                .filter_map(|it| ecosystem.pins(it, &checkout.text(it)?))
+                .flatten()
+                .chain(borrowed.clone())
+                .collect();
             // An older commit asks for less than the checkout has. Where the change itself moves the range, that may be the fix.
             let is_satisfied = |(name, range): &(String, String)| {
                 let later =
-                    borrowed.range((name.clone(), String::new())..).take_while(|(other, _)| other == name);
+                    offered.range((name.clone(), String::new())..).take_while(|(other, _)| other == name);
                 !study.diff.changes.contains_key(path)
                     && later.into_iter().any(|(_, other)| lies_within(other, range))
             };
