@@ -17,8 +17,8 @@ fn text(text: &str) -> Redacted {
     Redactor::default().redact(text)
 }
 
-/// A run from a short form. `+a` passed, `-a` failed, `~a` was skipped, `?a` failed over the name `fresh`, and `!a` failed
-/// in its set-up. A word in capitals says how a run without results ended.
+/// A run from a short form. `+a` passed, `-a` failed, `~a` was skipped, `?a` failed over the name `fresh`, `!a` failed
+/// in its set-up, and `=a` failed an assertion. A word in capitals says how a run without results ended.
 fn observe(job: JobId, form: &str, plan: &Plan) -> Observation {
     let mut results = Results { own: Some(Vec::new()), names_passes: true, ..Results::default() };
     let (mut ending, mut stopped_in, mut duration_ms, mut missing, mut rewrote) =
@@ -29,7 +29,7 @@ fn observe(job: JobId, form: &str, plan: &Plan) -> Observation {
         let status = match (mark, word) {
             ("+", _) => Status::Passed,
             ("~", _) => Status::Skipped,
-            ("-" | "?" | "!", _) => Status::Failed,
+            ("-" | "?" | "!" | "=", _) => Status::Failed,
             (_, other) => {
                 match other {
                     "OK" => ending = Some(Ending::Exited(0)),
@@ -44,6 +44,11 @@ fn observe(job: JobId, form: &str, plan: &Plan) -> Observation {
                     "NAMELESS" => missing.names.push(text("fresh")),
                     "NOFILE" => missing.files.push(text("data/new.json")),
                     "OFFLINE" => missing.download = true,
+                    "COUNTS" => results.names_passes = false,
+                    "CACHED" => {
+                        (results.runner, results.names_passes, results.uncounted_passes) =
+                            (Some("runner".to_owned()), false, true);
+                    }
                     "UNLOADED" => {
                         (ending, results.trouble) = (Some(Ending::Exited(1)), Some(Trouble::DidNotLoad));
                     }
@@ -63,8 +68,12 @@ fn observe(job: JobId, form: &str, plan: &Plan) -> Observation {
             in_set_up: mark == "!",
             ..Failure::default()
         };
-        let test =
-            Test { id: text(name), counts: Counts::one(status), how: None, failure: Some(failure.into()) };
+        let test = Test {
+            id: text(name),
+            counts: Counts::one(status),
+            how: (mark == "=").then(|| text("assertion")),
+            failure: Some(failure.into()),
+        };
         (results.runner, total) = (Some("runner".to_owned()), [total, test.counts].into_iter().sum());
         if status == Status::Failed {
             results.failures.push(test);
@@ -236,6 +245,16 @@ fn a_failure_must_show_a_bug() {
             ("red: -a ?b | green: +a +b", "proven a b"),
             ("red: FAIL NAMELESS | green: OK", "new-name"),
             ("red: FAIL NOFILE | green: OK", "did-not-load"),
+            ("red: =a NOFILE | green: +a +b", "did-not-load"),
+            ("red: -a -b NOFILE | green: +a +b", "did-not-load"),
+            ("red: =a -b NOFILE | green: +a +b", "proven a b"),
+            ("red: -a +b NAMELESS | green: +a +b", "new-name"),
+            ("red: -a -b NAMELESS | green: +a +b", "proven a b"),
+            ("red: CRASH NAMELESS | green: +a +b", "new-name"),
+            ("red: ?cases | green: +a +b", "new-name"),
+            ("red: -cases | green: +a +b", "test-not-run"),
+            ("red: ?cases -a | green: +a +b", "test-not-run"),
+            ("red: -a -b OFFLINE | green: +a +b", "proven a b"),
             ("red: BUILD | green: +a +b", "did-not-load"),
             ("red: FAIL | green: +a +b", "did-not-load"),
             ("red: -a OK | green: +a +b", "exit-code-disagrees"),
@@ -249,6 +268,14 @@ fn a_failure_must_show_a_bug() {
             ("red: -a -b | green: STOP", "interrupted"),
         ],
     );
+    check(|plan| plan.is_recorded = true, &[("red: -a | green: -a", "green-failed")]);
+    for (name, expected) in [("a", "new-name"), ("", "new-name"), ("b", "proven a passes-without-fix")] {
+        let starts_it = |plan: &mut Plan| {
+            let test = ChangedTest { name: name.to_owned(), ..plan.tests[0].clone() };
+            plan.new_programs = vec![("tool".to_owned(), test)];
+        };
+        check(starts_it, &[("red: =a +b | green: +a +b", expected)]);
+    }
     check(|plan| plan.fix.clear(), &[("red: -a | green: +a", "no-fix")]);
     check(|plan| plan.commands.clear(), &[("red: -a | green: +a", "no-command")]);
     check(
@@ -263,6 +290,40 @@ fn a_failure_must_show_a_bug() {
         |plan| plan.mock_checkers = plan.tests[1..].to_vec(),
         &[("red: -a +b | green: +a +b", "proven a passes-without-fix")],
     );
+}
+
+#[test]
+fn an_error_may_name_a_missing_file_as_a_module() {
+    let paths = ["pkg/sums/add.py".into()];
+    for (named, is_meant) in [
+        ("module pkg.sums.add", true),
+        ("module ./add.py", true),
+        ("module pkg.sums", true),
+        ("module pkg.other", false),
+        ("lib/add.py", true),
+        ("lib/sub.py", false),
+    ] {
+        let mut run = observe(JobId { role: Role::Red, attempt: Attempt::default() }, "FAIL", &plan()).run;
+        run.missing.files.push(text(named));
+        assert_eq!(absence::missed_among(&paths, &run).is_some(), is_meant, "{named}");
+    }
+}
+
+#[test]
+fn a_failure_over_an_undefined_value_names_the_new_export_that_the_test_uses() {
+    let plan = Plan { new_exports: vec!["LIMIT".to_owned()], ..plan() };
+    let run = observe(JobId { role: Role::Red, attempt: Attempt::default() }, "-a -b NAMELESS", &plan).run;
+    let names = |failure: Option<Failure>, how: &str| {
+        let test =
+            Test { failure: failure.map(Box::new), how: Some(text(how)), ..run.results.failures[0].clone() };
+        new_names(&plan, &run, &[&test]).concat()
+    };
+    let on_the_line = |line| Some(Failure { source: Some(text(line)), ..Failure::default() });
+    let in_the_body =
+        |name: &str| Some(Failure { undefined_in: vec![name.to_owned()], ..Failure::default() });
+    assert_eq!([on_the_line("is(LIMIT)"), in_the_body("LIMIT")].map(|it| names(it, "")), ["LIMIT"; 2]);
+    assert_eq!([on_the_line("is(OLD)"), in_the_body("OLD")].map(|it| names(it, "")), [""; 2]);
+    assert_eq!([names(None, "NameError"), names(None, "assertion")], ["fresh", ""]);
 }
 
 #[test]
@@ -291,7 +352,14 @@ fn only_the_declared_failure_stands_for_the_bug() {
         |plan| plan.expect = Some(Expect::Timeout),
         &[("red: HANG | green: +a +b SLOW", "timed-out"), ("red: CRASH | green: +a +b", "crashed")],
     );
-    check(|plan| plan.expect = Some(Expect::NewName), &[("red: BUILD | green: +a +b", "did-not-load")]);
+    check(
+        |plan| plan.expect = Some(Expect::NewName),
+        &[("red: BUILD | green: +a +b", "did-not-load"), ("red: ?cases | green: +a +b", "test-not-run")],
+    );
+    check(
+        |plan| (plan.expect, plan.tests) = (Some(Expect::Crash), Vec::new()),
+        &[("red: CRASH | green: +a", "proven")],
+    );
     check(
         |plan| plan.expect = Some(Expect::BuildError),
         &[("red: FAIL | green: +a +b", "proven"), ("red: FAIL NOFILE | green: OK", "proven")],
@@ -309,6 +377,8 @@ fn repeats_must_agree() {
             ("red: -a +b / +a -b | green: +a +b", "flaky"),
             ("red: -a -b / -a +b | green: +a +b", "proven a"),
             ("red: -a -b | green: +a +b RETRIED", "flaky"),
+            ("red: -a -b | green: +a +b / CACHED", "proven a b"),
+            ("red: -a -b | green: CACHED", "test-not-run"),
             (&format!("red: {}-a +b | green: +a +b", "+a +b / ".repeat(9)), "flaky"),
         ],
     );
@@ -328,6 +398,10 @@ fn repeats_must_agree() {
             (&format!("{} / -a +b", sometimes(30)), "flaky"),
         ],
     );
+    check(
+        |plan| (plan.expect, plan.doubtful) = (Some(Expect::Intermittent), vec!["data".into()]),
+        &[(&format!("{} | other-red: +a +b / -a -b", sometimes(7)), "proven a b")],
+    );
 }
 
 #[test]
@@ -341,6 +415,7 @@ fn each_side_runs_as_often_as_its_time_allows() {
         (None, "red: +a +b SLOW | green: +a +b", [2, 3]),
         (Some(5), "red: +a +b | green: +a +b", [5, 5]),
         (None, "red: BUILD | green: +a", [1, 1]),
+        (None, "red: +a +b | green: -a +b", [3, 3]),
     ] {
         let evidence = in_world(Plan { repeat, ..plan() }, world).evidence;
         assert_eq!([Role::Red, Role::Green].map(|role| evidence.runs_of(role).count()), expected, "{world}");
@@ -372,10 +447,31 @@ fn blame_needs_every_control() {
             (passing, "red-passed"),
             (&format!("{passing} | broken-fix: +a +b"), "fix-not-loaded"),
             ("red: +a ~b | green: +a ~b", "test-not-run"),
+            ("red: +a +old | green: +a +old", "test-not-run"),
+            ("red: +a +b ~old COUNTS | green: +a +b ~old COUNTS", "test-not-run"),
+            (&format!("{passing} | broken-fix: +a +b FAIL"), "red-passed"),
             ("red: OK | green: OK", "red-passed"),
             ("red: OK | green: OK | broken-tests: OK", "test-not-run"),
         ],
     );
+    check(
+        |plan| plan.tests.iter_mut().for_each(|test| test.kind = TestKind::Case),
+        &[
+            (passing, "red-passed"),
+            ("red: +a +b ~old | green: +a +b ~old", "red-passed"),
+            ("red: +a ~b | green: +a ~b", "test-not-run"),
+            (&format!("{passing} | broken-tests: +a +b"), "test-not-run"),
+        ],
+    );
+    for (first_unloaded, controls) in [(0, 8), (9, 10)] {
+        let report =
+            play(Plan { sources: vec![vec!["calc".into()]; 12], ..plan() }, |job, _| match job.role {
+                Role::BrokenFix(group) if group < first_unloaded => "UNLOADED".to_owned(),
+                _ => "+a +b".to_owned(),
+            });
+        let made = report.evidence.runs.iter().filter(|seen| matches!(seen.job.role, Role::BrokenFix(_)));
+        assert_eq!((answer(&report).as_str(), made.count()), ("fix-not-loaded", controls));
+    }
     check(|plan| plan.test_files.clear(), &[(passing, "no-test")]);
     check(|plan| plan.sources.clear(), &[(passing, "fix-not-loaded")]);
     check(|plan| plan.changes_only_types = true, &[(passing, "test-not-run")]);
@@ -431,6 +527,7 @@ fn another_command_can_prove_but_hides_no_failure() {
             ("red: -a -b | green@0: -a +b | green@1: +a +b", "proven a b"),
             ("red: -a -b | green@0: -a +b / +a +b | green@1: +a +b", "flaky"),
             ("red: -a -b | green@0: EMPTY | green@1: +a +b", "proven a b"),
+            ("red: -a | green@0: +a | green@1: +a -old", "fails-on-both"),
             ("red: -a -b | green@0: +a | green@1: +a +b", "proven a b"),
             ("red: +a +b +old | green: +a +b | green@1: +a +b -old", "green-failed"),
             ("red: +a +b | green: +a +b | red@1: -a +b | green@1: -a +b", "fails-on-both"),
@@ -446,6 +543,10 @@ fn another_command_can_prove_but_hides_no_failure() {
         &[
             ("red: -a -b | green@0: UNLOADED | green@1: +a +b", "proven a b"),
             ("red: -a | green@0: +a -b | green@1: +a | green: +a", "fails-on-both"),
+            ("red: -a | green@0: +a | green@1: +a -old", "proven a skipped"),
+            ("red: -a | green@0: +a | green@1: +a -b", "fails-on-both"),
+            ("red: -a -b | green@0: -a -old | green@1: +a +b", "fails-on-both"),
+            ("red@2: -a | green: +a | green@1: +a -old", "did-not-load"),
             ("green: +a +b | green@2: +b | green@3: +a | red@3: -a", "proven a"),
             ("green: +a +b | red@2: +a", "did-not-load"),
         ],
@@ -517,8 +618,10 @@ fn green_gets_the_build_and_the_files_that_it_turns_out_to_need() {
         &[("red: -a -b | green: -a -b | green@borrows: +a +b", "proven a b")],
     );
     check(
-        |plan| plan.withheld = vec!["dist".into()],
+        |plan| plan.withheld = vec!["data/new.json".into()],
         &[
+            ("green: UNLOADED NOFILE", "worktree-incomplete"),
+            ("green: UNLOADED", "did-not-load"),
             ("red: -a -b | green: -a -b NOFILE", "worktree-incomplete"),
             ("red: FAIL | green: FAIL", "worktree-incomplete"),
             ("red: -a -b | green: -a -b", "fails-on-both"),
