@@ -629,6 +629,76 @@ fn green_gets_the_build_and_the_files_that_it_turns_out_to_need() {
     );
 }
 
+/// The attempts under which green ran, in order, and then the one that decides.
+fn attempts(plan: &Plan, world: &str) -> String {
+    let name = |attempt: Attempt| {
+        let marks = [(attempt.builds, "+builds"), (attempt.borrows, "+borrows")];
+        marks.into_iter().filter(|it| it.0).fold(attempt.command.to_string(), |name, mark| name + mark.1)
+    };
+    let report = in_world(Plan { repeat: Some(1), ..plan.clone() }, world);
+    let tried: Vec<_> = report.evidence.runs_of(Role::Green).map(|seen| name(seen.job.attempt)).collect();
+    format!("{} => {}", tried.join(" "), name(judged(&report).found.attempt))
+}
+
+#[test]
+fn another_way_of_running_is_tried_only_where_it_could_help() {
+    use {Scope::*, Style::*};
+    let all = [
+        (ChangedTests, Project),
+        (ChangedTests, Plain),
+        (Files, Project),
+        (Files, Plain),
+        (OneFile, Project),
+    ];
+    let several = Plan { commands: commands(&all), ..plan() };
+    let mut cases = several.clone();
+    cases.tests.iter_mut().for_each(|test| test.kind = TestKind::Case);
+    let whole_cases = Plan { commands: commands(&all[2..4]), ..cases.clone() };
+    let built = Plan { build: Some("make".to_owned()), ..plan() };
+    let borrowing = Plan { borrowable: vec![".env".into()], ..built.clone() };
+    for (plan, world, expected) in [
+        (&several, "red: -a | green: +a +b", "0 => 0"),
+        (&several, "red: -a | green: HANG", "0 => 0"),
+        (&several, "red: -a | green: SETUP", "0 => 0"),
+        (&several, "red: -a | green: -a", "0 2 1 => 0"),
+        (&several, "red: -a -old | green: +a +b -old | base: -old", "0 => 0"),
+        (&several, "red: +a +b | green: +a +b", "0 2 => 0"),
+        (&several, "red: +a +b | green: +a +b | green@2: +a +b -old | red@2: +a +b -old", "0 2 => 0"),
+        (&several, "red: +a +b | green: +a +b | red@2: +a +b -old | green@2: +a +b +old", "0 2 => 2"),
+        (&cases, "red: -a | green: +a", "0 2 => 2"),
+        (&cases, "red: -a | green: +a +b", "0 => 0"),
+        (&whole_cases, "red: -a | green: +a", "0 => 0"),
+        (&built, "red: -a | green: UNLOADED", "0 0+builds => 0+builds"),
+        (&built, "red: -a | green: UNLOADED | green@builds: BUILD", "0 0+builds => 0"),
+        (&borrowing, "red: -a | green: -a", "0 0+builds 0+builds+borrows => 0+builds"),
+        (&borrowing, "red: -a | green: -a | green@builds: UNLOADED", "0 0+builds 0+borrows => 0"),
+    ] {
+        assert_eq!(attempts(plan, world), expected, "{world}");
+    }
+}
+
+#[test]
+fn a_runs_outcome_follows_from_its_exit_code_and_its_results() {
+    use Outcome::*;
+    let many_failures: Vec<_> = (0..127).map(|number| format!("-t{number}")).collect();
+    for (form, code, trouble, expected) in [
+        ("", 127, None, NotStarted),
+        (&many_failures.join(" "), 127, None, Failed),
+        ("-a", 139, None, Crashed),
+        ("+a", 1, Some(Trouble::Crashed), Crashed),
+        ("+a", 1, Some(Trouble::TimedOut), TimedOut),
+        ("", 0, Some(Trouble::NoTests), NoTests),
+        ("+a", 5, Some(Trouble::NoTests), NoTests),
+        ("+a", 0, Some(Trouble::NoTests), Passed),
+        ("EMPTY", 0, None, NoTests),
+        ("CACHED", 0, None, Passed),
+    ] {
+        let mut run = observe(JobId { role: Role::Red, attempt: Attempt::default() }, form, &plan()).run;
+        (run.ending, std::sync::Arc::make_mut(&mut run.results).trouble) = (Ending::Exited(code), trouble);
+        assert_eq!(outcome(&run), expected, "{form} {code} {trouble:?}");
+    }
+}
+
 #[test]
 fn other_packages_stand_in_only_where_they_cannot_be_the_cause() {
     let offline = "red@installs: INSTALL | green: +a +b";
