@@ -416,6 +416,7 @@ fn each_side_runs_as_often_as_its_time_allows() {
         (Some(5), "red: +a +b | green: +a +b", [5, 5]),
         (None, "red: BUILD | green: +a", [1, 1]),
         (None, "red: +a +b | green: -a +b", [3, 3]),
+        (None, "red: -a / +a | green: +a", [2, 3]),
     ] {
         let evidence = in_world(Plan { repeat, ..plan() }, world).evidence;
         assert_eq!([Role::Red, Role::Green].map(|role| evidence.runs_of(role).count()), expected, "{world}");
@@ -697,6 +698,57 @@ fn a_runs_outcome_follows_from_its_exit_code_and_its_results() {
         (run.ending, std::sync::Arc::make_mut(&mut run.results).trouble) = (Ending::Exited(code), trouble);
         assert_eq!(outcome(&run), expected, "{form} {code} {trouble:?}");
     }
+}
+
+#[test]
+fn where_names_cannot_tell_greens_counts_must_cover_reds() {
+    // Each summary is what passed, failed and was skipped.
+    let results = |form: &str, summaries: &[[u32; 3]]| {
+        let run = observe(JobId { role: Role::Red, attempt: Attempt::default() }, form, &plan()).run;
+        let summaries = summaries.iter().map(|&[passed, failed, skipped]| Counts { passed, failed, skipped });
+        Results { summaries: summaries.collect(), ..(*run.results).clone() }
+    };
+    let (two, counted) = (&[[1, 1, 0], [3, 0, 0]][..], "EMPTY COUNTS");
+    for ((red, on_red), (green, on_green), expected) in [
+        (("-a", &[[1, 1, 0]][..]), (counted, &[[2, 0, 0]][..]), (1, 0, false)),
+        (("-a", &[[1, 1, 0]]), (counted, &[[1, 0, 0]]), (0, 0, true)),
+        (("-a", &[[1, 1, 0]]), (counted, &[[2, 0, 1]]), (0, 0, true)),
+        (("-a", &[[1, 1, 0]]), (counted, &[[2, 0, 0], [0, 0, 4]]), (1, 0, false)),
+        (("-a", &[[1, 1, 0]]), (counted, &[[1, 0, 0], [9, 0, 0]]), (0, 0, true)),
+        (("-a", two), (counted, &[[3, 0, 0], [2, 0, 0]]), (1, 0, false)),
+        (("-a", two), (counted, &[[5, 0, 0]]), (0, 0, true)),
+        (("-a", &[[1, 1, 0]]), ("+b", &[[2, 0, 0]]), (0, 1, false)),
+        (("-a", &[[0, 1, 0]]), ("+a", &[[1, 0, 1]]), (1, 0, false)),
+        (("-a", &[[0, 2, 0]]), ("+a", &[[1, 0, 0]]), (1, 0, false)),
+        (("-a", &[[0, 2, 0]]), ("+a", &[[1, 0, 1]]), (1, 0, true)),
+        (("EMPTY", &[[0, 2, 0]]), (counted, &[[2, 0, 0]]), (0, 0, false)),
+        (("EMPTY", &[[0, 2, 0]]), (counted, &[[1, 0, 0]]), (0, 0, true)),
+    ] {
+        let (red, green) = (results(red, on_red), results(green, on_green));
+        let found = transitions::between(&red, &green);
+        assert_eq!(
+            (found.passed.len(), found.not_run.len(), found.counts_fall_short),
+            expected,
+            "{on_red:?} {on_green:?}"
+        );
+    }
+    let skipping = Results { skips_mentioned: 1, ..results("", &[]) };
+    assert!(transitions::between(&results("", &[]), &skipping).counts_fall_short);
+}
+
+#[test]
+fn a_test_passed_without_the_fix_only_if_the_run_shows_it() {
+    check(
+        |_| (),
+        &[
+            ("red: ~a -b | green: -a +b", "fails-on-both"),
+            ("red: -b COUNTS | green: -a +b", "green-failed"),
+            ("red: +b COUNTS | green: -a +b", "green-failed"),
+            ("red: +b ~old COUNTS | green: -a +b", "fails-on-both"),
+        ],
+    );
+    let report = in_world(plan(), "red: -a -b | green: +a +b / -a +b");
+    assert_eq!(judged(&report).found.green.telling_run().map(outcome_of), Some(Outcome::Failed));
 }
 
 #[test]
