@@ -98,11 +98,11 @@ impl Ecosystem for Php {
             .then(|| if tests.is_empty() { vec![TestBlock::whole(&source)] } else { tests })
     }
 
-    /// PHPUnit before version 10 takes one file at a time.
     fn test_calls(&self) -> &'static [&'static str] {
         &["phpunit", "pest", "composer test"]
     }
 
+    /// PHPUnit before version 10 takes one file at a time.
     fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
         targets.iter().map(|target| step(target, project).into()).collect()
     }

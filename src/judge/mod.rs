@@ -25,7 +25,7 @@ use self::gate::Gate;
 use self::inquiry::Inquiry;
 pub use self::outcome::outcome;
 pub use self::side::{Side, outcome_of};
-pub use self::warnings::{TestResult, TestRow, Warning, WarningCode};
+pub use self::warnings::{ROW_LIMIT, TestResult, TestRow, Warning, WarningCode};
 use crate::exit::Exit;
 use crate::model::content::Changes;
 use crate::model::evidence::{Carried, GateRecord, Hunk, OldTests, Report};

@@ -15,7 +15,7 @@ use crate::model::results::{Test, Trouble};
 use crate::model::run::Outcome;
 
 /// No output has a table with more rows than this.
-const LISTED_FLIPS: usize = 1000;
+pub const ROW_LIMIT: usize = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -97,7 +97,7 @@ pub fn rows<'a>(inquiry: Inquiry<'a>, found: &Conclusion<'a>) -> Vec<TestRow<'a>
         own: plan.own(&test.id),
     };
     let flipped = found.flipped.iter().map(|test| row(test, TestResult::Passed)).enumerate();
-    let flipped = flipped.filter(|(at, row)| *at < LISTED_FLIPS || row.own.is_some()).map(|(_, row)| row);
+    let flipped = flipped.filter(|(at, row)| *at < ROW_LIMIT || row.own.is_some()).map(|(_, row)| row);
     let mut rows: Vec<_> =
         flipped.chain(others.into_iter().map(|test| row(test, result_on(&found.green, test)))).collect();
     // The command that decides may run other tests than the change's own, or only some of them.

@@ -10,7 +10,7 @@ use super::phrase::Phrase;
 use super::view::{TestNames, TestView, View};
 use crate::error::Error;
 use crate::judge::gate::Gate;
-use crate::judge::{Finding, Reason, Side, Strength, TestResult, Verdict, WarningCode};
+use crate::judge::{Finding, ROW_LIMIT, Reason, Side, Strength, TestResult, Verdict, WarningCode};
 use crate::model::content::Id;
 use crate::model::evidence::{Hunk, OldTests, Origin};
 use crate::model::hints::{DependencyChange, Level};
@@ -18,9 +18,6 @@ use crate::model::path::RepoPath;
 use crate::model::results::Counts;
 use crate::model::run::{Outcome, Sighting};
 use crate::model::split::{Placement, Split, Why};
-
-/// `failToPass` and `passToPass` are complete, however long.
-const DETAILED_TESTS: usize = 1000;
 
 /// What any command prints under `--json`.
 #[derive(Serialize, JsonSchema)]
@@ -263,7 +260,8 @@ pub fn judgement<'a>(view: &View<'a>, markdown: Option<String>) -> Document<'a> 
         green: SideSummary::new(&found.green, green, green_log.as_deref()),
         fail_to_pass: TestNames::of(assessment.fail_to_pass()),
         pass_to_pass: TestNames::of(vacuous),
-        tests: view.tests(DETAILED_TESTS).into_iter().map(Into::into).collect(),
+        // The two lists above are complete, however long.
+        tests: view.tests(ROW_LIMIT).into_iter().map(Into::into).collect(),
         split: subject.map(|subject| (&subject.split).into()).unwrap_or_default(),
         hints: view.review.as_ref().map(|review| HintSummary {
             level: review.level,

@@ -47,6 +47,10 @@ fn injected_packages(modules: &RepoPath, lender: &Lender) -> Vec<(String, Made)>
     lender.host.list(&lender.checkout.join(store.as_str())).into_iter().filter_map(injected).collect()
 }
 
+fn is_a_module(path: &RepoPath) -> bool {
+    regex!("^[cm]?[jt]sx?$").is_match(path.extension())
+}
+
 impl Ecosystem for JavaScript {
     fn is_manifest(&self, name: &str) -> bool {
         name == MANIFEST
@@ -157,7 +161,7 @@ impl Ecosystem for JavaScript {
     }
 
     fn grammar(&self, path: &RepoPath) -> Option<tree_sitter::Language> {
-        regex!("^[cm]?[jt]sx?$").is_match(path.extension()).then(|| outline::grammar(path))
+        is_a_module(path).then(|| outline::grammar(path))
     }
 
     fn is_about_types(&self, node: tree_sitter::Node, source: &str) -> bool {

@@ -1,6 +1,6 @@
 //! The files that a runner's settings or the test scripts have it load before the tests.
 
-use super::MANIFEST;
+use super::{MANIFEST, is_a_module};
 use crate::ecosystem::manifest::{self, entries};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
@@ -30,8 +30,7 @@ fn in_manifest(text: &str) -> Vec<String> {
 
 /// Those of `paths` that are loaded so.
 pub fn among(paths: &[&RepoPath], files: &dyn Files) -> Vec<RepoPath> {
-    let modules: Vec<_> =
-        paths.iter().filter(|path| regex!("^[cm]?[jt]sx?$").is_match(path.extension())).collect();
+    let modules: Vec<_> = paths.iter().filter(|path| is_a_module(path)).collect();
     let may_name_one = |user: &&RepoPath| {
         regex!(r"^(?:package\.json$|\.mocharc|(?:jest|vitest|vite|ava)\.config\.)").is_match(user.name())
             && modules.iter().any(|path| path.is_within(&user.parent()))

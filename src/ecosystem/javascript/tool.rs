@@ -155,7 +155,7 @@ pub fn tool_for(path: &RepoPath, source: &str, files: &dyn Files) -> Option<Tool
 }
 
 pub fn tests_in(path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
-    let is_a_script = regex!(r"^[cm]?[jt]sx?$").is_match(path.extension());
+    let is_a_script = super::is_a_module(path);
     let is_support = is_sample(path)
         || regex!(r"(?i-u:(?:^|/)_*(?:mocks?|helpers?|support)_*[/.])|\.d\.ts$").is_match(path.as_str());
     let is_named_as_a_test = regex!(r"\.(?:test|spec|test-d)\.").is_match(path.name());

@@ -197,13 +197,10 @@ fn routed(value: &OsString, routes: &Routes) -> OsString {
             part.to_owned()
         }
     };
-    routes
-        .rewrite(&text.split(':').map(direct).collect::<Vec<_>>().join(":"))
-        .split(':')
-        .map(through_links)
-        .collect::<Vec<_>>()
-        .join(":")
-        .into()
+    let each_part = |list: &str, change: &dyn Fn(&str) -> String| {
+        list.split(':').map(change).collect::<Vec<_>>().join(":")
+    };
+    each_part(&routes.rewrite(&each_part(text, &direct)), &through_links).into()
 }
 
 fn matching(ignored: &RepoPath, globs: &Globs, checkout: &Utf8Path) -> Vec<RepoPath> {

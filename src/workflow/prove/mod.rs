@@ -360,13 +360,12 @@ impl<'a> Prover<'a> {
             self.scratch.install_anew_next_time();
         }
         let habits = (attempt.builds, attempt.borrows);
-        match habits {
-            _ if green_passed && habits != (false, false) => {
-                self.scratch.files().write(&file, serde_json::json!(habits).to_string())
-            }
-            _ => self.scratch.files().remove(&file),
-        }
-        .doing("write", &file)?;
+        let noted = if green_passed && habits != (false, false) {
+            self.scratch.files().write(&file, serde_json::json!(habits).to_string())
+        } else {
+            self.scratch.files().remove(&file)
+        };
+        noted.doing("write", &file)?;
         if !is_proven && !report.evidence.plan.is_inferred {
             let tests = ChangedTests::find(study.diff, &study.halves.split, &RepoPath::default(), false);
             let command = tests
