@@ -49,6 +49,8 @@ inputs:
     description: Globs of changed files that count as the fix, one a line.
   borrow:
     description: Globs of ignored files to copy from the checkout, one a line.
+  allow-write:
+    description: Folders outside the scratch copy that the tests may write to, one a line.
   no-borrow:
     description: Use nothing that is installed in the checkout.
     default: "false"
@@ -128,6 +130,7 @@ runs:
         INPUT_TEST: ${{ inputs.test }}
         INPUT_FIX: ${{ inputs.fix }}
         INPUT_BORROW: ${{ inputs.borrow }}
+        INPUT_ALLOW_WRITE: ${{ inputs.allow-write }}
         INPUT_NO_BORROW: ${{ inputs.no-borrow }}
         INPUT_OLD_TESTS: ${{ inputs.old-tests }}
         INPUT_HUNKS: ${{ inputs.hunks }}

@@ -103,6 +103,10 @@ pub struct WorktreeOptions {
     #[arg(long)]
     pub install: bool,
 
+    /// Let the steps that the tool chooses write to this folder too (repeatable)
+    #[arg(long, value_name = "DIR")]
+    pub allow_write: Vec<String>,
+
     /// Also run the base's tests on the fixed code, to show rewritten expectations
     #[arg(long)]
     pub old_tests: bool,

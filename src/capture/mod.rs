@@ -55,7 +55,7 @@ pub struct Captured {
 impl Captured {
     pub fn into_run(self, ending: Ending, duration_ms: u64) -> Run {
         let Self { results, sightings, excerpt, missing, .. } = self;
-        Run { ending, results: results.into(), sightings, excerpt, rewrote: Vec::new(), missing, duration_ms }
+        Run { results: results.into(), sightings, excerpt, missing, duration_ms, ..Run::ended(ending) }
     }
 }
 

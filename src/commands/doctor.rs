@@ -16,7 +16,7 @@ const LARGE_CACHE_BYTES: u64 = 10 << 30;
 /// Check the set-up, and say how to cure each problem
 ///
 /// Checks git, the repository, the base, the exclude line, the config, the policy, the report, the
-/// man page and the size of the cache. It changes nothing. Advice leaves the exit code 0; a problem
+/// man page, the size of the cache and confinement. It changes nothing. Advice leaves the exit code 0; a problem
 /// gives the code that other commands would end with.
 #[derive(Debug, clap::Args)]
 #[command(after_long_help = "Examples:
@@ -61,6 +61,7 @@ pub fn run(format: Format) -> Result<Exit> {
     }
     checks.add("man page", Ok(man_page()));
     checks.add("cache", cache());
+    checks.add("confinement", Ok(confinement()));
     match format {
         Format::Text => console::print(&terminal::doctor(&checks.done))?,
         Format::Json => console::print_json(Document::Doctor { checks: checks.done })?,
@@ -112,6 +113,7 @@ fn in_repository(repo: &Repo, checks: &mut Checks) {
         store,
         redactor: environment::redactor(),
         keeps_logs: false,
+        output_redactor: std::sync::OnceLock::new(),
     };
     let presence = |exists| Found::Fine(if exists { "valid" } else { "none, and none is needed" }.to_owned());
     checks.add("config", config.map(|config| presence(config.is_some())));
@@ -148,6 +150,15 @@ fn man_page() -> Found {
         Found::Advice("man does not find it, so `git help regression-proof` fails".to_owned(), cure),
         Found::Fine,
     )
+}
+
+fn confinement() -> Found {
+    if process::can_confine(&std::env::temp_dir()) {
+        Found::Fine("the steps that the tool chooses cannot write outside the scratch copy".to_owned())
+    } else {
+        let detail = "this system cannot confine a step, so tests and builds can write anywhere";
+        Found::Advice(detail.to_owned(), "use Linux 5.19 or later with Landlock turned on, or a container")
+    }
 }
 
 fn cache() -> Result<Found> {

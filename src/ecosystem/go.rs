@@ -46,10 +46,6 @@ fn build_tags(source: &str) -> Vec<String> {
     tags.filter(|tag| !tag.starts_with('!') && !built_in.is_match(tag)).map(str::to_owned).collect()
 }
 
-fn offline(step: Step, project: Project) -> Step {
-    if project.may_download { step } else { step.hidden_variable("GOPROXY", "off") }
-}
-
 fn runs_tests(words: &[String]) -> bool {
     words.windows(2).any(|pair| pair[0].ends_with("go") && pair[1] == "test")
         && !words.iter().any(|it| it.contains("bench"))
@@ -93,7 +89,7 @@ fn part(cwd: &RepoPath, targets: &[&Target], project: Project) -> Part {
     let go = |phase, words: &[&str]| {
         let variables =
             call.variables.iter().filter(|(name, _)| !["GOOS", "GOARCH"].contains(&name.as_str())).cloned();
-        offline(Step::new(phase, cwd, words).variables(variables).args(&tags).args(&options), project)
+        Step::new(phase, cwd, words).variables(variables).args(&tags).args(&options)
     };
     let picked = selectors(targets).map(|names| ["-run".to_owned(), format!("^({})$", names.join("|"))]);
     let test = go(Phase::Test, &["go", "test", "-count=1"])
@@ -207,7 +203,7 @@ impl Ecosystem for Go {
             .files
             .nearest_folder_with(generated, &["go.mod"])
             .filter(|it| work.folders.iter().any(|folder| folder.is_within(it)))?;
-        let step = offline(Step::new(Phase::Build, &module, ["go", "generate", "./..."]), project);
+        let step = Step::new(Phase::Build, &module, ["go", "generate", "./..."]);
         (!project.files.holding(&["//go:generate"]).is_empty())
             .then(|| Build { steps: vec![step], is_needed: false })
     }

@@ -57,8 +57,17 @@ pub struct BuildFolder {
     pub seed: Option<Utf8PathBuf>,
     /// Takes a path below the folder.
     pub is_worth_copying: fn(&std::path::Path) -> bool,
-    /// Whether the tool leaves behind what it made from a file that is gone.
-    pub keeps_removed_files: bool,
+    pub notices: Notices,
+}
+
+/// Which changes a build tool is sure to notice. After any other, its folder is made anew.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Notices {
+    Everything,
+    /// It leaves behind what it made from a file that is gone.
+    Edits,
+    /// Settings that the tool cannot see decide how much it compiles again.
+    Nothing,
 }
 
 pub enum Loan {

@@ -4,12 +4,14 @@
 
 mod blocks;
 mod go;
+pub mod home;
 pub mod infer;
 mod javascript;
 mod jvm;
 pub mod loan;
 mod manifest;
 mod native;
+pub mod offline;
 mod outline;
 pub mod outside;
 mod perl;
@@ -267,7 +269,7 @@ pub trait Ecosystem {
         None
     }
 
-    /// Whether [`Self::build`] may serve tests in any language, as a Makefile's may.
+    /// Whether [`Self::build`] may serve tests in any language, as a configured CMake project's may.
     fn builds_for_any_language(&self) -> bool {
         false
     }

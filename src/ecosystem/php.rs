@@ -134,11 +134,10 @@ impl Ecosystem for Php {
         folder.ancestors().any(|above| project.is_installed(&above.join("vendor/autoload.php")))
     }
 
-    fn install(&self, pinning: &[RepoPath], project: Project) -> Option<Vec<Step>> {
+    fn install(&self, pinning: &[RepoPath], _project: Project) -> Option<Vec<Step>> {
         let step =
             Step::new(Phase::Install, &pinning[0].parent(), ["composer", "install", "--no-interaction"]);
-        let step =
-            if project.may_download { step } else { step.hidden_variable("COMPOSER_DISABLE_NETWORK", "1") };
+
         Some(vec![Step { changes_packages_with: Some("autoload.php"), ..step }])
     }
 

@@ -16,12 +16,11 @@ fn is_a_test_script(path: &RepoPath, source: &str) -> bool {
     let is_support = regex!(
         r"(?i)(?:^|[/_.-])(?:run\w*|setup|teardown|helpers?|common|lib\w*|utils?|functions|env|install|build|ci|all|docker\w*|gen\w*|update\w*|support|scripts?)(?:[/_.-]|$)"
     );
-    let runs_another_runner = regex!(
-        r"(?m)^[^#]*\b(?:pytest|tox|npm|yarn|pnpm|cargo|go test|mvn|gradlew?|docker|curl|wget|sudo)\b"
-    );
+    // Confinement does not reach these.
+    let acts_elsewhere = regex!(r"(?m)^[^#]*\b(?:docker|curl|wget|sudo)\b");
     ["sh", "bash"].contains(&path.extension())
         && !is_support.is_match(path.as_str())
-        && !runs_another_runner.is_match(source)
+        && !acts_elsewhere.is_match(source)
 }
 
 fn step(target: &Target, project: Project) -> Step {

@@ -12,6 +12,9 @@ use crate::model::spec::Expect;
 
 /// What stands against a side whichever side it is.
 fn about_the_run<'a>(side: &Side<'a>, role: Role) -> Option<Finding<'a>> {
+    if side.runs.iter().any(|seen| seen.run.refused_write.is_some()) {
+        return Some(Finding::WriteRefused(role));
+    }
     let stopped = side.runs.iter().find(|seen| {
         let lacked_a_download = seen.run.missing.download && outcome_of(seen) == Outcome::DidNotLoad;
         (seen.stopped_in != Phase::Test || lacked_a_download) && seen.run.ending != Ending::Interrupted
@@ -26,8 +29,9 @@ fn about_the_run<'a>(side: &Side<'a>, role: Role) -> Option<Finding<'a>> {
 impl<'a> Inquiry<'a> {
     pub fn compare(&self, attempt: Attempt) -> Asking<Conclusion<'a>> {
         let mut found = Conclusion { attempt, red: self.side(Role::Red, attempt), ..Conclusion::default() };
-        if let Some(stop @ (Finding::SetupFailed(_) | Finding::DependenciesDiffer)) =
-            about_the_run(&found.red, Role::Red)
+        if let Some(
+            stop @ (Finding::SetupFailed(_) | Finding::DependenciesDiffer | Finding::WriteRefused(_)),
+        ) = about_the_run(&found.red, Role::Red)
         {
             return Ok(Conclusion { green: self.side(Role::Green, attempt), ..found }.against(stop));
         }
@@ -56,8 +60,9 @@ impl<'a> Inquiry<'a> {
             self.about_red(&found, green_works)
         };
         let about_runs = [about_the_run(&found.red, Role::Red), about_the_run(&found.green, Role::Green)];
-        if let Some(stop @ (Finding::SetupFailed(_) | Finding::DependenciesDiffer)) =
-            about_runs.iter().flatten().next_back()
+        if let Some(
+            stop @ (Finding::SetupFailed(_) | Finding::DependenciesDiffer | Finding::WriteRefused(_)),
+        ) = about_runs.iter().flatten().next_back()
         {
             return Ok(found.against(stop.clone()));
         }

@@ -50,6 +50,7 @@ pub enum Reason {
     ExitCodeDisagrees,
     FixNotLoaded,
     TreeChanged,
+    WriteRefused,
     WorktreeIncomplete,
     DependenciesDiffer,
     NoFix,
@@ -102,6 +103,7 @@ pub enum Finding<'a> {
     ExitCodeDisagrees,
     FixNotLoaded(Vec<&'a RepoPath>),
     TreeChanged(Role),
+    WriteRefused(Role),
     WorktreeIncomplete,
     DependenciesDiffer,
     NoFix,
@@ -146,6 +148,7 @@ impl Finding<'_> {
             Self::ExitCodeDisagrees => Reason::ExitCodeDisagrees,
             Self::FixNotLoaded(_) => Reason::FixNotLoaded,
             Self::TreeChanged(_) => Reason::TreeChanged,
+            Self::WriteRefused(_) => Reason::WriteRefused,
             Self::WorktreeIncomplete => Reason::WorktreeIncomplete,
             Self::DependenciesDiffer => Reason::DependenciesDiffer,
             Self::NoFix => Reason::NoFix,
@@ -166,7 +169,10 @@ impl Finding<'_> {
     /// The run that went wrong, where it is one run's doing.
     pub fn side(&self) -> Option<Role> {
         match self {
-            Self::NoResult(role, _) | Self::TreeChanged(role) | Self::SetupFailed(role) => Some(*role),
+            Self::NoResult(role, _)
+            | Self::TreeChanged(role)
+            | Self::WriteRefused(role)
+            | Self::SetupFailed(role) => Some(*role),
             Self::RedStoppedEarly
             | Self::MissedFile(_)
             | Self::OnlyTypesFail

@@ -124,7 +124,7 @@ impl<'a> Inquiry<'a> {
                     (green.stopped_in == Phase::Build).then_some(Attempt { builds: false, ..best })
                 }
                 0 => (plan.build.is_some() && lacks_something).then_some(Attempt { builds: true, ..best }),
-                1 => (!plan.borrowable.is_empty()).then_some(Attempt { borrows: true, ..best }),
+                1 => Some(Attempt { borrows: true, links_home: true, ..best }),
                 2 => self.others(best, is_its_file).first().copied(),
                 _ => restyled.get(change - 3).copied(),
             };

@@ -164,6 +164,7 @@ pub struct Choices {
     pub borrow_globs: Vec<Redacted>,
     pub no_borrow: bool,
     pub install: bool,
+    pub allowed_writes: Vec<Redacted>,
     pub old_tests: bool,
     pub hunks: bool,
     pub hunks_budget_ms: Option<u64>,
@@ -212,6 +213,8 @@ pub struct Remarks {
     pub is_under_hidden_folder: bool,
     /// Where a typed command proved nothing: the command that would have been inferred.
     pub inferred: Option<StoredSpec>,
+    /// The system could not confine the tool's steps, so they could write anywhere.
+    pub was_unconfined: bool,
     /// Green's tree, where it was not committed.
     pub tree: Option<Id>,
 }

@@ -42,6 +42,7 @@ impl Role {
 
 /// One way to run the tests. Only runs of the same attempt are compared.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[expect(clippy::struct_excessive_bools, reason = "each can be tried with any other")]
 pub struct Attempt {
     /// An index into `Plan::commands`.
     pub command: usize,
@@ -51,6 +52,9 @@ pub struct Attempt {
     pub builds: bool,
     /// Whether the checkout's other ignored files are copied.
     pub borrows: bool,
+    /// Whether all of the real home folder can be read through the new one.
+    #[serde(default, rename = "linksHome")]
+    pub links_home: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -11,7 +11,7 @@ use super::job::{Observation, Phase, Role};
 use super::path::RepoPath;
 use super::plan::{CommandKind, Packages, Plan, Scope, Style};
 use super::redact::{Redacted, Redactor};
-use super::run::{Ending, Missing, Outcome, Run};
+use super::run::{Ending, Outcome, Run};
 use super::spec::{DEFAULT_TIMEOUT_MS, StoredSpec};
 use super::split::Split;
 
@@ -208,9 +208,7 @@ fn replayed(old: Replay) -> Evidence {
         Some(Obstacle::SetupBreach { files }) => (None, Ending::Exited(0), None, files),
         _ => return evidence,
     };
-    let (results, sightings, rewrote) = Default::default();
-    let run =
-        Run { ending, results, sightings, excerpt, rewrote, missing: Missing::default(), duration_ms: 0 };
+    let run = Run { excerpt, ..Run::ended(ending) };
     let seen = Observation::of(Role::Green, spec, run);
     evidence.runs.push(Observation { stopped_in: Phase::Setup, failed_step, setup_changes, ..seen });
     evidence

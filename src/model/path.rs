@@ -1,8 +1,7 @@
 //! Paths inside a repository.
 
-use std::ffi::OsString;
 use std::fmt;
-use std::os::unix::ffi::OsStringExt;
+
 use std::path::PathBuf;
 
 use camino::Utf8Path;
@@ -45,7 +44,7 @@ impl RepoPath {
         if self.is_top() {
             return root.into();
         }
-        root.as_std_path().join(OsString::from_vec(self.to_bytes()))
+        root.as_std_path().join(super::text::exact_os_string(&self.0))
     }
 
     pub fn name(&self) -> &str {

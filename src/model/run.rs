@@ -70,6 +70,15 @@ pub struct Missing {
     pub download: bool,
 }
 
+/// A write outside the scratch copy, which the system refused.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct RefusedWrite {
+    /// `None` if the error does not name it.
+    pub path: Option<Redacted>,
+    /// The folder for `--allow-write`. `None` where that would be the checkout or the home folder.
+    pub folder: Option<Redacted>,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Run {
@@ -83,5 +92,24 @@ pub struct Run {
     pub rewrote: Vec<RepoPath>,
     #[serde(default)]
     pub missing: Missing,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refused_write: Option<RefusedWrite>,
     pub duration_ms: u64,
+}
+
+impl Run {
+    /// A run of which nothing is known but how it ended.
+    pub fn ended(ending: Ending) -> Self {
+        let (results, sightings, rewrote, missing) = Default::default();
+        Self {
+            ending,
+            results,
+            sightings,
+            excerpt: None,
+            rewrote,
+            missing,
+            refused_write: None,
+            duration_ms: 0,
+        }
+    }
 }

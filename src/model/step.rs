@@ -14,6 +14,8 @@ use super::text::{quote, shell_line};
 pub const RESULTS: &str = "{results}";
 /// In a hidden word: a folder that lasts from run to run. It holds the files of `templates/reporters`.
 pub const SUPPORT: &str = "{support}";
+/// In a hidden word: a folder for runners' caches. It is emptied once it may hold a file that the checkout has lost.
+pub const CACHES: &str = "{caches}";
 /// In a hidden word: the folder in which the step runs.
 pub const FOLDER: &str = "{folder}";
 /// In a hidden variable: a colon and the value that it had, if it had one.
@@ -29,7 +31,7 @@ pub struct Word {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Program {
     Argv(Vec<Word>),
-    /// A line for `sh -c`, as the user typed it.
+    /// A line for `sh -c`.
     Shell(String),
 }
 
@@ -81,6 +83,8 @@ pub struct Step {
     pub results: Channel,
     /// The borrowed packages that it changes, by the end of their folder's name or a file in them.
     pub changes_packages_with: Option<&'static str>,
+    /// The user or the policy wrote it, so it is neither confined nor kept offline.
+    pub is_the_users: bool,
 }
 
 fn words<S: AsRef<str>>(texts: impl IntoIterator<Item = S>, is_hidden: bool) -> impl Iterator<Item = Word> {
@@ -88,6 +92,11 @@ fn words<S: AsRef<str>>(texts: impl IntoIterator<Item = S>, is_hidden: bool) -> 
 }
 
 impl Step {
+    /// A line that the user or the policy gave.
+    pub fn typed(phase: Phase, line: &str, cwd: &RepoPath) -> Self {
+        Self { is_the_users: true, ..Self::shell(phase, line, cwd) }
+    }
+
     pub fn shell(phase: Phase, line: &str, cwd: &RepoPath) -> Self {
         Self { program: Program::Shell(line.to_owned()), ..Self::new(phase, cwd, [""; 0]) }
     }
@@ -102,6 +111,7 @@ impl Step {
             late_arguments: None,
             results: Channel::None,
             changes_packages_with: None,
+            is_the_users: false,
         }
     }
 

@@ -61,6 +61,11 @@ pub fn exact_bytes(text: &str) -> Vec<u8> {
     bytes
 }
 
+/// The same bytes, for the system.
+pub fn exact_os_string(text: &str) -> std::ffi::OsString {
+    bstr::ByteVec::into_os_string_lossy(exact_bytes(text))
+}
+
 pub fn is_in_a_word(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }

@@ -114,6 +114,7 @@ impl Invocation {
             .with("--setup-artifact-policy", artifact_policy.map(name_of))
             .with("--allow-setup-change", &choices.allowed_setup_changes)
             .with("--borrow", &choices.borrow_globs)
+            .with("--allow-write", &choices.allowed_writes)
             .switch("--no-borrow", choices.no_borrow)
             .switch("--install", choices.install)
     }

@@ -158,6 +158,8 @@ pub fn provenance(assessment: &Assessment) -> Vec<Phrase> {
         "These ignored files were copied from the checkout",
         plan.borrowable.iter().filter(|_| found.attempt.borrows),
     ));
+    notes
+        .extend(found.attempt.links_home.then(|| "The tests could read all of the real home folder.".into()));
     notes.extend(about(
         "The tests differ between the two commits, so both ran the later version of",
         &remarks.grafted_tests,
@@ -201,6 +203,9 @@ pub fn overrides(assessment: &Assessment) -> Vec<Phrase> {
             .policy_from_checkout
             .then(|| "The base has no policy file, so the checkout's was read.".into()),
     );
+    notes.extend(evidence.remarks.was_unconfined.then(|| {
+        "This system cannot confine a step, so the tests ran unconfined and could write anywhere.".into()
+    }));
     let allowed: BTreeSet<_> = evidence
         .runs
         .iter()

@@ -86,6 +86,13 @@ pub fn all(text: &str, redactor: &Redactor) -> Missing {
         "GOFLAGS=-mod=mod",
         "ENOTCACHED",
         "network was disabled",
+        "Network access disabled",
+        "Error resolving version for plugin",
+        "rustup toolchain install",
+        // What a step is told by the proxy that `ecosystem::offline` gives it.
+        "127.0.0.1 port 9",
+        "127.0.0.1:9:",
+        "t connect to server",
     ];
     let lines = text.lines().filter(|line| !line.starts_with("$ "));
     Missing {

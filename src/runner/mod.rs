@@ -2,6 +2,7 @@
 
 pub mod channel;
 mod ctest;
+pub mod denials;
 mod diagnostics;
 pub mod failure;
 mod go;

@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 use std::fs::{File, TryLockError};
-use std::os::unix::fs::MetadataExt;
+
 use std::time::{Duration, SystemTime};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::environment::variable;
 use super::sandbox::Sandbox;
+use super::unix::files::{self as unix, inode};
 use super::{console, disk, signals};
 use crate::error::{Doing, Error, Result};
 use crate::model::text::{digest, regex};
@@ -35,10 +36,28 @@ impl Cache {
     pub fn of_user() -> Result<Self> {
         let absolute = |name| variable(name).map(Utf8PathBuf::from).filter(|path| path.is_absolute());
         let home = absolute("XDG_CACHE_HOME").or(absolute("HOME").map(|home| home.join(".cache")));
-        let home = home.ok_or_else(|| {
-            Error::usage("there is no cache folder for the scratch copy").help("set HOME or XDG_CACHE_HOME")
+        let usual = home.map(|home| home.join("git-regression-proof"));
+        let is_writable = |folder: &Utf8PathBuf| {
+            folder
+                .ancestors()
+                .find(|above| above.exists())
+                .is_some_and(|it| it.is_dir() && unix::can_write(it.as_ref()))
+        };
+        usual.filter(is_writable).map_or_else(Self::temporary, |folder| Ok(Self { folder }))
+    }
+
+    /// For a home folder that is read-only, as in a coding agent's sandbox.
+    fn temporary() -> Result<Self> {
+        let folder = std::env::temp_dir().join(format!("git-regression-proof-{}", unix::user_id()));
+        // Anyone can make a folder of this name first, and would then see and change the scratch copy.
+        let is_private = unix::create_folders(&folder, 0o700).is_ok() && unix::is_private_folder(&folder);
+        let folder = Utf8PathBuf::try_from(folder).ok().filter(|_| is_private).ok_or_else(|| {
+            Error::repository(
+                "there is no private folder for the scratch copy, in the cache or among temporary files",
+            )
+            .help("set XDG_CACHE_HOME to a folder that is writable and has room")
         })?;
-        Ok(Self { folder: home.join("git-regression-proof") })
+        Ok(Self { folder })
     }
 
     /// The folder with links resolved, as tests will see it, whether or not it exists yet.
@@ -124,8 +143,8 @@ pub fn disk_usage(folder: &Utf8Path) -> u64 {
         .flatten()
         .filter_map(|entry| entry.path().symlink_metadata().ok());
     found
-        .filter(|it| it.is_dir() || it.nlink() == 1 || seen.insert(it.ino()))
-        .map(|it| it.blocks() * 512)
+        .filter(|it| !unix::has_hard_links(it) || seen.insert(inode(it)))
+        .map(|it| unix::bytes_on_disk(&it))
         .sum()
 }
 
@@ -151,7 +170,7 @@ impl Slot {
             // `clean` may have removed the file while we waited for it.
             Ok(()) => {
                 let is_current =
-                    path.metadata().map(|found| found.ino()).ok() == Some(lock.metadata()?.ino());
+                    path.metadata().map(|found| inode(&found)).ok() == Some(inode(&lock.metadata()?));
                 Ok(is_current.then_some(Self { files, lock }))
             }
         }

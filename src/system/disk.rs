@@ -3,12 +3,13 @@
 use std::cell::{Cell, OnceCell};
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
-use std::os::unix::fs::MetadataExt;
+
 use std::path::{Path, PathBuf};
 
 use camino::Utf8Path;
 
 use super::git::Repo;
+use super::unix::files;
 use crate::error::{Error, Result};
 use crate::model::content::{FILE_LIMIT, Files};
 use crate::model::path::RepoPath;
@@ -24,11 +25,7 @@ pub struct Stamp {
 
 impl Stamp {
     pub fn of(metadata: &Metadata) -> Self {
-        Self {
-            inode: metadata.ino(),
-            size: metadata.size(),
-            changed: (metadata.ctime(), metadata.ctime_nsec()),
-        }
+        Self { inode: files::inode(metadata), size: metadata.len(), changed: files::changed_at(metadata) }
     }
 
     pub fn at(path: &Path) -> Option<Self> {

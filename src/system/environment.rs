@@ -3,6 +3,9 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
+use std::path::Path;
+use std::sync::LazyLock;
+
 use camino::Utf8PathBuf;
 
 use crate::model::redact::Redactor;
@@ -20,9 +23,43 @@ const GITHUB_FILES: &[&str] = &[
 
 pub type Environment = BTreeMap<OsString, OsString>;
 
+/// Every JVM reads this one.
+pub const JVM_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
+
+/// The environment as the user has it. `uvx` and `pipx run` put one of their own on `PATH`, which is taken off again.
+pub fn inherited() -> &'static Environment {
+    static INHERITED: LazyLock<Environment> = LazyLock::new(|| {
+        let mut environment: Environment = std::env::vars_os().collect();
+        let own = std::env::current_exe().ok().and_then(|file| Some(file.parent()?.to_owned()));
+        let own = own.filter(|bin| bin.parent().is_some_and(holds_only_this_tool));
+        if let Some((own, path)) = own.zip(environment.get_mut(std::ffi::OsStr::new("PATH"))) {
+            let others =
+                std::env::split_paths(path).filter(|it| it.canonicalize().ok().as_ref() != Some(&own));
+            *path = std::env::join_paths(others).unwrap_or(path.clone());
+        }
+        environment
+    });
+    &INHERITED
+}
+
+fn holds_only_this_tool(prefix: &Path) -> bool {
+    let inside = |folder: &Path| folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let sites = inside(&prefix.join("lib")).flat_map(|library| inside(&library.join("site-packages")));
+    let mut packages = sites.filter(|path| path.extension().is_some_and(|it| it == "dist-info"));
+    let is_this_tool = |path: &Path| {
+        path.file_name().is_some_and(|it| it.to_string_lossy().starts_with("git_regression_proof-"))
+    };
+    prefix.join("pyvenv.cfg").exists() && packages.all(|path| is_this_tool(&path))
+}
+
 /// `None` if it is unset or empty.
 pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
+    inherited().get(std::ffi::OsStr::new(name))?.to_str().filter(|value| !value.is_empty()).map(str::to_owned)
+}
+
+/// A variable, or what `go env -w` saved under its name.
+pub fn setting(name: &str) -> Option<String> {
+    variable(name).or_else(|| name.starts_with("GO").then(|| saved_by_go(name))?)
 }
 
 pub fn in_github_actions() -> bool {
@@ -84,7 +121,7 @@ pub fn without(git_variables: &[String]) -> Environment {
         name != "GIT_CONFIG_COUNT" && git_variables.iter().any(|local| local == name)
             || name.starts_with("GIT_") && name.ends_with("_PATHSPECS")
     };
-    std::env::vars_os().filter(|(name, _)| !name.to_str().is_some_and(is_gits)).collect()
+    inherited().clone().into_iter().filter(|(name, _)| !name.to_str().is_some_and(is_gits)).collect()
 }
 
 /// For test and setup commands.
@@ -95,7 +132,7 @@ pub fn for_commands(git_variables: &[String]) -> Environment {
             && !name.to_string_lossy().starts_with("REGRESSION_PROOF_")
     });
     for &(name, flags) in RUNNERS.iter().flat_map(|runner| runner.asks) {
-        let value = match variable(name).or_else(|| saved_by_go(name)) {
+        let value = match setting(name) {
             Some(own) if flags.starts_with('-') => format!("{flags} {own}"),
             Some(own) => own,
             None => flags.to_owned(),
@@ -105,7 +142,6 @@ pub fn for_commands(git_variables: &[String]) -> Environment {
     environment
 }
 
-/// A variable hides what `go env -w` saved under its name, so that value is carried along.
 fn saved_by_go(name: &str) -> Option<String> {
     let usual = || {
         let in_home = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".config" };

@@ -12,6 +12,8 @@ pub mod process;
 pub mod result_files;
 pub mod sandbox;
 pub mod scratch;
-pub mod signals;
+
 pub mod store;
-mod strays;
+pub mod unix;
+
+pub use self::unix::signals;

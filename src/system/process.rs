@@ -1,172 +1,140 @@
-//! Runs a command in a session of its own, and sees to it that nothing outlives the run.
+//! Starts commands.
+
 #![expect(clippy::disallowed_methods, reason = "this is one of the two places that start programs")]
 
-use std::io::{self, PipeReader, Read, Seek};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Seek};
+use std::path::{Path, PathBuf};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
-
-use super::environment::Environment;
-use super::signals;
-use super::strays::Strays;
-use crate::error::{Error, Result};
+use super::environment::{self, Environment};
+use super::unix::confinement::confined;
+use super::unix::files;
+use super::unix::session::{self, Strays};
+use crate::error::{Doing, Error, Result};
 use crate::model::run::Ending;
-use crate::model::text::quote;
+use crate::model::text::{quote, shell_line};
 
-const TICK: Duration = Duration::from_millis(25);
-/// How long a command may clean up after it is told to stop.
-const GRACE: Duration = Duration::from_secs(2);
-/// How long its background children get, first to finish by themselves and then to clean up.
-const STRAGGLER_GRACE: Duration = Duration::from_millis(100);
 const ANSWER_TIME: Duration = Duration::from_secs(20);
-const PIPE_BYTES: usize = 1 << 20;
-
+/// What shells exit with for a program that is not there.
+const NOT_FOUND: i32 = 127;
+/// Starts the name of each step's own temporary folder.
+pub const TEMPORARY_PREFIX: &str = "rp-";
 pub struct Launch<'a> {
-    pub line: &'a str,
+    /// The program and its arguments.
+    pub argv: &'a [OsString],
     pub folder: &'a Path,
     pub environment: &'a Environment,
     pub timeout: Duration,
+    /// Where it may write, beside its own temporary folder. `None` lets it write anywhere.
+    pub writable: Option<&'a [PathBuf]>,
+}
+
+/// The words that have `sh` run a line.
+pub fn shell(line: &str) -> Vec<OsString> {
+    // macOS takes these away from `sh` as it starts.
+    let is_protected = |name: &str| cfg!(target_os = "macos") && name.starts_with("DYLD_");
+    let variables =
+        environment::inherited().iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
+    let exports = variables.filter(|(name, _)| is_protected(name));
+    let exports: Vec<_> = exports.map(|(name, value)| format!("export {name}={}; ", quote(value))).collect();
+    ["sh", "-c", "--", &(exports.concat() + line)].map(OsString::from).to_vec()
+}
+
+/// The file that a shell in `folder` would run for `program`.
+pub fn find_program(program: &OsStr, folder: &Path, environment: &Environment) -> Option<PathBuf> {
+    if Path::new(program).components().count() > 1 {
+        return Some(folder.join(program)).filter(|file| files::can_run(file));
+    }
+    let path = std::env::split_paths(environment.get(OsStr::new("PATH"))?);
+    path.map(|place| folder.join(place).join(program)).find(|file| files::can_run(file))
 }
 
 /// `take` gets stdout and stderr as they come, and an empty slice now and then while both are silent.
 pub fn run(launch: &Launch, take: &mut dyn FnMut(&[u8])) -> Result<Ending> {
-    let failed = |cause: io::Error| Error::could_not_run(format!("cannot run the command with sh: {cause}"));
-    let (output, writer) = io::pipe().map_err(failed)?;
+    let name = launch.argv[0].to_string_lossy();
+    let Some(program) = find_program(&launch.argv[0], launch.folder, launch.environment) else {
+        take(format!("{name}: command not found\n").as_bytes());
+        return Ok(Ending::Exited(NOT_FOUND));
+    };
+    let failed = |cause: io::Error| Error::could_not_run(format!("cannot run {name}: {cause}"));
+    let (output, writer) = session::pipe().map_err(failed)?;
     let strays = Strays::adopt();
-    #[cfg(target_os = "linux")]
-    let _ = rustix::pipe::fcntl_setpipe_size(&output, PIPE_BYTES);
-    let mut environment = launch.environment.clone();
-    environment.insert("PWD".into(), launch.folder.into());
-    let temporary = temporary_folder()
-        .map_err(|cause| Error::repository(format!("cannot create a temporary folder: {cause}")))?;
-    environment.extend(["TMPDIR", "TMP", "TEMP"].map(|name| (name.into(), temporary.path().into())));
-    // macOS takes these away from `sh` as it starts.
-    let protected = environment.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
-    let exports = protected.filter(|(name, _)| cfg!(target_os = "macos") && name.starts_with("DYLD_"));
-    let line: String = exports
-        .map(|(name, value)| format!("export {name}={}; ", quote(value)))
-        .chain([launch.line.to_owned()])
-        .collect();
-    // The expression holds the pipe's writing end, so it must not outlive this statement.
-    let child = duct::cmd("sh", ["-c", "--", &line])
-        .dir(launch.folder)
-        .full_env(environment)
-        .stdin_null()
-        .stderr_to_stdout()
-        .stdout_file(writer)
-        .unchecked()
-        .before_spawn(in_a_new_session)
-        .start()
-        .map_err(failed)?;
-    let group = child.pids().first().and_then(|&pid| Pid::from_raw(pid.try_into().ok()?));
-    let group = group.ok_or_else(|| failed(io::ErrorKind::NotFound.into()))?;
-
+    let temporary = temporary_folder().doing("create", "a temporary folder")?;
+    let start = |argv: Vec<OsString>| {
+        // The expression holds the pipe's writing end, so it must not outlive this statement.
+        duct::cmd(&argv[0], &argv[1..])
+            .dir(launch.folder)
+            .full_env(environment_of(launch, temporary.path()))
+            .stdin_null()
+            .stderr_to_stdout()
+            .stdout_file(writer)
+            .unchecked()
+            .before_spawn(session::in_a_new_session)
+            .start()
+    };
+    let argv = [&[program.into()], &launch.argv[1..]].concat();
+    let started = match launch.writable {
+        Some(folders) => confined(&[folders, &[temporary.path().to_owned()]].concat(), argv, start),
+        None => start(argv),
+    };
+    let child = match started {
+        // A script's interpreter is missing.
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+            take(format!("{name}: {cause}\n").as_bytes());
+            return Ok(Ending::Exited(NOT_FOUND));
+        }
+        started => started.map_err(failed)?,
+    };
     thread::scope(|scope| {
         let supervisor = scope.spawn(|| {
-            let watchdog = Watchdog::over(group, temporary.path());
-            let ending = supervise(&child, group, launch.timeout, &strays);
-            end_stragglers(group, &strays);
-            drop(watchdog);
-            ending
+            let _watchdog = Watchdog::over(&child, temporary.path());
+            session::wait(&child, launch.timeout, &strays)
         });
-        drain(output, take, || supervisor.is_finished());
+        session::drain(output, take, || supervisor.is_finished());
         supervisor.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
     .map_err(failed)
 }
 
+fn environment_of(launch: &Launch, temporary: &Path) -> Environment {
+    let mut environment = launch.environment.clone();
+    environment.insert("PWD".into(), launch.folder.into());
+    environment.extend(["TMPDIR", "TMP", "TEMP"].map(|name| (name.into(), temporary.into())));
+    // The JVM ignores those. Its options are set wherever it has been given a home.
+    if let Some(options) = environment.get_mut(OsStr::new(environment::JVM_OPTIONS)) {
+        options.push(format!(" {}", shell_line(&[format!("-Djava.io.tmpdir={}", temporary.display())])));
+    }
+    environment
+}
+
+/// Whether the system lets a confined command write inside `folder`, and nowhere else.
+pub fn can_confine(folder: &Path) -> bool {
+    let (Ok(allowed), Ok(forbidden)) = (tempfile::tempdir_in(folder), tempfile::tempdir_in(folder)) else {
+        return false;
+    };
+    let [inside, outside] = [&allowed, &forbidden].map(|it| it.path().join("probe"));
+    let argv = [
+        "sh".as_ref(),
+        "-c".as_ref(),
+        r#"true >"$0"; true >"$1""#.as_ref(),
+        inside.as_os_str(),
+        outside.as_os_str(),
+    ];
+    let start =
+        |argv: Vec<OsString>| duct::cmd(&argv[0], &argv[1..]).stdin_null().stderr_null().unchecked().run();
+    let ran = confined(&[allowed.path().to_owned(), "/dev".into()], argv.map(OsString::from).to_vec(), start);
+    ran.is_ok() && inside.exists() && !outside.exists()
+}
+
 /// What one run leaves here never reaches another. The path is short, since that of a socket must be.
 fn temporary_folder() -> io::Result<tempfile::TempDir> {
     let usual = Some(std::env::temp_dir()).filter(|folder| folder.as_os_str().len() <= 24);
-    let create = |folder: &Path| tempfile::TempDir::with_prefix_in("rp-", folder.canonicalize()?);
+    let create = |folder: &Path| tempfile::TempDir::with_prefix_in(TEMPORARY_PREFIX, folder.canonicalize()?);
     usual
         .and_then(|folder| create(&folder).ok())
         .map_or_else(|| create("/tmp".as_ref()).or_else(|_| create(&std::env::temp_dir())), Ok)
-}
-
-/// Without a terminal, a password prompt fails at once instead of hanging.
-#[expect(unsafe_code, clippy::unnecessary_wraps)]
-fn in_a_new_session(command: &mut std::process::Command) -> io::Result<()> {
-    // SAFETY: `setsid` is async-signal-safe, and the closure allocates nothing.
-    unsafe {
-        command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?));
-    }
-    Ok(())
-}
-
-fn supervise(child: &duct::Handle, group: Pid, timeout: Duration, strays: &Strays) -> io::Result<Ending> {
-    let started = Instant::now();
-    let (ending, signal) = loop {
-        let exited = child.wait_timeout(TICK.min(timeout))?;
-        match (signals::received(), exited) {
-            (Some(signal), _) => break (Ending::Interrupted, signal),
-            (None, Some(output)) => {
-                return Ok(output
-                    .status
-                    .code()
-                    .map_or(Ending::Signalled(output.status.signal().unwrap_or(0)), Ending::Exited));
-            }
-            (None, None) if started.elapsed() >= timeout => break (Ending::TimedOut, Signal::TERM),
-            (None, None) => strays.bury(group),
-        }
-    };
-    let _ = kill_process_group(group, signal);
-    if child.wait_timeout(GRACE)?.is_none() {
-        let _ = kill_process_group(group, Signal::KILL);
-        child.wait()?;
-    }
-    Ok(ending)
-}
-
-fn end_stragglers(group: Pid, strays: &Strays) {
-    for (signal, patience) in
-        [(None, STRAGGLER_GRACE), (Some(Signal::TERM), STRAGGLER_GRACE), (Some(Signal::KILL), GRACE)]
-    {
-        let started = Instant::now();
-        while started.elapsed() < patience {
-            let alive = strays.living(group);
-            if alive.is_empty() && test_kill_process_group(group).is_err() {
-                return;
-            }
-            if let Some(signal) = signal {
-                let _ = kill_process_group(group, signal);
-                for stray in alive {
-                    let _ = rustix::process::kill_process(stray, signal);
-                }
-            }
-            thread::sleep(TICK);
-        }
-    }
-}
-
-/// A process that escaped may hold the pipe open for ever, so its end of file is not waited for.
-fn drain(mut output: PipeReader, take: &mut dyn FnMut(&[u8]), is_over: impl Fn() -> bool) {
-    let mut buffer = vec![0; 128 << 10];
-    let patience = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
-    let mut left_after_the_end = 2 * PIPE_BYTES;
-    while left_after_the_end > 0 {
-        let was_over = is_over();
-        if poll(&mut [PollFd::new(&output, PollFlags::IN)], Some(&patience)).unwrap_or(0) == 0 {
-            if was_over {
-                return;
-            }
-            take(&[]);
-            continue;
-        }
-        match output.read(&mut buffer) {
-            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
-            Ok(0) | Err(_) => return,
-            Ok(length) => {
-                take(&buffer[..length]);
-                left_after_the_end =
-                    left_after_the_end.saturating_sub(if was_over { length.max(4096) } else { 0 });
-            }
-        }
-    }
 }
 
 /// Ends the command's group and removes its temporary folder if the tool itself is killed, which closes the pipe that it reads.
@@ -176,18 +144,15 @@ struct Watchdog {
 }
 
 impl Watchdog {
-    fn over(group: Pid, temporary: &Path) -> Option<Self> {
+    fn over(child: &duct::Handle, temporary: &Path) -> Option<Self> {
         let (reader, lifeline) = io::pipe().ok()?;
-        let script = format!("read -r _; kill -s KILL -- -{}; rm -rf -- \"$0\"", group.as_raw_nonzero());
+        let script = format!("read -r _; kill -s KILL -- -{}; rm -rf -- \"$0\"", child.pids().first()?);
         let shell = duct::cmd("sh", ["-c".as_ref(), script.as_ref(), temporary.as_os_str()])
             .stdin_file(reader)
             .stdout_null()
             .stderr_null()
             .unchecked();
-        let apart = shell.before_spawn(|command| {
-            command.process_group(0);
-            Ok(())
-        });
+        let apart = shell.before_spawn(session::in_a_new_group);
         Some(Self { shell: apart.start().ok()?, _lifeline: lifeline })
     }
 }
@@ -201,8 +166,14 @@ impl Drop for Watchdog {
 /// What a program prints, for a quick question. `None` if it fails or takes too long.
 pub fn ask(program: &str, arguments: &[&str], folder: &Path) -> Option<String> {
     let mut answer = tempfile::tempfile().ok()?;
+    let program = find_program(program.as_ref(), folder, environment::inherited())?;
+    // A question is no reason to download the program that would answer it.
+    let mut environment = environment::inherited().clone();
+    environment
+        .extend(crate::ecosystem::offline::SETTINGS.iter().map(|&(name, value)| (name.into(), value.into())));
     let asked = duct::cmd(program, arguments)
         .dir(folder)
+        .full_env(environment)
         .stdin_null()
         .stderr_null()
         .stdout_file(answer.try_clone().ok()?);

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -10,6 +10,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use cap_std::fs::{Dir, OpenOptions, Permissions};
 
 use super::disk::if_present;
+use super::unix::files;
 
 /// Its methods take whole paths, which must lie in its folder.
 #[derive(Debug)]
@@ -28,7 +29,7 @@ impl Sandbox {
 
     /// `mode` is for the folders that do not exist yet.
     pub fn create(folder: &Utf8Path, mode: u32) -> io::Result<Self> {
-        std::fs::DirBuilder::new().recursive(true).mode(mode).create(folder)?;
+        files::create_folders(folder.as_ref(), mode)?;
         Self::open(folder)
     }
 
@@ -108,7 +109,7 @@ impl Sandbox {
     }
 
     pub fn set_mode(&self, path: impl AsRef<Path>, mode: u32) -> io::Result<()> {
-        let permissions = Permissions::from_std(std::fs::Permissions::from_mode(mode));
+        let permissions = Permissions::from_std(files::permissions(mode));
         self.dir.set_permissions(self.inside(path.as_ref())?, permissions)
     }
 

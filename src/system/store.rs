@@ -208,14 +208,17 @@ impl<'a> Store<'a> {
 
     pub fn is_excluded(&self) -> bool {
         fs::read(&self.repo.exclude).is_ok_and(|bytes| has_exclude_line(&bytes))
+            || self.folder.join(".gitignore").exists()
     }
 
     /// Creates the folder, and hides it from git.
     pub fn prepare(&self) -> Result<()> {
-        if !self.is_excluded() {
-            self.exclude().doing("add a line to", &self.repo.exclude)?;
+        let files = self.files()?;
+        // Where `.git` is read-only, the folder hides itself.
+        if !self.is_excluded() && self.exclude().is_err() {
+            files.write(self.folder.join(".gitignore"), "*\n").doing("write to", &self.folder)?;
         }
-        self.files().map(drop)
+        Ok(())
     }
 
     fn files(&self) -> Result<Sandbox> {

@@ -1,7 +1,5 @@
 //! The change in the checkout, without what runs and the tool itself have left there.
 
-use std::os::fd::AsFd;
-
 use camino::Utf8Path;
 
 use crate::error::Result;
@@ -14,6 +12,7 @@ use crate::system::console::PROGRESS_MARK;
 use crate::system::disk;
 use crate::system::git::Repo;
 use crate::system::git::snapshot::{self, Snapshot};
+use crate::system::unix::files;
 
 /// A body is at most this long, and its author may have written above it.
 const BODY_BYTES: usize = 128 << 10;
@@ -30,15 +29,6 @@ fn is_own_markdown(repo: &Repo, path: &RepoPath, is_untracked: bool) -> bool {
     let awaits_one = is_untracked && path.extension() == "md" && path.parent() == repo.cwd;
     let is_one = |text: Vec<u8>| if text.is_empty() { awaits_one } else { markdown::is_a_body(&text) };
     could_be && disk::read_start(&path.under(&repo.top), BODY_BYTES).is_ok_and(is_one)
-}
-
-/// Whether our stdout or stderr was redirected into this file.
-fn is_own_output(repo: &Repo, path: &RepoPath) -> bool {
-    let identity = |found: rustix::fs::Stat| (found.st_dev, found.st_ino);
-    let Ok(file) = rustix::fs::lstat(path.under(&repo.top)).map(identity) else { return false };
-    [std::io::stdout().as_fd(), std::io::stderr().as_fd()]
-        .iter()
-        .any(|stream| rustix::fs::fstat(stream).map(identity) == Ok(file))
 }
 
 /// Without artifacts. Files that our own output goes to count as such.
@@ -67,7 +57,7 @@ pub fn look_for_a_copy(
 fn without_artifacts(repo: &Repo, mut snapshot: Snapshot, artifacts: &mut RunArtifacts) -> Snapshot {
     snapshot.changes.retain(|path, change| {
         let Some(new) = change.new.as_ref().filter(|_| change.is_added()) else { return true };
-        if is_own_output(repo, path) {
+        if files::is_own_output(&path.under(&repo.top)) {
             artifacts.insert(path.clone(), Artifact::default());
         }
         match artifacts.get_mut(path).map(|left| left.id.as_mut()) {

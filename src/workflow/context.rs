@@ -1,8 +1,11 @@
 //! What every command in a repository starts from: the store, the config and the policy.
 
+use std::sync::OnceLock;
+
 use crate::error::{Doing, Error, Result};
 use crate::model::content::Id;
 use crate::model::evidence::Base;
+use crate::model::path::RepoPath;
 use crate::model::redact::Redactor;
 use crate::model::settings::{Config, POLICY_FILE, Policy, SETTINGS_LIMIT, too_large};
 use crate::model::text::decode;
@@ -17,6 +20,8 @@ pub struct Context<'a> {
     pub redactor: Redactor,
     /// False where the evidence is not stored.
     pub keeps_logs: bool,
+    /// Also knows the secrets in the `.env` files of every folder. Finding those takes time, so only runs get it.
+    pub output_redactor: OnceLock<Redactor>,
 }
 
 impl<'a> Context<'a> {
@@ -26,7 +31,30 @@ impl<'a> Context<'a> {
             let settings = disk::read_start(repo.top.join(name).as_ref(), SETTINGS_LIMIT).unwrap_or_default();
             redactor.learn_from_settings(&decode(&settings));
         }
-        Ok(Self { repo, config: store.config()?.unwrap_or_default(), store, redactor, keeps_logs: true })
+        Ok(Self {
+            repo,
+            config: store.config()?.unwrap_or_default(),
+            store,
+            redactor,
+            keeps_logs: true,
+            output_redactor: OnceLock::new(),
+        })
+    }
+
+    /// Reads the `.env` files among the checkout's `paths` and `ignored` files, and in its ignored folders.
+    pub fn learn_secrets(&self, paths: &[RepoPath], ignored: &[RepoPath]) {
+        let is_for_settings = |path: &&RepoPath| path.name().starts_with(".env") || path.extension() == "env";
+        let in_folders: Vec<_> = ignored.iter().map(|folder| folder.join(".env")).collect();
+        let mut redactor = self.redactor.clone();
+        for path in paths.iter().chain(ignored).chain(&in_folders).filter(is_for_settings) {
+            let settings = disk::read_start(&path.under(&self.repo.top), SETTINGS_LIMIT).unwrap_or_default();
+            redactor.learn_from_settings(&decode(&settings));
+        }
+        self.output_redactor.get_or_init(|| redactor);
+    }
+
+    pub fn output_redactor(&self) -> &Redactor {
+        self.output_redactor.get().unwrap_or(&self.redactor)
     }
 
     /// Stores `base`, and keeps the other settings.

@@ -1,5 +1,6 @@
 //! Runs one step in a folder, and says what was observed.
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -8,17 +9,21 @@ use camino::Utf8Path;
 
 use super::Context;
 use crate::capture::{Capture, Log, Unwrapper};
+use crate::ecosystem::offline;
 use crate::error::{Doing, Error, Result};
 use crate::judge::outcome;
 use crate::model::job::{Observation, Phase};
 use crate::model::redact::{Redacted, Redactor};
 use crate::model::results::Trouble;
+use crate::model::run::RefusedWrite;
 use crate::model::run::{Ending, Outcome, Run};
 use crate::model::settings::OutputCapture;
 use crate::model::spec::Pattern;
+use crate::model::step::CACHES;
 use crate::model::step::{Channel, FOLDER, INHERITED, Program, RESULTS, SUPPORT, Step, Word};
-use crate::model::text::shell_line;
+use crate::model::text::exact_os_string;
 use crate::runner::channel::Collector;
+use crate::runner::denials;
 use crate::runner::failure::{self, Sources};
 use crate::system::console::{self, Relay};
 use crate::system::environment::Environment;
@@ -26,6 +31,7 @@ use crate::system::host::Machine;
 use crate::system::process::{self, Launch};
 use crate::system::result_files::ResultFiles;
 use crate::system::sandbox::Sandbox;
+use crate::system::scratch::{self, Bounds, Home};
 use crate::system::signals;
 
 /// How often a silent command is said to be still running.
@@ -44,14 +50,26 @@ pub struct Place<'a> {
     pub context: &'a Context<'a>,
     pub root: &'a Utf8Path,
     pub environment: &'a Environment,
-    /// Where runners write their results. The checkout has no such place, and only typed commands run there.
-    pub files: Option<&'a Sandbox>,
+    /// `None` in the checkout, where only typed commands run.
+    pub scratch: Option<Enclosure<'a>>,
     /// When the tool began its work.
     pub since: Instant,
 }
 
+/// What keeps a step in the scratch copy to itself.
 #[derive(Clone, Copy)]
-pub struct Occasion<'a> {
+pub struct Enclosure<'a> {
+    /// The private folder around the copy, where runners write their results.
+    pub files: &'a Sandbox,
+    pub home: &'a Home,
+    pub links_home: bool,
+    /// `None` where the system cannot confine a step.
+    pub bounds: Option<&'a Bounds>,
+    pub may_download: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct StepOptions<'a> {
     /// Such as `with the fix, run 2`.
     pub label: &'a str,
     pub show: Show,
@@ -64,11 +82,16 @@ pub struct Occasion<'a> {
 }
 
 impl Place<'_> {
+    fn files(&self) -> Option<&Sandbox> {
+        self.scratch.map(|it| it.files)
+    }
+
     fn expanded(&self, word: &Word, folder: &Utf8Path) -> String {
-        match self.files.filter(|_| word.is_hidden) {
+        match self.files().filter(|_| word.is_hidden) {
             Some(files) => [
                 (RESULTS, files.folder.join("results")),
                 (SUPPORT, files.folder.join("support")),
+                (CACHES, files.folder.join(scratch::RUNNER_CACHES)),
                 (FOLDER, folder.to_owned()),
             ]
             .iter()
@@ -77,40 +100,73 @@ impl Place<'_> {
         }
     }
 
-    /// The line for `sh` and its environment, once the step's own files are written.
-    fn prepare(&self, step: &Step, folder: &Utf8Path) -> Result<(String, Environment)> {
+    /// The step's words and its environment, once its home and its own files are written.
+    fn prepare(&self, step: &Step, folder: &Utf8Path) -> Result<(Vec<OsString>, Environment)> {
         let mut environment = self.environment.clone();
+        // A setup command may need the user's credentials, and may install where the user would.
+        if let Some(scratch) = self.scratch.filter(|_| step.phase != Phase::Setup) {
+            scratch
+                .home
+                .renew(scratch.files, scratch.links_home)
+                .doing("make", scratch.home.folder.display())?;
+            scratch.home.enter(&mut environment);
+            if !scratch.may_download && !step.is_the_users {
+                environment
+                    .extend(offline::variables(step.phase).map(|(name, value)| (name.into(), value.into())));
+            }
+        }
         for (name, value) in &step.env {
             let inherited = environment.get(std::ffi::OsStr::new(name)).filter(|it| !it.is_empty());
             let inherited = inherited.map(|it| format!(":{}", it.to_string_lossy())).unwrap_or_default();
             environment
                 .insert(name.into(), self.expanded(value, folder).replace(INHERITED, &inherited).into());
         }
-        let argv = match &step.program {
-            Program::Shell(line) => return Ok((line.clone(), environment)),
-            Program::Argv(argv) => argv,
-        };
-        if let Some(files) = self.files {
+        if let Some(files) = self.files().filter(|_| !step.is_the_users) {
             let results = files.folder.join("results");
             files.remove(&results).and_then(|()| files.create_folder(&results)).doing("clear", &results)?;
             step.inputs
                 .iter()
                 .try_for_each(|(name, text)| files.write(folder.join(name), text).doing("write", name))?;
         }
+        let argv = match &step.program {
+            Program::Shell(line) => return Ok((process::shell(line), environment)),
+            Program::Argv(argv) => argv,
+        };
         let late = step.late_arguments.iter().flat_map(|late| late.0(&Machine { may_run: true }, folder));
-        let words: Vec<_> = argv.iter().map(|word| self.expanded(word, folder)).chain(late).collect();
-        Ok((format!("exec {}", shell_line(&words)), environment))
+        let words = argv.iter().map(|word| self.expanded(word, folder)).chain(late);
+        Ok((words.map(|word| exact_os_string(&word)).collect(), environment))
+    }
+
+    /// The write that confinement refused, if the `output` of a run that failed shows one.
+    fn refused_write(&self, bounds: &Bounds, output: &str, folder: &Utf8Path) -> Option<RefusedWrite> {
+        let redactor = &self.context.redactor;
+        // Stored output has `.` for the scratch copy and `~` for the real home folder.
+        let real = |named: &str| match named.strip_prefix("./") {
+            Some(below) => self.root.join(below),
+            None => folder.join(redactor.restore_home(&redactor.redact(named))),
+        };
+        let shown = |path: &std::path::Path| redactor.redact(&path.to_string_lossy());
+        let denials = denials::find(output);
+        let refused = denials.iter().flatten().find_map(|named| bounds.refuses(real(named).as_ref()));
+        match refused {
+            Some(path) => Some(RefusedWrite {
+                path: Some(shown(&path)),
+                folder: bounds.folder_to_allow(&path).as_deref().map(shown),
+            }),
+            None => denials.iter().any(Vec::is_empty).then(RefusedWrite::default),
+        }
     }
 
     /// Also returns the last part of the output.
-    pub fn execute(&self, step: &Step, occasion: Occasion) -> Result<(Run, Redacted)> {
+    pub fn execute(&self, step: &Step, options: StepOptions) -> Result<(Run, Redacted)> {
         signals::check()?;
         let folder = self.root.join(step.cwd.as_str()).components().collect::<camino::Utf8PathBuf>();
         if !folder.is_dir() {
-            let message = format!("the folder {} does not exist {}", step.cwd, occasion.label);
+            let message = format!("the folder {} does not exist {}", step.cwd, options.label);
             return Err(Error::could_not_run(message).help("choose one that both sides have, with --cwd"));
         }
-        let (line, environment) = self.prepare(step, &folder)?;
+        let (argv, environment) = self.prepare(step, &folder)?;
+        let bounds = self.scratch.and_then(|it| it.bounds).filter(|_| !step.is_the_users);
         let glob = if let Channel::Files(_, glob) = &step.results {
             Some(Word { text: glob.clone(), is_hidden: true })
         } else {
@@ -121,7 +177,7 @@ impl Place<'_> {
             .transpose()?;
         // A build tool that finds its last report may call the tests up to date, and not run them.
         if let Some((files, found)) =
-            self.files.zip(result_files.as_ref()).filter(|_| !occasion.demands_files)
+            self.files().zip(result_files.as_ref()).filter(|_| !options.demands_files)
         {
             found.earlier().try_for_each(|path| files.remove(path).doing("remove", path.display()))?;
         }
@@ -129,9 +185,9 @@ impl Place<'_> {
             Channel::Stream(format) | Channel::Files(format, _) => Some(Collector::new(format)),
             Channel::None | Channel::Console => None,
         };
-        let redactor = self.context.redactor.for_output_of(&step.line(), self.root.as_str());
+        let redactor = self.context.output_redactor().for_output_of(&step.line(), self.root.as_str());
         let mode = self.context.config.output_capture;
-        let log_name = occasion.log.filter(|_| mode != OutputCapture::None);
+        let log_name = options.log.filter(|_| mode != OutputCapture::None);
         let mut log_file = log_name.map(|side| self.context.store.open_log(side)).transpose()?;
         let mut logged = Ok(());
         let mut log = |text: &Redacted| {
@@ -140,17 +196,18 @@ impl Place<'_> {
             }
         };
         let logs_all = log_name.is_some() && mode == OutputCapture::Full;
-        let mut capture = Capture::new(occasion.patterns, &redactor, logs_all.then_some(&mut log as Log));
+        let mut capture = Capture::new(options.patterns, &redactor, logs_all.then_some(&mut log as Log));
         let mut unwrapper =
             collector.as_mut().filter(|_| matches!(step.results, Channel::Stream(_))).map(Unwrapper::new);
         let launch = Launch {
-            line: &line,
+            argv: &argv,
+            writable: bounds.map(|it| &it.writable[..]),
             folder: folder.as_ref(),
             environment: &environment,
-            timeout: Duration::from_millis(occasion.timeout_ms),
+            timeout: Duration::from_millis(options.timeout_ms),
         };
         let started = Instant::now();
-        let ending = self.watch(&launch, &redactor.redact(&step.line()), occasion, |bytes, show| {
+        let ending = self.watch(&launch, &redactor.redact(&step.line()), options, |bytes, show| {
             if let Some(unwrapper) = &mut unwrapper {
                 unwrapper.feed(bytes, &mut |text| {
                     capture.feed(text);
@@ -164,7 +221,7 @@ impl Place<'_> {
         let duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
         if let Some((files, collector)) = result_files.zip(collector.as_mut()) {
             files.read_new(folder.as_str(), collector);
-            occasion.demands_files.then(|| collector.file("", "", &b"<none/>"[..]));
+            options.demands_files.then(|| collector.file("", "", &b"<none/>"[..]));
         }
         let mut captured = capture
             .finish(ending, collector.and_then(|it| it.finish(ending == Ending::Exited(0), &redactor)));
@@ -172,8 +229,18 @@ impl Place<'_> {
         if !logs_all {
             log(&end);
         }
-        logged.doing("write the log of", occasion.label)?;
-        Ok((without_a_word_on_tests(step, captured.into_run(ending, duration_ms)), end))
+        logged.doing("write the log of", options.label)?;
+        let mut run = mark_missing_report(step, captured.into_run(ending, duration_ms));
+        if let Some(bounds) = bounds.filter(|_| outcome(&run) != Outcome::Passed) {
+            let failures =
+                run.results.failures.iter().filter_map(|test| test.failure.as_ref()?.message.as_deref());
+            let output: Vec<_> = failures.chain(run.excerpt.as_deref()).chain([&*end]).collect();
+            run.refused_write = self.refused_write(bounds, &output.join("\n"), &folder);
+        }
+        if let Some(scratch) = self.scratch {
+            scratch.files.remove(&scratch.home.folder).doing("remove", scratch.home.folder.display())?;
+        }
+        Ok((run, end))
     }
 
     /// Runs the command. `take` gets its output, and a function that shows output to the user.
@@ -181,20 +248,20 @@ impl Place<'_> {
         &self,
         launch: &Launch,
         shown: &str,
-        occasion: Occasion,
+        options: StepOptions,
         mut take: impl FnMut(&[u8], &mut dyn FnMut(&[u8])),
     ) -> Result<Ending> {
         let tell = |what: &str| {
-            if occasion.show != Show::Nothing {
+            if options.show != Show::Nothing {
                 console::progress(&format!(
                     "{} [{:.1} s]: {what}",
-                    occasion.label,
+                    options.label,
                     self.since.elapsed().as_secs_f32()
                 ));
             }
         };
         tell(shown);
-        let (mut relay, mut last_sign) = ((occasion.show == Show::Output).then(Relay::open), Instant::now());
+        let (mut relay, mut last_sign) = ((options.show == Show::Output).then(Relay::open), Instant::now());
         process::run(launch, &mut |bytes| {
             take(bytes, &mut |text| {
                 if let Some(relay) = relay.as_mut().filter(|_| !text.is_empty()) {
@@ -212,7 +279,7 @@ impl Place<'_> {
 }
 
 /// A runner that the tool chose, and that ends without a word about tests, never reached them.
-fn without_a_word_on_tests(step: &Step, mut run: Run) -> Run {
+fn mark_missing_report(step: &Step, mut run: Run) -> Run {
     let was_to_report = step.phase == Phase::Test
         && step.results != Channel::None
         && matches!(step.program, Program::Argv(_));
@@ -277,6 +344,7 @@ pub fn joined(runs: Vec<(String, Run)>, redactor: &Redactor) -> Option<Run> {
         all.missing.names.extend(run.missing.names);
         all.missing.files.extend(run.missing.files);
         all.missing.download |= run.missing.download;
+        all.refused_write = all.refused_write.or(run.refused_write);
         all.duration_ms += run.duration_ms;
         all
     })

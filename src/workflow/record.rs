@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::execute::{self, Occasion, Place, Show};
+use super::execute::{self, Place, Show, StepOptions};
 use super::request::Request;
 use super::status::{self, LoadedReport};
 use super::{Context, checkout, facts};
@@ -183,7 +183,11 @@ fn record(
         if role == Role::Red { ("red", &["red", "green"][..]) } else { ("green", &["green"][..]) };
     request.require_folder(repo)?;
     let (choices, found) = both(
-        || request.stored_choices(context),
+        || {
+            let (paths, ignored) = both(|| repo.paths(), || repo.ignored());
+            context.learn_secrets(&paths.unwrap_or_default(), &ignored.unwrap_or_default());
+            request.stored_choices(context)
+        },
         || {
             let (base, anchor) = context.merge_base(None)?;
             checkout::prune(repo, artifacts);
@@ -208,7 +212,7 @@ fn record(
             context,
             root: &repo.top,
             environment: &environment::for_commands(&repo.git_variables),
-            files: None,
+            scratch: None,
             since,
         };
         let step = request
@@ -226,7 +230,7 @@ fn record(
                 (request.timeout_ms, &request.patterns[..], request.junit.is_some());
             let (run, end) = place.execute(
                 &step,
-                Occasion { label: &label, show, log: Some(side), timeout_ms, patterns, demands_files },
+                StepOptions { label: &label, show, log: Some(side), timeout_ms, patterns, demands_files },
             )?;
             ends.push(if run.results.failures.is_empty() {
                 crate::model::redact::Redacted::default()

@@ -18,6 +18,7 @@ use crate::options::{CommitOptions, RedOptions, RunOptions, SplitOptions, Worktr
 use crate::split::Rules;
 use crate::split::classify::Mentions;
 use crate::system::git::Repo;
+use crate::system::scratch::allowed_folder;
 
 pub struct Request {
     /// `None` if it is to be inferred or reused.
@@ -26,6 +27,7 @@ pub struct Request {
     pub allowed_setup_changes: Globs,
     pub borrow: Globs,
     pub may_download: bool,
+    pub allowed_writes: Vec<std::path::PathBuf>,
     pub timeout_ms: u64,
     pub junit: Option<String>,
     pub patterns: Vec<Pattern>,
@@ -67,6 +69,8 @@ impl Request {
             (&policy.tests, Why::TestOption),
         ];
         let patterns = patterns(entry, red)?;
+        let allowed_writes = worktree.allow_write.iter().map(|typed| allowed_folder(context.repo, typed));
+        let allowed_writes = allowed_writes.collect::<Result<Vec<_>>>()?;
         Ok(Self {
             command: line
                 .map(|line| TypedCommand { line, cwd: cwd.clone().unwrap_or(context.repo.cwd.clone()) }),
@@ -97,12 +101,17 @@ impl Request {
                 borrow_globs: redacted(&worktree.borrow),
                 no_borrow: worktree.no_borrow,
                 install: worktree.install,
+                allowed_writes: allowed_writes
+                    .iter()
+                    .map(|it| context.redactor.redact(&it.to_string_lossy()))
+                    .collect(),
                 old_tests: worktree.old_tests,
                 hunks: worktree.hunks,
                 hunks_budget_ms: worktree.hunks_budget_ms,
             },
             patterns,
             setup,
+            allowed_writes,
         })
     }
 
@@ -147,7 +156,7 @@ impl Request {
         };
         let glob = self.junit.clone().or_else(|| usual().map(str::to_owned));
         Some(
-            Step::shell(Phase::Test, &typed.line, &typed.cwd)
+            Step::typed(Phase::Test, &typed.line, &typed.cwd)
                 .reporting(glob.map_or(Channel::None, |it| Channel::Files(Format::Junit, it))),
         )
     }
@@ -215,6 +224,7 @@ pub fn options_of(choices: &Choices, context: &Context) -> Result<CommitOptions>
             borrow: all(&choices.borrow_globs),
             no_borrow: choices.no_borrow,
             install: choices.install,
+            allow_write: all(&choices.allowed_writes),
             ..WorktreeOptions::default()
         },
         ..CommitOptions::default()

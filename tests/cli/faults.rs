@@ -69,8 +69,13 @@ fn a_write_that_fails_keeps_the_old_report() {
 }
 
 #[test]
-fn a_cache_that_cannot_be_made_has_its_cure() {
-    Repo::fixed().set("XDG_CACHE_HOME", "/dev/null").rp(&["prove", RUN]).exits(3).says("set XDG_CACHE_HOME");
+fn a_cache_that_cannot_be_made_gives_way_to_a_private_temporary_folder() {
+    let mut repo = Repo::fixed();
+    let temporary = repo.outside.join("tmp");
+    repo.set("XDG_CACHE_HOME", "/dev/null").set("TMPDIR", temporary).sh("mkdir ../tmp");
+    repo.prove(&[RUN]).proves();
+    repo.sh("chmod 755 ../tmp/git-regression-proof-*");
+    repo.rp(&["prove", RUN]).exits(3).says("set XDG_CACHE_HOME");
 }
 
 #[test]

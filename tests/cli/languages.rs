@@ -265,5 +265,5 @@ fn a_test_script_runs_by_its_interpreter_and_a_script_that_runs_others_does_not(
 #[test]
 fn a_tool_that_is_not_installed_is_named() {
     let repo = changed(BASE, &[FIX[0], ("tests/add.sh", "#!/usr/bin/env nosuchshell\n")]);
-    repo.prove(&[]).gives("inconclusive", "not-started").exits(4).says("nosuchshell: not found");
+    repo.prove(&[]).gives("inconclusive", "not-started").exits(4).says("nosuchshell: command not found");
 }

@@ -9,6 +9,7 @@
 
 mod action;
 mod borrowing;
+mod confinement;
 mod daily_use;
 mod discovery;
 mod faults;

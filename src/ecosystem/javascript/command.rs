@@ -12,7 +12,7 @@ use crate::ecosystem::{Project, Target};
 use crate::model::job::Phase;
 use crate::model::path::RepoPath;
 use crate::model::plan::{ChangedTest, Style};
-use crate::model::step::{Channel, FOLDER, Format, INHERITED, Part, RESULTS, SUPPORT, Step};
+use crate::model::step::{CACHES, Channel, FOLDER, Format, INHERITED, Part, RESULTS, SUPPORT, Step};
 use crate::model::text::regex;
 
 /// The folder whose settings govern a test, and the calls that run it there.
@@ -111,7 +111,7 @@ fn step(call: &Call, cwd: &RepoPath, targets: &[&Target], project: Project) -> S
                 .into_iter()
                 .any(|path| project.files.text(&path).is_some_and(|text| text.contains("typecheck")));
             // Node keeps vitest's own code compiled here, by its content.
-            step.hidden_variable("NODE_COMPILE_CACHE", &format!("{SUPPORT}/node"))
+            step.hidden_variable("NODE_COMPILE_CACHE", &format!("{CACHES}/node"))
                 .args(["--coverage.enabled=false"])
                 .args(checks_types.then_some("--typecheck.enabled=false"))
                 .hidden([
@@ -132,7 +132,7 @@ fn step(call: &Call, cwd: &RepoPath, targets: &[&Target], project: Project) -> S
                     "--passWithNoTests",
                     "--json",
                     &format!("--outputFile={file}"),
-                    &format!("--cacheDirectory={SUPPORT}/jest"),
+                    &format!("--cacheDirectory={CACHES}/jest"),
                 ])
                 .args(picking("--testNamePattern"))
                 .args(paths.iter().map(|path| {

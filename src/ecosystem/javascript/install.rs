@@ -24,13 +24,6 @@ const MANAGERS: [(&str, &str); 6] = [
     ("npm-shrinkwrap.json", "npm"),
 ];
 
-/// A script may call `npx`, and a package manager may fetch its own pinned version.
-const OFFLINE: [(&str, &str); 3] = [
-    ("npm_config_offline", "true"),
-    ("npm_config_manage_package_manager_versions", "false"),
-    ("COREPACK_ENABLE_NETWORK", "0"),
-];
-
 /// The package manager, and the folder with its lockfile.
 fn manager(folder: &RepoPath, files: &dyn Files) -> (&'static str, Option<RepoPath>) {
     let found = folder
@@ -105,15 +98,13 @@ pub fn steps(pinning: &[RepoPath], project: Project) -> Option<Vec<Step>> {
     };
     let step =
         Step { changes_packages_with: Some("node_modules"), ..Step::new(Phase::Install, &folder, words) };
-    let step = step
-        .hidden_variable("YARN_ENABLE_IMMUTABLE_INSTALLS", "false")
-        .hidden_variable("npm_config_update_notifier", "false");
+    let step = step.hidden_variable("YARN_ENABLE_IMMUTABLE_INSTALLS", "false");
     if project.may_download {
         return Some(vec![step]);
     }
     // Install scripts may download things.
     let offline = if is_berry {
-        step.args(["--mode=skip-build"]).hidden_variable("YARN_ENABLE_NETWORK", "0")
+        step.args(["--mode=skip-build"])
     } else {
         step.args(["--offline", "--ignore-scripts"])
     };
@@ -125,7 +116,7 @@ pub fn steps(pinning: &[RepoPath], project: Project) -> Option<Vec<Step>> {
         .into_iter()
         .filter(|(is_needed, _)| *is_needed)
         .map(|(_, words)| with_programs(Step::new(Phase::Install, &folder, words)));
-    let offline = OFFLINE.iter().fold(offline, |step, (name, value)| step.hidden_variable(name, value));
+
     Some([offline].into_iter().chain(after).collect())
 }
 
@@ -161,15 +152,11 @@ pub fn build(work: &Work, project: Project) -> Option<Build> {
         work.folders.iter().map(|folder| packages(folder, project.files)).find(|found| !found.is_empty())?;
     let run = |folder: &RepoPath, script: &str| {
         let (manager, _) = manager(folder, project.files);
-        let step = Step::new(
+        Step::new(
             Phase::Build,
             folder,
             [if project.host.has_program(manager) { manager } else { "npm" }, "run", script],
-        );
-        OFFLINE
-            .iter()
-            .filter(|_| !project.may_download)
-            .fold(step, |step, (name, value)| step.hidden_variable(name, value))
+        )
     };
     // What the test script builds first, the tests may well import.
     let before_tests = above

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use camino::Utf8Path;
 
-use super::loan::{BuildFolder, Lender, Loan, Plan};
+use super::loan::{BuildFolder, Lender, Loan, Notices, Plan};
 use super::{Dependencies, Division, Ecosystem, Project, Selection, Target, TestBlock, infer, outline};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
@@ -85,7 +85,9 @@ fn launcher(
         .variable("GRADLE_USER_HOME")
         .filter(|_| program == "gradle")
         .unwrap_or(format!("{home}/{downloads}"));
+    let has_its_jar = project.files.has(&root.join(&settings.replace(".properties", ".jar")));
     let settings = project.files.text(&root.join(settings)).unwrap_or_default();
+    let is_whole = has_its_jar || settings.contains("only-script");
     let is_downloaded =
         regex!(r"distributionUrl.*/([^/\s]+)\.zip").captures(&settings).is_some_and(|found| {
             let folders = [&found[1], found[1].trim_end_matches("-bin")]
@@ -96,7 +98,7 @@ fn launcher(
                 .iter()
                 .any(|folder| project.host.list(folder).iter().any(|hash| is_unpacked(&folder.join(hash))))
         });
-    if project.files.has(&root.join(wrapper)) && (is_downloaded || project.may_download) {
+    if project.files.has(&root.join(wrapper)) && (is_whole && is_downloaded || project.may_download) {
         vec!["sh".to_owned(), wrapper.to_owned()]
     } else {
         vec![program.to_owned()]
@@ -261,13 +263,10 @@ impl Ecosystem for Jvm {
                 .get(lender.files.paths().partition_point(|it| *it < folder.join("!")))
                 .is_some_and(|it| it.is_within(folder))
         };
-        let build = |path| {
-            Loan::Build(BuildFolder {
-                path,
-                seed: None,
-                is_worth_copying: |_| true,
-                keeps_removed_files: true,
-            })
+        let build = |path: RepoPath| {
+            // Maven may keep a class into which a changed constant was compiled.
+            let notices = if path.name() == "target" { Notices::Nothing } else { Notices::Edits };
+            Loan::Build(BuildFolder { path, seed: None, is_worth_copying: |_| true, notices })
         };
         let mut plan = Plan {
             loans: outputs.into_iter().filter(|it| !is_tracked(it)).map(build).collect(),

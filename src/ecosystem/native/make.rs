@@ -1,7 +1,7 @@
 //! Make. What a Makefile says about tests is test code: red needs it, and weakening it proves nothing.
 
 use super::jobs;
-use crate::ecosystem::{Build, Division, Work, blocks, is_generator_input};
+use crate::ecosystem::{Division, blocks};
 use crate::model::content::Files;
 use crate::model::job::Phase;
 use crate::model::path::RepoPath;
@@ -83,28 +83,4 @@ pub fn part(root: &RepoPath, files: &dyn Files) -> Option<Part> {
         test: Step::new(Phase::Test, root, ["make", &rule.name]),
         is_incremental: false,
     })
-}
-
-/// The rule that makes what tests in any language may need. A default rule may do anything, so it must look harmless.
-pub fn build(work: &Work, files: &dyn Files) -> Option<Build> {
-    let folder =
-        work.folders.iter().find_map(|folder| files.nearest_folder_with(&folder.join("a"), FILES))?;
-    let all = rules(&folder, files);
-    let is_harmless = |rule: &&Rule| {
-        let needed = all.iter().filter(|other| rule.prerequisites.contains(&other.name));
-        needed.chain([*rule]).all(|it| {
-            !regex!(r"install|docker|publish|upload|deploy|curl|wget|sudo|\btest|check|lint")
-                .is_match(&format!("{} {}", it.name, it.recipe))
-        })
-    };
-    let named = |names: &[&str]| all.iter().filter(is_harmless).find(|rule| names.contains(&&*rule.name));
-    let compiles = work.differing.iter().any(|path| {
-        super::is_a_source(path) || ["h", "hpp"].contains(&path.extension()) || is_generator_input(path)
-    });
-    let default =
-        || all.iter().find(|rule| !rule.name.starts_with('.')).filter(is_harmless).filter(|_| compiles);
-    let rule = named(&["generate", "gen", "codegen", "proto", "protos"])
-        .or_else(|| named(&["build", "all"]))
-        .or_else(default)?;
-    Some(Build { steps: vec![Step::new(Phase::Build, &folder, ["make", &rule.name])], is_needed: false })
 }

@@ -86,13 +86,24 @@ pub fn part(build: &Configured, targets: &[&Target], project: Project) -> Part {
         .captures_iter(&declared)
         .filter(|it| builds_the_tests(&it[1]))
         .map(|it| format!("-D{}={}", &it[1], if &it[2] == "false" { "true" } else { "enabled" }));
+    let wrap_mode = if project.may_download { "default" } else { "nodownload" };
     let set_up = Step::new(Phase::Build, root, ["meson", "setup", &folder])
         .args(
             switched_on
                 .filter(|option| !chosen.iter().any(|it| it.split('=').next() == option.split('=').next())),
         )
         .args(&chosen)
-        .hidden((!project.may_download).then_some("--wrap-mode=nodownload"));
+        .hidden([format!("--wrap-mode={wrap_mode}")])
+        .later({
+            // A kept build remembers its mode, and takes no other unless it is told to start again.
+            let typed_then = format!("{folder}/meson-private/cmd_line.txt");
+            move |host, cwd| {
+                let has_another = host
+                    .text(&cwd.join(&typed_then))
+                    .is_some_and(|it| !it.contains(&format!("wrap_mode = {wrap_mode}")));
+                Vec::from_iter(has_another.then(|| "--wipe".to_owned()))
+            }
+        });
     let sources: Vec<_> = targets.iter().map(|target| target.path.seen_from(root)).collect();
     let ninja = || Step::new(Phase::Build, root, ["ninja", "-C", &folder]);
     let compile = ninja().later({

@@ -6,7 +6,7 @@ mod meson;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::loan::{BuildFolder, Lender, Loan, Plan};
+use super::loan::{BuildFolder, Lender, Loan, Notices, Plan};
 use super::manifest::grouped;
 use super::{Build, Dependencies, Division, Ecosystem, Project, Target, TestBlock, Work, infer, outline};
 use crate::model::content::Files;
@@ -289,7 +289,7 @@ impl Ecosystem for Native {
                     is_needed: work.typed.is_some_and(uses_it),
                 })
             }
-            None => make::build(work, project.files),
+            None => None,
         }
     }
 
@@ -309,7 +309,7 @@ impl Ecosystem for Native {
                     path: folder,
                     seed: None,
                     is_worth_copying: |_| true,
-                    keeps_removed_files: false,
+                    notices: Notices::Everything,
                 }));
                 let fetched = users
                     .iter()

@@ -93,6 +93,13 @@ pub fn plan(lender: &Lender) -> Plan {
         ("PYTHONDONTWRITEBYTECODE", None),
         ("VIRTUAL_ENV", None),
         ("UV_PROJECT_ENVIRONMENT", None),
+        // Each of these would send an install past the copy, into the user's own Python.
+        ("PIP_PREFIX", None),
+        ("PIP_PYTHON", None),
+        ("PIP_TARGET", None),
+        ("PIP_USER", None),
+        ("UV_PYTHON", None),
+        ("UV_SYSTEM_PYTHON", None),
     ]);
 
     let named = |variable| {
@@ -232,6 +239,13 @@ fn scripts(
                 && Some(home) != host.real_path(&environment.prefix)
         })
     };
+    // Several Pythons can share one `bin`, as under Homebrew.
+    let is_for_another_python = |header: &str| {
+        let named = regex!(r#"/[^\s'"]*/python[0-9.]*"#)
+            .find(header)
+            .and_then(|it| host.real_path(it.as_str().as_ref()));
+        !environment.is_copied && named.is_some_and(|it| it != environment.interpreter)
+    };
     let mut scripts = Vec::new();
     for folder in &environment.scripts {
         for name in host.list(folder) {
@@ -239,7 +253,9 @@ fn scripts(
             let text = host.text(&path).unwrap_or_default();
             let made = match header.find(&text) {
                 // As pipx leaves them. They have their own packages.
-                Some(_) if is_in_another_environment(&path) => continue,
+                Some(old) if is_in_another_environment(&path) || is_for_another_python(old.as_str()) => {
+                    continue;
+                }
                 Some(old) if !text.contains("from __future__") => {
                     Made::Script(format!("{launcher}{}", &text[old.end()..]))
                 }

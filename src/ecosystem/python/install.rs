@@ -42,10 +42,7 @@ fn pip(phase: Phase, folder: &RepoPath, project: Project) -> Step {
             ["python3", "-m", "pip", "install", "--no-index", "--no-build-isolation"],
         ),
     };
-    Step {
-        changes_packages_with: Some("pyvenv.cfg"),
-        ..step.hidden_variable("PIP_DISABLE_PIP_VERSION_CHECK", "1")
-    }
+    Step { changes_packages_with: Some("pyvenv.cfg"), ..step }
 }
 
 pub fn steps(pinning: &[RepoPath], project: Project) -> Option<Vec<Step>> {

@@ -148,11 +148,9 @@ impl Invocation {
         let cargo = |phase, option| {
             let step = Step::new(phase, cwd, ["cargo", "test", option])
                 .variables(calls.first().into_iter().flat_map(|it| it.variables.clone()));
-            let step = step
-                .args(is_always_optimised.then_some("--release"))
+            step.args(is_always_optimised.then_some("--release"))
                 .args(&features)
-                .args(self.targets.iter().flatten());
-            if project.may_download { step } else { step.hidden_variable("CARGO_NET_OFFLINE", "true") }
+                .args(self.targets.iter().flatten())
         };
         let filters = ["--"]
             .into_iter()

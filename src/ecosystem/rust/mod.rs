@@ -9,7 +9,7 @@ mod modules;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use self::modules::Modules;
-use super::loan::{BuildFolder, Lender, Loan, Plan};
+use super::loan::{BuildFolder, Lender, Loan, Notices, Plan};
 use super::manifest::{self, add_table, added_keys, entries, keys};
 use super::{Dependencies, Division, Ecosystem, Project, Target, TestBlock};
 use crate::model::content::Files;
@@ -105,7 +105,7 @@ impl Ecosystem for Rust {
             path: target,
             seed: from,
             is_worth_copying: speeds_up_a_build,
-            keeps_removed_files: false,
+            notices: Notices::Everything,
         };
         plan.loans.push(Loan::Build(build));
         plan.loans.extend(lender.ignored_named(&["Cargo.lock"]).map(Loan::Copy));

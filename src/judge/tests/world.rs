@@ -76,15 +76,7 @@ pub fn observe(job: JobId, form: &str, plan: &Plan) -> Observation {
     results.merge_namesakes();
     results.keep_names_of(&plan.tests);
     let ending = ending.unwrap_or(Ending::Exited(i32::from(total.failed > 0)));
-    let run = Run {
-        ending,
-        results: results.into(),
-        sightings: Vec::new(),
-        excerpt: None,
-        rewrote,
-        missing,
-        duration_ms,
-    };
+    let run = Run { results: results.into(), rewrote, missing, duration_ms, ..Run::ended(ending) };
     let spec = StoredSpec {
         timeout_ms: 30_000,
         expect: plan.expect.filter(|_| !job.role.has_the_fix()),

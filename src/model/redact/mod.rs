@@ -112,13 +112,16 @@ fn names_a_secret(variable: &str) -> bool {
     let name = variable.to_ascii_uppercase();
     let last_word = name.rsplit('_').next().unwrap_or_default();
     let says_where = ["FILE", "PATH", "DIR", "SOCK", "URL", "HELPER", "TYPE"].contains(&last_word);
-    let anywhere = ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "APIKEY", "_KEY_"];
-    let at_the_end = ["KEY", "PASS", "PWD", "AUTH", "PAT", "DSN", "COOKIE"];
+    let anywhere = ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "APIKEY"];
+    let at_the_end = ["PASS", "PWD", "AUTH", "DSN", "COOKIE"];
+    let has_a_telling_word = name.split('_').any(|word| ["KEY", "PAT", "PW"].contains(&word));
     // Whoever knows a webhook's address can use it.
     name.contains("WEBHOOK")
         || !says_where
             && name != "PWD"
-            && (anywhere.iter().any(|word| name.contains(word)) || at_the_end.contains(&last_word))
+            && (anywhere.iter().any(|word| name.contains(word))
+                || at_the_end.contains(&last_word)
+                || has_a_telling_word)
 }
 
 impl Redactor {
@@ -129,9 +132,9 @@ impl Redactor {
                 redactor.home = Some(value.trim_end_matches('/').to_owned());
             } else if names_a_secret(&name) {
                 redactor.learn(&value);
-            } else if value.contains("://") && value.contains('@') {
-                let passwords = shapes::find(&value).into_iter().map(|span| &value[span]);
-                passwords.filter(|it| shapes::looks_random(it)).for_each(|it| redactor.learn(it));
+                redactor.learn_parts_of(&value);
+            } else {
+                redactor.learn_parts_of(&value);
             }
         }
         redactor
@@ -141,10 +144,31 @@ impl Redactor {
     pub fn learn_from_settings(&mut self, text: &str) {
         let settings =
             text.lines().filter_map(|line| line.trim().trim_start_matches("export ").split_once('='));
-        for (_, value) in settings.filter(|(name, _)| names_a_secret(name.trim())) {
+        for (name, value) in settings {
             let value = value.split(" #").next().unwrap_or_default().trim().trim_matches(['"', '\'']);
-            shapes::looks_random(value).then(|| self.learn(value));
+            if names_a_secret(name.trim()) && shapes::looks_random(value) {
+                self.learn(value);
+            }
+            self.learn_parts_of(value);
         }
+    }
+
+    /// Learns the secrets inside a URL or a connection string.
+    fn learn_parts_of(&mut self, value: &str) {
+        let mut parts: Vec<&str> = Vec::new();
+        if value.contains("://") && value.contains('@') {
+            parts.extend(shapes::find(value).into_iter().map(|span| &value[span]));
+        }
+        let is_secret = |key: &str| {
+            let key = key.to_ascii_uppercase();
+            names_a_secret(&key) || ["KEY", "PWD", "SIG", "SIGNATURE"].iter().any(|end| key.ends_with(end))
+        };
+        let pairs = value.split([';', '&', '?', ' ']).filter_map(|pair| pair.split_once('='));
+        parts.extend(pairs.filter(|(key, _)| is_secret(key)).map(|(_, value)| value.trim_end_matches('=')));
+        parts
+            .into_iter()
+            .filter(|it| !it.starts_with('/') && shapes::looks_random(it))
+            .for_each(|it| self.learn(it));
     }
 
     fn learn(&mut self, secret: &str) {

@@ -200,6 +200,7 @@ impl<'a> Case<'a> {
             Finding::ExitCodeDisagrees => self.exit_code_disagrees(),
             Finding::FixNotLoaded(files) => self.fix_not_loaded(files),
             Finding::TreeChanged(role) => self.tree_changed(*role),
+            Finding::WriteRefused(role) => self.write_refused(*role),
             Finding::WorktreeIncomplete => self.worktree_incomplete(),
             Finding::DependenciesDiffer => self.dependencies_differ(),
             Finding::NoFix => self.no_fix(),

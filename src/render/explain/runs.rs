@@ -219,6 +219,36 @@ impl<'a> Case<'a> {
         )
     }
 
+    pub(super) fn write_refused(&self, role: Role) -> Explanation<'a> {
+        let seen = self.evidence.runs_of(role).filter(|seen| seen.run.refused_write.is_some()).last();
+        let refused = seen.and_then(|seen| seen.run.refused_write.clone()).unwrap_or_default();
+        let tried = |path| {
+            format!(
+                "{}, a step tried to write to {}, outside the scratch copy, and was refused.",
+                place(role),
+                code(path)
+            )
+        };
+        match (&refused.path, &refused.folder) {
+            (Some(path), Some(folder)) => say(
+                tried(path),
+                "If it is meant to write there, allow that.",
+                self.again.changing(|it| it.allowed_writes.push(folder.clone())),
+            ),
+            (Some(path), None) => say(
+                tried(path),
+                format!("Have it write to the current folder, {} or {} instead.", code("$HOME"), code("$TMPDIR")),
+                &self.again,
+            ),
+            (None, _) => say(
+                format!("{}, a step was denied access to a file. It may have tried to write outside the scratch copy.", place(role)),
+                format!("If so, name the folder with {}. A command that you type is not confined.", code("--allow-write")),
+                seen.map_or(self.again.clone(), |seen| self.again.running(&seen.spec)),
+            ),
+        }
+        .quoting(seen)
+    }
+
     pub(super) fn exit_code_disagrees(&self) -> Explanation<'a> {
         let next = self.with_the_inferred_command().unwrap_or_else(|| self.again.clone());
         if self.found.red.first().is_some_and(|red| red.run.ending == Ending::Exited(0)) {

@@ -4,18 +4,17 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter};
-use std::path::PathBuf;
+
 use std::process::Output;
 use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
-use rustix::fs::{Access, access};
 
 use crate::error::{Error, Result};
 use crate::model::path::RepoPath;
 use crate::system::environment::{self, Environment};
-use crate::system::signals;
+use crate::system::{process, signals};
 
 const SETTINGS: &[&str] = &[
     "core.hooksPath=/dev/null",
@@ -42,9 +41,7 @@ const VARIABLES: &[(&str, &str)] = &[
 
 /// With a bare name and an environment of its own, each start would be a full fork, which takes a millisecond more.
 static PROGRAM: LazyLock<OsString> = LazyLock::new(|| {
-    let path = environment::variable("PATH").unwrap_or_default();
-    let is_runnable = |file: &PathBuf| file.is_file() && access(file, Access::EXEC_OK).is_ok();
-    let found = std::env::split_paths(&path).map(|folder| folder.join("git")).find(is_runnable);
+    let found = process::find_program("git".as_ref(), "".as_ref(), environment::inherited());
     found.filter(|file| file.is_absolute()).map_or("git".into(), Into::into)
 });
 

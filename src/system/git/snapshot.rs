@@ -1,8 +1,6 @@
 //! How a commit or the checkout differs from an anchor. The user's index and objects are only read.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 
 use bstr::ByteSlice;
 use camino::Utf8Path;
@@ -12,6 +10,7 @@ use super::{Repo, lfs};
 use crate::error::{Doing, Error, Result};
 use crate::model::content::{Change, Changes, Entry, Id, Mode};
 use crate::model::path::RepoPath;
+use crate::system::unix;
 
 const RAW: [&str; 5] = ["--raw", "-z", "--no-renames", "--no-abbrev", "--ignore-submodules=none"];
 
@@ -176,7 +175,7 @@ fn hash(
             kind if kind.is_symlink() => Some(Mode::Link),
             kind if !kind.is_file() => None,
             _ if !trusts_modes => indexed.or(Some(Mode::File)),
-            _ => Some(if found.permissions().mode() & 0o100 == 0 { Mode::File } else { Mode::Executable }),
+            _ => Some(if unix::files::mode(&found) & 0o100 == 0 { Mode::File } else { Mode::Executable }),
         });
         modes.push(mode);
         if on_disk.is_symlink() {
@@ -189,10 +188,10 @@ fn hash(
             #[expect(clippy::disallowed_methods, reason = "the folder is new, and holds no link")]
             on_disk
                 .read_link()
-                .and_then(|target| std::fs::write(&file, target.as_os_str().as_bytes()))
+                .and_then(|target| std::fs::write(&file, target.as_os_str().as_encoded_bytes()))
                 .doing("read the link", path)?;
             input.extend(
-                quoted(&RepoPath::from_bytes(file.as_os_str().as_bytes())).into_iter().chain([b'\n']),
+                quoted(&RepoPath::from_bytes(file.as_os_str().as_encoded_bytes())).into_iter().chain([b'\n']),
             );
         } else if mode.is_some() {
             input.extend(quoted(path).into_iter().chain([b'\n']));

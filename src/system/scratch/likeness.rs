@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 
 use bstr::ByteSlice;
 
@@ -12,7 +11,9 @@ use crate::model::content::{Id, Mode};
 use crate::model::path::RepoPath;
 use crate::model::text::regex;
 use crate::system::disk::Stamp;
+use crate::system::git::snapshot::Snapshot;
 use crate::system::git::{Git, fields, quoted};
+use crate::system::unix;
 
 /// Files that the next run removes first: they are untracked in the checkout, or are not as git wrote them.
 const NOT_FOR_LATER: &str = "not-for-later";
@@ -71,7 +72,7 @@ impl Scratch<'_> {
         }
         let rewrite = |path: &RepoPath, change: &dyn Fn(Vec<u8>) -> Vec<u8>| {
             let copy = path.under(&self.root);
-            let (old, mode) = (std::fs::read(&copy)?, copy.metadata()?.permissions().mode());
+            let (old, mode) = (std::fs::read(&copy)?, unix::files::mode(&copy.metadata()?));
             let new = change(old.clone());
             (new != old)
                 .then(|| self.files().write(&copy, new).and_then(|()| self.files().set_mode(&copy, mode)))
@@ -99,7 +100,7 @@ impl Scratch<'_> {
         for (path, mode) in self.survey.modes.iter().filter(|(path, _)| is_a_file(path)) {
             let copy = path.under(&self.root);
             // Whether a file can be run is the tree's own business.
-            if (copy.metadata()?.permissions().mode() ^ mode) & 0o100 == 0 {
+            if (unix::files::mode(&copy.metadata()?) ^ mode) & 0o100 == 0 {
                 self.files().set_mode(copy, *mode)?;
                 adjusted.push(path.clone());
             }
@@ -152,6 +153,21 @@ impl Scratch<'_> {
         let list = self.files().folder.join(NOT_FOR_LATER);
         let append = || io::Write::write_all(&mut self.files().append_to(&list)?, &listed);
         if listed.is_empty() { Ok(()) } else { append().doing("write", &list) }
+    }
+
+    /// A runner's cache holds what it compiled, so it must not outlive an untracked file that went into it.
+    pub fn clear_caches_of_lost_files(&self, change: &Snapshot) -> Result<()> {
+        let caches = self.files().folder.join(super::RUNNER_CACHES);
+        let list = caches.join("made-from");
+        let ids = change
+            .untracked
+            .iter()
+            .filter_map(|path| Some(change.changes.get(path)?.new.as_ref()?.id.as_str()));
+        let now: BTreeSet<_> = ids.collect();
+        if std::fs::read_to_string(&list).is_ok_and(|then| then.lines().any(|id| !now.contains(id))) {
+            self.files().remove(&caches).doing("remove", &caches)?;
+        }
+        self.files().write(&list, Vec::from_iter(now).join("\n")).doing("write", &list)
     }
 
     pub(super) fn forget_the_last_run(&self) -> io::Result<()> {

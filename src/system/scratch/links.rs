@@ -3,12 +3,12 @@
 use std::path::{Component, Path, PathBuf};
 
 use camino::Utf8Path;
-use rustix::fs::Access;
 
 use super::Scratch;
 use crate::ecosystem;
 use crate::model::routes::{Routes, normalised};
 use crate::system::disk;
+use crate::system::unix::files;
 
 /// These belong to the machine, though root could write to them.
 const SYSTEM_FOLDERS: &[&str] = &[
@@ -31,12 +31,10 @@ const SYSTEM_FOLDERS: &[&str] = &[
 
 /// A program finds its libraries from where it lies, so a copy of it would not run.
 fn stays_where_it_is(path: &Path) -> bool {
-    let is_a_program = path.is_file()
-        && path.parent().is_some_and(|folder| folder.ends_with("bin"))
-        && rustix::fs::access(path, Access::EXEC_OK).is_ok();
+    let is_a_program = path.parent().is_some_and(|folder| folder.ends_with("bin")) && files::can_run(path);
     is_a_program
         || SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder))
-        || path.is_file() && rustix::fs::access(path, Access::WRITE_OK).is_err()
+        || path.is_file() && !files::can_write(path)
 }
 
 impl Scratch<'_> {

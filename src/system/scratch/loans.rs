@@ -1,7 +1,7 @@
 //! Carries out the loans of a [`BorrowPlan`].
 
 use std::io;
-use std::os::unix::fs::MetadataExt;
+
 use std::path::Path;
 
 use camino::Utf8Path;
@@ -12,6 +12,7 @@ use crate::ecosystem::loan::Loan;
 use crate::error::{Doing, Result};
 use crate::model::path::RepoPath;
 use crate::system::signals;
+use crate::system::unix::files::changed_at;
 
 impl Scratch<'_> {
     /// The loans that are too large to renew for every run of a side.
@@ -109,7 +110,13 @@ impl Scratch<'_> {
 
     /// Removes each compiled file whose source was written since. Packages look after their own.
     fn drop_outdated(&self, folder: &Utf8Path, extension: &str, packages: &[&Utf8Path]) -> io::Result<()> {
-        let changed = |path: &Path| path.metadata().ok().map(|found| (found.ctime(), found.ctime_nsec()));
+        let changed = |path: &Path| {
+            // A link that now leads to another file has changed, however old that file is.
+            [path.metadata(), path.symlink_metadata()]
+                .into_iter()
+                .map(|it| it.ok().as_ref().map(changed_at))
+                .max()?
+        };
         let source_of =
             |compiled: &Path| self.root.as_std_path().join(compiled.strip_prefix(folder).unwrap_or(compiled));
         let walk = walkdir::WalkDir::new(folder).into_iter();

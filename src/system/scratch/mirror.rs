@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::Metadata;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
 use std::path::{Path, PathBuf};
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -17,6 +17,7 @@ use crate::model::routes::Routes;
 use crate::model::text::digest;
 use crate::system::disk::{self, Stamp};
 use crate::system::git::both;
+use crate::system::unix::files as unix;
 use crate::system::{console, signals};
 
 /// A link to more than this, such as a data set, is left dangling.
@@ -93,10 +94,6 @@ fn at(root: &Path, below: &Path) -> PathBuf {
     if below.as_os_str().is_empty() { root.to_owned() } else { root.join(below) }
 }
 
-fn changed(found: &Metadata) -> (i64, i64) {
-    (found.ctime(), found.ctime_nsec())
-}
-
 impl Scratch<'_> {
     /// For a small file or folder, or one that is not there yet. `from` itself may be a link, and is followed.
     pub(super) fn copy_whole(
@@ -163,9 +160,10 @@ impl Scratch<'_> {
         let receipt_file = self.files().folder.join("receipts").join(digest(to.as_str()));
         let receipt =
             std::fs::read(&receipt_file).ok().and_then(|it| serde_json::from_slice::<Receipt>(&it).ok());
-        let finished = receipt_file.metadata().ok().map(|found| changed(&found));
+        let finished = receipt_file.metadata().ok().map(|found| unix::changed_at(&found));
 
-        let is_touched = |found: &Metadata| !found.is_dir() && finished.is_none_or(|at| changed(found) >= at);
+        let is_touched =
+            |found: &Metadata| !found.is_dir() && finished.is_none_or(|at| unix::changed_at(found) >= at);
         let is_intact = |it: &Receipt| {
             it.source == state && it.entries == copy.len() && !copy.iter().any(|(_, it)| is_touched(it))
         };
@@ -240,8 +238,8 @@ impl Scratch<'_> {
         to.parent().map(|parent| self.files().create_folder(parent)).transpose()?;
         let (mut files, mut twins, mut by_inode) = (Vec::new(), Vec::new(), HashMap::new());
         for (below, found) in source {
-            let twin =
-                (found.is_file() && found.nlink() > 1).then(|| *by_inode.entry(found.ino()).or_insert(below));
+            let twin = (found.is_file() && unix::has_hard_links(found))
+                .then(|| *by_inode.entry(unix::inode(found)).or_insert(below));
             if equal.contains(below) {
                 continue;
             }
@@ -259,7 +257,7 @@ impl Scratch<'_> {
             {
                 // Launchers may name the checkout.
                 self.files().write(&copy, routes.rewrite(&script))?;
-                self.files().set_mode(copy, found.permissions().mode())?;
+                self.files().set_mode(copy, unix::mode(found))?;
             } else if let Some(twin) = twin.filter(|twin| *twin != below) {
                 twins.push((copy, at(to, twin)));
             } else if found.is_file() {

@@ -3,7 +3,9 @@
 //! A worktree of the user's own repository would share its config and its object store.
 
 mod borrow;
+mod bounds;
 mod compose;
+mod home;
 mod layers;
 mod likeness;
 mod links;
@@ -15,11 +17,12 @@ mod survey;
 mod times;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::ffi::OsStrExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
 pub use self::borrow::BorrowPlan;
+pub use self::bounds::{Bounds, allowed_folder};
+pub use self::home::Home;
 pub use self::layers::LayerKind;
 use self::layers::Layers;
 use self::mirror::Copies;
@@ -36,6 +39,9 @@ use crate::model::path::RepoPath;
 
 /// The folders above the copy, which stand in for those above the checkout.
 const FOLDERS_ABOVE: [&str; 3] = ["work", "2", "1"];
+
+/// The folder beside the copy in which runners keep what they compiled.
+pub const RUNNER_CACHES: &str = "runner-caches";
 
 /// Files with a stamp of their content, or `None` for a deleted one.
 pub type Stamps = BTreeMap<RepoPath, Option<Stamp>>;
@@ -115,7 +121,7 @@ impl<'a> Scratch<'a> {
                 && !on_disk.is_symlink()
                 && let Ok(entries) = on_disk.read_dir()
             {
-                let names = entries.flatten().map(|entry| RepoPath::from_bytes(entry.file_name().as_bytes()));
+                let names = entries.flatten().map(|entry| RepoPath::from_path(entry.file_name()));
                 pending.extend(names.map(|name| path.join(name.as_str())));
             } else {
                 found.push(path);

@@ -15,7 +15,7 @@ use crate::system::git::{Repo, lfs};
 use crate::system::sandbox::Sandbox;
 
 /// Its name changes with the slot's layout, so that an older slot is emptied.
-const FORMAT_FILE: &str = "object-format-2";
+const FORMAT_FILE: &str = "object-format-3";
 
 /// The user's settings that decide what a checked-out file looks like.
 const SHARED_SETTINGS: &[&str] = &[

@@ -132,6 +132,10 @@ impl Scratch<'_> {
     /// Drops what this run did not use, and the copies of ignored files, which may hold secrets.
     pub fn close(mut self) -> Result<()> {
         let Some(staged) = self.staged.take() else { return Ok(()) };
+        if !staged.ignored.is_empty() {
+            let caches = self.files().folder.join(super::RUNNER_CACHES);
+            self.files().remove(&caches).doing("remove", &caches)?;
+        }
         self.remove_all(
             staged
                 .ignored

@@ -1,11 +1,11 @@
 //! What the checkout has that git's trees do not: ignored files, empty folders, unusual modes and a branch.
 
 use std::collections::{BTreeSet, HashMap};
-use std::os::unix::fs::PermissionsExt;
 
 use crate::error::Result;
 use crate::model::path::RepoPath;
 use crate::system::git::{Repo, both, fields};
+use crate::system::unix;
 
 /// The modes that git itself gives files, under the usual umasks.
 const USUAL_MODES: [u32; 4] = [0o644, 0o755, 0o664, 0o775];
@@ -70,5 +70,5 @@ impl Survey {
 
 fn unusual_mode(repo: &Repo, path: RepoPath) -> Option<(RepoPath, u32)> {
     let found = path.under(&repo.top).symlink_metadata().ok().filter(std::fs::Metadata::is_file)?;
-    Some((path, found.permissions().mode() & 0o777)).filter(|(_, mode)| !USUAL_MODES.contains(mode))
+    Some((path, unix::files::mode(&found) & 0o777)).filter(|(_, mode)| !USUAL_MODES.contains(mode))
 }

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::layers::LayerKind;
 use super::likeness::Tracked;
 use super::{BorrowPlan, Scratch};
+use crate::ecosystem::loan::Notices;
 use crate::error::{Doing, Result};
 use crate::model::content::Id;
 use crate::model::path::RepoPath;
@@ -82,9 +83,10 @@ impl Scratch<'_> {
             None => self.inherit_builds(side, plan, &times)?,
         };
         let (now, ids) = (SystemTime::now(), tracked.ids_of(|path| seen.contains_key(path)));
-        let mut has_lost_a_file = false;
+        let (mut has_lost_a_file, mut has_changed) = (false, false);
         for (path, version) in &mut seen {
             has_lost_a_file |= version.is_some() && !ids.contains_key(path);
+            has_changed |= version.as_ref().map(|(id, _)| id) != ids.get(path);
             let known = version.take();
             *version =
                 ids.get(path).map(|id| known.filter(|(old, _)| old == id).unwrap_or((id.clone(), now)));
@@ -95,7 +97,12 @@ impl Scratch<'_> {
             if self.files().is_blocked(&folder) {
                 continue;
             }
-            if folder.is_symlink() || has_lost_a_file && build.keeps_removed_files {
+            let may_be_stale = match build.notices {
+                Notices::Everything => false,
+                Notices::Edits => has_lost_a_file,
+                Notices::Nothing => has_changed,
+            };
+            if folder.is_symlink() || may_be_stale {
                 self.files().remove(&folder)?;
             }
             if let Some(seed) = build.seed.as_ref().filter(|_| !folder.exists()) {

@@ -11,16 +11,16 @@ use crate::model::job::{JobId, Observation, Phase, Role};
 use crate::model::path::RepoPath;
 use crate::model::redact::Redacted;
 use crate::model::results::{Results, Trouble};
-use crate::model::run::{Ending, Missing, Run};
+use crate::model::run::{Ending, Run};
 use crate::model::spec::{ArtifactPolicy, StoredSpec};
 use crate::model::step::{Part, Step, shown};
 use crate::model::text::digest;
 use crate::runner::channel::REPORTERS;
 use crate::runner::failure::Sources;
 use crate::system::git::lfs;
-use crate::system::scratch::{BorrowPlan, LayerKind, Scratch, Staging, changed_between};
+use crate::system::scratch::{BorrowPlan, Bounds, Home, LayerKind, Scratch, Staging, changed_between};
 use crate::workflow::Context;
-use crate::workflow::execute::{self, Occasion, Place, Show};
+use crate::workflow::execute::{self, Enclosure, Place, Show, StepOptions};
 use crate::workflow::request::Request;
 
 const SETUP: &str = "setup";
@@ -45,6 +45,9 @@ pub struct Executor<'e, 'a> {
     pub scratch: &'e mut Scratch<'a>,
     pub request: &'e Request,
     pub borrowed: &'e BorrowPlan,
+    pub home: &'e Home,
+    pub bounds: Option<&'e Bounds>,
+    pub links_home: bool,
     pub sources: Sources<'e>,
     pub changed: Vec<&'e RepoPath>,
     pub since: Instant,
@@ -105,7 +108,7 @@ impl Executor<'_, '_> {
         )?;
         lfs::require_content(self.context.repo, &self.scratch.root, self.changed.iter().copied())?;
         let is_a_side = matches!(role, Role::Red | Role::Green);
-        let occasion = Occasion {
+        let options = StepOptions {
             label,
             show,
             log: (is_a_side && self.context.keeps_logs).then_some(if role == Role::Red {
@@ -128,7 +131,7 @@ impl Executor<'_, '_> {
         let ran = if job.parts.iter().all(|part| part.test.cwd.under(&self.scratch.root).is_dir())
             || is_a_side && request.command.is_some()
         {
-            self.run_steps(job, (&shared, &own), occasion, &mut setup_changes)?
+            self.run_steps(job, (&shared, &own), options, &mut setup_changes)?
         } else {
             Ok(nothing(Ending::Exited(1), Some(Trouble::DidNotLoad)))
         };
@@ -153,25 +156,25 @@ impl Executor<'_, '_> {
         &mut self,
         job: &Job,
         (shared, own): (&[Preparation], &[Preparation]),
-        occasion: Occasion,
+        options: StepOptions,
         setup_changes: &mut Vec<RepoPath>,
     ) -> Result<Result<Run, Stop>> {
         for preparation in shared {
-            if let Some(stop) = self.prepare(preparation, occasion)? {
+            if let Some(stop) = self.prepare(preparation, options)? {
                 return Ok(Err(stop));
             }
         }
         let cwd = shown(job.parts.iter().map(|part| &part.test)).1;
-        if let Some(stop) = self.set_up(&cwd, occasion, setup_changes)? {
+        if let Some(stop) = self.set_up(&cwd, options, setup_changes)? {
             return Ok(Err(stop));
         }
         let (mut runs, mut stops) = (Vec::new(), Vec::new());
         for (part, preparation) in job.parts.iter().zip(own) {
-            match self.prepare(preparation, occasion)? {
+            match self.prepare(preparation, options)? {
                 Some(stop) => stops.push(stop),
                 None => runs.push((
                     part.test.line(),
-                    self.execute(&part.test, Occasion { timeout_ms: job.timeout_ms, ..occasion })?,
+                    self.execute(&part.test, StepOptions { timeout_ms: job.timeout_ms, ..options })?,
                 )),
             }
             if crate::system::signals::received().is_some() {
@@ -196,16 +199,23 @@ impl Executor<'_, '_> {
             .unwrap_or_else(|| nothing(Ending::Exited(0), Some(Trouble::NoTests)))))
     }
 
-    fn execute(&self, step: &Step, occasion: Occasion) -> Result<Run> {
-        let (root, files) = (&self.scratch.root, Some(self.scratch.files()));
+    fn execute(&self, step: &Step, options: StepOptions) -> Result<Run> {
+        let (home, bounds, links_home) = (self.home, self.bounds, self.links_home);
+        let enclosure = Enclosure {
+            files: self.scratch.files(),
+            home,
+            links_home,
+            bounds,
+            may_download: self.request.may_download,
+        };
         let place = Place {
             context: self.context,
-            root,
+            root: &self.scratch.root,
             environment: &self.borrowed.environment,
-            files,
+            scratch: Some(enclosure),
             since: self.since,
         };
-        let (mut run, end) = place.execute(step, occasion)?;
+        let (mut run, end) = place.execute(step, options)?;
         execute::complete(&mut run, &end, &self.sources, self.context.config.output_capture);
         Ok(run)
     }
@@ -214,11 +224,11 @@ impl Executor<'_, '_> {
     fn run_until_one_fails<'s>(
         &self,
         steps: impl IntoIterator<Item = &'s Step>,
-        occasion: Occasion,
+        options: StepOptions,
     ) -> Result<Option<Stop>> {
         for step in steps {
-            let label = format!("{}, {}", occasion.label, crate::model::text::name_of(step.phase));
-            let run = self.execute(step, Occasion { label: &label, demands_files: false, ..occasion })?;
+            let label = format!("{}, {}", options.label, crate::model::text::name_of(step.phase));
+            let run = self.execute(step, StepOptions { label: &label, demands_files: false, ..options })?;
             if run.ending != Ending::Exited(0) {
                 return Ok(Some((step.phase, self.context.redactor.redact(&step.line()), run)));
             }
@@ -226,11 +236,11 @@ impl Executor<'_, '_> {
         Ok(None)
     }
 
-    fn prepare(&mut self, preparation: &Preparation, occasion: Occasion) -> Result<Option<Stop>> {
+    fn prepare(&mut self, preparation: &Preparation, options: StepOptions) -> Result<Option<Stop>> {
         if preparation.steps.is_empty() || self.scratch.has_layer(&preparation.key) {
             return Ok(None);
         }
-        if let Some(stop) = self.run_until_one_fails(preparation.steps.iter().copied(), occasion)? {
+        if let Some(stop) = self.run_until_one_fails(preparation.steps.iter().copied(), options)? {
             self.scratch.distrust();
             return Ok(Some(stop));
         }
@@ -250,7 +260,7 @@ impl Executor<'_, '_> {
     fn set_up(
         &mut self,
         cwd: &RepoPath,
-        occasion: Occasion,
+        options: StepOptions,
         changes: &mut Vec<RepoPath>,
     ) -> Result<Option<Stop>> {
         let request = self.request;
@@ -264,8 +274,8 @@ impl Executor<'_, '_> {
             }
         };
         let before = protected()?;
-        let steps: Vec<_> = request.setup.iter().map(|line| Step::shell(Phase::Setup, line, cwd)).collect();
-        if let Some(stop) = self.run_until_one_fails(&steps, occasion)? {
+        let steps: Vec<_> = request.setup.iter().map(|line| Step::typed(Phase::Setup, line, cwd)).collect();
+        if let Some(stop) = self.run_until_one_fails(&steps, options)? {
             return Ok(Some(stop));
         }
         let changed = changed_between(&before, &protected()?);
@@ -283,15 +293,7 @@ impl Executor<'_, '_> {
 /// A run in which no test ran.
 fn nothing(ending: Ending, trouble: Option<Trouble>) -> Run {
     let results = Results { trouble, own: Some(Vec::new()), names_passes: true, ..Results::default() }.into();
-    Run {
-        ending,
-        results,
-        sightings: Vec::new(),
-        excerpt: None,
-        rewrote: Vec::new(),
-        missing: Missing::default(),
-        duration_ms: 0,
-    }
+    Run { results, ..Run::ended(ending) }
 }
 
 /// Puts the tool's reporters where runners can load them.

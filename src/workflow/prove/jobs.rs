@@ -16,12 +16,12 @@ use crate::model::evidence::Remarks;
 use crate::model::job::{Attempt, JobId, Role};
 use crate::model::path::RepoPath;
 use crate::model::plan::{CommandKind, Packages, Plan, Scope, Style};
-use crate::model::step::{Part, Step, shown};
+use crate::model::step::{Part, shown};
 use crate::split::divide;
 use crate::system::disk::CheckoutFiles;
 use crate::system::git::objects::Objects;
 use crate::system::git::snapshot;
-use crate::system::scratch::{BorrowPlan, Scratch};
+use crate::system::scratch::{BorrowPlan, Bounds, Home, Scratch};
 use crate::workflow::Context;
 
 const DEFAULT_HUNKS_BUDGET_MS: u64 = 120_000;
@@ -33,6 +33,8 @@ pub struct Jobs<'s> {
     pub remarks: Remarks,
     pub trees: Trees,
     pub borrowed: BorrowPlan,
+    pub home: Home,
+    pub bounds: Bounds,
     /// The command for the base's version of the changed tests. It comes after the study's.
     old_tests: Option<Command>,
     build: Option<Build>,
@@ -99,7 +101,13 @@ impl<'s> Jobs<'s> {
         plan.build = build.as_ref().map(|build| shown(build.steps.iter()).0);
         plan.first.builds = build.as_ref().is_some_and(|build| build.is_needed);
         let (needs, old_tests) = (HashMap::new(), None);
+        let has_file = |name: &str| study.diff.new.paths().iter().any(|path| path.name() == name);
+        let home = Home::plan(scratch.files(), &has_file, &request.allowed_writes);
+        let bounds =
+            Bounds::new(context.repo, scratch.files().folder.as_ref(), &home, &request.allowed_writes);
         let mut jobs = Self {
+            home,
+            bounds,
             context,
             study,
             plan,
@@ -237,22 +245,13 @@ impl<'s> Jobs<'s> {
         if borrows {
             self.look_at_ignored_files(scratch)?;
         }
-        // Package managers fetch a dependency from git even when they are told to stay offline.
-        let may_download = self.study.revisions.request.may_download;
-        let offline =
-            |step: Step| if may_download { step } else { step.hidden_variable("GIT_ALLOW_PROTOCOL", "file") };
+
         Ok(Job {
             id,
             tree,
-            install: needs.steps.into_iter().flatten().map(offline).collect(),
+            install: needs.steps.into_iter().flatten().collect(),
             install_key: needs.key,
-            build: self
-                .build
-                .iter()
-                .filter(|_| builds)
-                .flat_map(|build| build.steps.clone())
-                .map(offline)
-                .collect(),
+            build: self.build.iter().filter(|_| builds).flat_map(|build| build.steps.clone()).collect(),
             parts: self.parts(id),
             ignored: if borrows { self.plan.borrowable.clone() } else { Vec::new() },
             may_rewrite_lockfiles: !id.role.has_the_fix() && self.trees.may_rewrite_lockfiles,

@@ -11,6 +11,7 @@ mod revisions;
 mod study;
 mod trees;
 
+use std::cell::OnceCell;
 use std::time::Instant;
 
 pub use self::dry_run::dry_run;
@@ -28,7 +29,7 @@ use crate::error::{Doing, Result};
 use crate::judge::{self, Finding, Now, Reason, Verdict, hints, outcome_of, repeats};
 use crate::model::content::{Content, Files, Id};
 use crate::model::evidence::{Binding, Evidence, GateRecord, Report, Review, RunArtifacts, Subject};
-use crate::model::job::{JobId, Observation, Role};
+use crate::model::job::{Attempt, JobId, Observation, Role};
 use crate::model::path::RepoPath;
 use crate::model::plan::Plan;
 use crate::model::run::Outcome;
@@ -41,7 +42,7 @@ use crate::system::cache::Cache;
 use crate::system::git::both;
 use crate::system::git::snapshot::Snapshot;
 use crate::system::scratch::Scratch;
-use crate::system::{environment, signals};
+use crate::system::{environment, process, signals};
 
 /// The scratch copy, for as many changes as there are to prove.
 pub struct Prover<'a> {
@@ -50,6 +51,8 @@ pub struct Prover<'a> {
     scratch: Scratch<'a>,
     show: Show,
     since: Instant,
+    /// Whether the system can confine a step. It is found out when the first one needs it.
+    can_confine: OnceCell<bool>,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -168,7 +171,11 @@ fn label(job: JobId, plan: &Plan, number: usize) -> String {
             .unwrap_or_default(),
         Role::OldTests => "with the fix and the base's tests".to_owned(),
     };
-    let ignored = if job.attempt.borrows { ", with ignored files" } else { "" };
+    let ignored = match job.attempt {
+        Attempt { links_home: true, .. } => ", with ignored files and your home folder",
+        Attempt { borrows: true, .. } => ", with ignored files",
+        _ => "",
+    };
     if number == 1 { format!("{what}{ignored}") } else { format!("{what}{ignored}, run {number}") }
 }
 
@@ -176,7 +183,7 @@ impl<'a> Prover<'a> {
     pub fn open(context: &'a Context<'a>, cache: &'a Cache, show: Show) -> Result<Self> {
         let (since, scratch) = (Instant::now(), Scratch::open(context.repo, cache)?);
         executor::write_reporters(&scratch)?;
-        Ok(Self { context, cache, scratch, show, since })
+        Ok(Self { context, cache, scratch, show, since, can_confine: OnceCell::new() })
     }
 
     pub fn close(self) -> Result<()> {
@@ -200,7 +207,9 @@ impl<'a> Prover<'a> {
     ) -> Result<T> {
         let (context, ignored) = (self.context, self.scratch.survey.ignored.clone());
         self.scratch.remove_next_time(change.untracked.iter())?;
+        self.scratch.clear_caches_of_lost_files(change)?;
         study::study(context, revisions, change, (&ignored, true), |study| {
+            context.learn_secrets(study.diff.new.paths(), &ignored);
             let mut jobs = Jobs::new(context, &self.scratch, study)?;
             // Untracked files that tests read and rewrite are no part of the change, but are needed.
             let inputs = artifacts.iter().filter(|(path, it)| {
@@ -227,8 +236,15 @@ impl<'a> Prover<'a> {
             redactor: &context.redactor,
         };
         let (request, changed) = (&study.revisions.request, study.diff.changes.keys().collect());
+        let steps = job.install.iter().chain(&job.build).chain(job.parts.iter().map(|part| &part.test));
+        let needs_bounds = steps.into_iter().any(|step| !step.is_the_users);
+        let slot = self.scratch.files().folder.as_std_path();
+        let is_confined = needs_bounds && *self.can_confine.get_or_init(|| process::can_confine(slot));
         Executor {
             context,
+            home: &jobs.home,
+            bounds: is_confined.then_some(&jobs.bounds),
+            links_home: job.id.attempt.links_home,
             scratch: &mut self.scratch,
             request,
             borrowed: &jobs.borrowed,
@@ -304,6 +320,7 @@ impl<'a> Prover<'a> {
                 both(ask_git, || hints::gather(study.diff, &study.halves.split, &context.redactor));
             (jobs.remarks.tree, jobs.remarks.stacked_on) = answers?;
             let runs = prover.run_all(&mut jobs)?;
+            jobs.remarks.was_unconfined = prover.can_confine.get() == Some(&false);
             let content = Content { anchor: revisions.merge_base.clone(), changes: change.changes.clone() };
             let review = Review {
                 base: revisions.base.clone(),
@@ -359,7 +376,7 @@ impl<'a> Prover<'a> {
         if !green_passed {
             self.scratch.install_anew_next_time();
         }
-        let habits = (attempt.builds, attempt.borrows);
+        let habits = (attempt.builds, attempt.borrows && !report.evidence.plan.borrowable.is_empty());
         let noted = if green_passed && habits != (false, false) {
             self.scratch.files().write(&file, serde_json::json!(habits).to_string())
         } else {

@@ -19,7 +19,7 @@ impl Strays {
     }
 
     /// Reaps orphans that have ended, so that a test which waits for one to vanish sees it go.
-    pub fn bury(&self, command: Pid) {
+    pub fn reap(&self, command: Pid) {
         if matches!(waitid(WaitId::All, PEEK), Ok(Some(_))) {
             self.living(command);
         }

@@ -1,0 +1,7 @@
+//! Every call that only Unix has.
+
+pub mod confinement;
+pub mod files;
+pub mod session;
+pub mod signals;
+mod strays;
