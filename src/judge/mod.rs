@@ -17,6 +17,7 @@ mod side;
 #[cfg(test)]
 mod tests;
 pub mod transitions;
+pub mod verdict;
 mod warnings;
 
 pub use self::absence::{SET_UP, new_names};

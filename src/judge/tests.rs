@@ -222,16 +222,16 @@ fn repeats_must_agree() {
 #[test]
 fn each_side_runs_as_often_as_its_time_allows() {
     for (repeat, world, expected) in [
-        (None, "red: -a | green: +a", [3, 3]),
-        (None, "red: -a SLOW | green: +a", [2, 3]),
-        (Some(1), "red: -a | green: +a", [1, 1]),
+        (None, "red: -a | green: +a +b", [3, 3]),
+        (None, "red: -a SLOW | green: +a +b", [2, 3]),
+        (Some(1), "red: -a | green: +a +b", [1, 1]),
         (None, "red: +a +b | green: +a +b", [10, 3]),
         (None, "red: +a +b SECONDS | green: +a +b", [4, 3]),
         (None, "red: +a +b SLOW | green: +a +b", [2, 3]),
         (Some(5), "red: +a +b | green: +a +b", [5, 5]),
-        (None, "red: BUILD | green: +a", [1, 1]),
+        (None, "red: BUILD | green: +a +b", [1, 1]),
         (None, "red: +a +b | green: -a +b", [3, 4]),
-        (None, "red: -a / +a | green: +a", [2, 3]),
+        (None, "red: -a / +a | green: +a +b", [2, 3]),
     ] {
         let evidence = in_world(Plan { repeat, ..plan() }, world).evidence;
         assert_eq!([Role::Red, Role::Green].map(|role| evidence.runs_of(role).count()), expected, "{world}");

@@ -121,7 +121,8 @@ fn what_green_leaves_outside_the_copy_proves_nothing() {
     let base = [("package.json", "{}"), ("calc.js", &library("!fs.existsSync(state)"))];
     let test = "const { test } = require('node:test');\ntest('it', () => require('assert')(require('./calc').run()));\n";
     assert_eq!(
-        reason(&base, &[("calc.js", &library("!fs.writeFileSync(state, '')")), ("a.test.js", test)]), "write-refused"
+        reason(&base, &[("calc.js", &library("!fs.writeFileSync(state, '')")), ("a.test.js", test)]),
+        "write-refused"
     );
 }
 
