@@ -9,6 +9,8 @@ pub mod system;
 
 pub mod render;
 
+pub mod legacy;
+
 pub mod judge;
 
 pub mod split;
@@ -19,6 +21,7 @@ pub mod ecosystem;
 pub mod runner;
 
 pub mod options;
+pub mod paths;
 
 pub mod model;
 

@@ -107,6 +107,12 @@ pub struct WorktreeOptions {
     #[arg(long, value_name = "DIR")]
     pub allow_write: Vec<String>,
 
+    /// Also run the project's whole suite, to find every test that the change breaks or drops
+    #[arg(long)]
+    pub suite: bool,
+    /// Show the tests' output on a terminal too, and not only a line for each step
+    #[arg(long, short, conflicts_with = "quiet")]
+    pub verbose: bool,
     /// Also run the base's tests on the fixed code, to show rewritten expectations
     #[arg(long)]
     pub old_tests: bool,

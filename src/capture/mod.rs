@@ -14,7 +14,7 @@ use crate::model::results::{Results, Trouble};
 use crate::model::run::{Ending, Missing, Run, Sighting};
 use crate::model::spec::Pattern;
 use crate::model::text::{head, tail};
-use crate::runner::{Readers, Reading, missing, symptoms};
+use crate::runner::{Readers, Reading, missing, signature, symptoms};
 
 /// How much of each end of the output is searched for a compiler's or shell's error.
 const END_BYTES: usize = 64 << 10;
@@ -50,12 +50,21 @@ pub struct Captured {
     /// The last part of the output.
     pub end: Redacted,
     pub missing: Missing,
+    pub signature: Option<String>,
 }
 
 impl Captured {
     pub fn into_run(self, ending: Ending, duration_ms: u64) -> Run {
-        let Self { results, sightings, excerpt, missing, .. } = self;
-        Run { results: results.into(), sightings, excerpt, missing, duration_ms, ..Run::ended(ending) }
+        let Self { results, sightings, excerpt, missing, signature, .. } = self;
+        Run {
+            results: results.into(),
+            sightings,
+            excerpt,
+            missing,
+            signature,
+            duration_ms,
+            ..Run::ended(ending)
+        }
     }
 }
 
@@ -117,6 +126,7 @@ impl<'a> Capture<'a> {
         };
         let is_quiet_pass = ending == Ending::Exited(0) && reading.results.total().failed == 0;
         Captured {
+            signature: (!is_quiet_pass).then(|| signature::of(tail(&end, 2000))),
             missing: if is_quiet_pass {
                 Missing::default()
             } else {

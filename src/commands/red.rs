@@ -8,7 +8,8 @@ use crate::workflow::{Context, record};
 
 /// Run the test before the fix, expecting it to fail, and record that
 ///
-/// Runs COMMAND in the checkout and discards any earlier green. Exits 0 if a test really failed.
+/// Runs COMMAND in the checkout and discards any earlier green. With no COMMAND, it takes the one
+/// that prove would start with. Exits 0 if a test really failed.
 /// A compile error, a missing module or a filter that matches nothing is no failing test, whatever
 /// the patterns say. If one of those is the bug, declare it with --expect.
 #[derive(Debug, clap::Args)]

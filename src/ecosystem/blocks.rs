@@ -3,8 +3,8 @@
 use regex::Regex;
 
 use super::Division;
+use crate::model::lines::changed_ranges;
 use crate::model::text::digest;
-use crate::split::hunks::changed_ranges;
 
 /// Each test block and each other line, with whether it is a block.
 fn pieces<'t>(test_block: &Regex, text: &'t str) -> (Vec<&'t str>, Vec<bool>) {

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::infer::{self, selectors};
 use super::loan::{Lender, Loan, Plan};
 use super::manifest::grouped;
 use super::syntax::{children, field, lines, parse, text};
+use super::targets::{self, selectors};
 use super::{Build, Dependencies, Division, Ecosystem, Project, Target, TestBlock, Work, tasks};
 use crate::model::content::Files;
 use crate::model::job::Phase;
@@ -13,6 +13,8 @@ use crate::model::path::RepoPath;
 use crate::model::plan::Style;
 use crate::model::step::{Channel, Format, Part, Step};
 use crate::model::text::{digest, regex};
+
+use crate::paths::{is_in_a_test_folder, test_by_name};
 
 pub struct Go;
 
@@ -46,10 +48,7 @@ fn build_tags(source: &str) -> Vec<String> {
     tags.filter(|tag| !tag.starts_with('!') && !built_in.is_match(tag)).map(str::to_owned).collect()
 }
 
-fn runs_tests(words: &[String]) -> bool {
-    words.windows(2).any(|pair| pair[0].ends_with("go") && pair[1] == "test")
-        && !words.iter().any(|it| it.contains("bench"))
-}
+const TEST_CALLS: &[&str] = &["go test", "gotestsum"];
 
 fn module_of(path: &RepoPath, files: &dyn Files) -> RepoPath {
     files.nearest_folder_with(path, &["go.mod"]).unwrap_or_default()
@@ -64,18 +63,20 @@ fn call_for_test_data(path: &RepoPath, files: &dyn Files) -> Option<tasks::Call>
     let module = module_of(path, files);
     let folder = format!("./{}", path.parent().seen_from(&module));
     let names_it = |words: &[String]| words.iter().any(|word| word.trim_end_matches(['.', '/']) == folder);
-    tasks::calls(&module, files, |words| runs_tests(words) && names_it(words)).into_iter().next()
+    tasks::calls(&module, files, TEST_CALLS).into_iter().find(|call| names_it(&call.words))
 }
 
 fn part(cwd: &RepoPath, targets: &[&Target], project: Project) -> Part {
     let (first, is_apart) = (&targets[0].path, is_test_data(&targets[0].path));
     let call = match project.style {
         _ if is_apart => call_for_test_data(first, project.files),
-        Style::Project => tasks::calls(cwd, project.files, runs_tests).into_iter().next(),
+        Style::Project | Style::Checked => tasks::calls(cwd, project.files, TEST_CALLS).into_iter().next(),
         _ => None,
     }
     .unwrap_or_default();
-    let options = call.options(&["-race"], if is_apart { &["-modfile"] } else { &[] });
+    // The race detector makes every build slow, so it waits until the tests have passed without it.
+    let mut options = call.options(&[], if is_apart { &["-modfile"] } else { &[] });
+    options.extend((project.style == Style::Checked).then(|| "-race".to_owned()));
     let sources = targets.iter().filter_map(|target| project.files.text(&target.path));
     let mut tags: BTreeSet<_> = sources.flat_map(|source| build_tags(&source)).collect();
     let listed = call.options(&[], &["-tags"]).join(",");
@@ -83,7 +84,14 @@ fn part(cwd: &RepoPath, targets: &[&Target], project: Project) -> Part {
         listed.split([',', ' ', '=']).filter(|tag| !tag.is_empty() && *tag != "-tags").map(str::to_owned),
     );
     let tags = (!tags.is_empty()).then(|| format!("-tags={}", Vec::from_iter(tags).join(",")));
-    let folders = targets.iter().map(|target| target.path.parent().seen_from(cwd));
+    let folder = |target: &&Target| {
+        if targets::is_suite(targets) && !is_apart {
+            "./...".to_owned()
+        } else {
+            target.path.parent().seen_from(cwd)
+        }
+    };
+    let folders = targets.iter().map(folder);
     let packages: BTreeSet<_> =
         folders.map(|folder| if folder.starts_with('.') { folder } else { format!("./{folder}") }).collect();
     let go = |phase, words: &[&str]| {
@@ -93,7 +101,7 @@ fn part(cwd: &RepoPath, targets: &[&Target], project: Project) -> Part {
     };
     let picked = selectors(targets).map(|names| ["-run".to_owned(), format!("^({})$", names.join("|"))]);
     let test = go(Phase::Test, &["go", "test", "-count=1"])
-        .hidden(["-json"])
+        .hidden(["-json", "-vet=off"])
         .args(picked.into_iter().flatten())
         .args(&packages);
     // This compiles each package into Go's cache. An error is left for the test to report, so other packages still run.
@@ -103,6 +111,26 @@ fn part(cwd: &RepoPath, targets: &[&Target], project: Project) -> Part {
 }
 
 impl Ecosystem for Go {
+    fn extensions(&self) -> &'static [&'static str] {
+        &["go"]
+    }
+
+    fn own_rule(&self, paths: &[&RepoPath], _files: &dyn Files) -> Vec<(RepoPath, bool)> {
+        let side = |path: &&RepoPath| {
+            let is_a_test = path.name().ends_with("_test.go");
+            let is_only_named_so = path.extension() == "go"
+                && test_by_name(path).is_some()
+                && !is_in_a_test_folder(path)
+                && !path.name().contains("help");
+            (is_a_test || is_only_named_so).then(|| ((*path).clone(), is_a_test))
+        };
+        paths.iter().filter_map(side).collect()
+    }
+
+    fn has_checked_style(&self, targets: &[Target], project: Project) -> bool {
+        let calls = tasks::calls(&module_of(&targets[0].path, project.files), project.files, TEST_CALLS);
+        calls.iter().any(|call| !call.options(&["-race"], &[]).is_empty())
+    }
     fn is_manifest(&self, name: &str) -> bool {
         name == "go.mod"
     }
@@ -187,7 +215,7 @@ impl Ecosystem for Go {
                 is_test_data(&target.path).then(|| target.path.parent()),
             ))
         };
-        infer::grouped(targets, module)
+        targets::grouped(targets, module)
             .into_iter()
             .map(|((cwd, _), targets)| part(&cwd, &targets, project))
             .collect()

@@ -15,6 +15,19 @@ pub fn toml(text: &str) -> Option<Value> {
     toml::from_str(text.trim_start_matches('\u{feff}')).ok()
 }
 
+/// The value of `key` in the first of `sections` that has it, without comment lines.
+pub fn ini_value(text: &str, sections: &[&str], key: &str) -> Option<String> {
+    let options = ini::ParseOption {
+        enabled_quote: false,
+        enabled_escape: false,
+        enabled_indented_mutiline_value: true,
+        ..Default::default()
+    };
+    let text: Vec<_> = text.lines().filter(|line| !line.trim_start().starts_with(['#', ';'])).collect();
+    let file = ini::Ini::load_from_str_opt(&text.join("\n"), options).ok()?;
+    sections.iter().find_map(|section| file.get_from(Some(*section), key)).map(str::to_owned)
+}
+
 pub fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
 }

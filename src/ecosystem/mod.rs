@@ -3,11 +3,12 @@
 //! Ecosystems only read. They answer with data, which `system` and `workflow` act on.
 
 mod blocks;
+pub mod changed_tests;
 mod go;
 pub mod home;
-pub mod infer;
 mod javascript;
 mod jvm;
+pub mod ladder;
 pub mod loan;
 mod manifest;
 mod native;
@@ -22,13 +23,16 @@ mod ruby;
 mod rust;
 mod shell;
 pub mod syntax;
+mod targets;
 mod tasks;
+pub mod test_file;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8Path;
 
 use self::loan::{Lender, Plan};
+pub use self::targets::{Selection, Target};
 use crate::model::content::Files;
 use crate::model::host::Host;
 use crate::model::path::RepoPath;
@@ -87,25 +91,6 @@ impl TestBlock {
     }
 }
 
-/// Which of a file's tests to run.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Selection {
-    All,
-    /// Those that the selectors pick.
-    Tests,
-    /// Those that are named after one of these data files.
-    Cases(Vec<String>),
-}
-
-/// A test file to run.
-#[derive(Debug, Clone)]
-pub struct Target {
-    pub path: RepoPath,
-    /// The selectors of its changed tests.
-    pub selectors: Vec<String>,
-    pub selection: Selection,
-}
-
 /// The project that steps are inferred for.
 #[derive(Clone, Copy)]
 pub struct Project<'a> {
@@ -144,6 +129,8 @@ pub struct Build {
 }
 
 pub trait Ecosystem {
+    /// Those of its source files.
+    fn extensions(&self) -> &'static [&'static str];
     fn is_manifest(&self, _name: &str) -> bool {
         false
     }
@@ -182,9 +169,24 @@ pub trait Ecosystem {
         false
     }
 
-    /// Those of `paths` that hold only tests, though their names do not say so.
-    fn test_modules(&self, _paths: &[&RepoPath], _files: &dyn Files) -> Vec<RepoPath> {
+    /// Those of `paths` whose side the language's own rule gives, each with whether it is a test.
+    fn own_rule(&self, _paths: &[&RepoPath], _files: &dyn Files) -> Vec<(RepoPath, bool)> {
         Vec::new()
+    }
+
+    /// Where the tests begin in a source file that has its own.
+    fn start_of_inline_tests(&self, _source: &str) -> Option<usize> {
+        None
+    }
+
+    /// Whether two versions of a task file give their commands other variables. That could be tests or fix.
+    fn sets_other_variables(&self, _path: &RepoPath, _old: &str, _new: &str) -> bool {
+        false
+    }
+
+    /// `source` without its imports of these names and modules. `None` where tests cannot load without them.
+    fn without_imports(&self, _path: &RepoPath, _source: &str, _names: &[String]) -> Option<String> {
+        None
     }
 
     /// Whether [`Self::divide`] is worth calling.
@@ -221,6 +223,21 @@ pub trait Ecosystem {
         Vec::new()
     }
 
+    /// Has the runner name the tests of `targets`, and run none. [`Self::commands`] then takes [`Selection::Listed`].
+    fn listing(&self, _targets: &[Target], _project: Project) -> Vec<Part> {
+        Vec::new()
+    }
+
+    /// Whether [`Self::commands`] knows [`Style::Checked`] for these.
+    fn has_checked_style(&self, _targets: &[Target], _project: Project) -> bool {
+        false
+    }
+
+    /// The project's own test task, for the package that `near` is in.
+    fn task(&self, _near: &RepoPath, _project: Project) -> Option<Part> {
+        None
+    }
+
     /// Runs the project's type checker on those of `tests` that are this ecosystem's.
     fn type_check(&self, _tests: &[ChangedTest], _project: Project) -> Option<Part> {
         None
@@ -231,7 +248,7 @@ pub trait Ecosystem {
     }
 
     /// Whether a node that is no comment only documents, as a docstring does.
-    fn is_documentation(&self, _node: tree_sitter::Node) -> bool {
+    fn is_documentation(&self, _node: tree_sitter::Node, _source: &str) -> bool {
         false
     }
 
@@ -269,7 +286,7 @@ pub trait Ecosystem {
         None
     }
 
-    /// Whether [`Self::build`] may serve tests in any language, as a configured CMake project's may.
+    /// Whether [`Self::build`] and [`Self::task`] may serve tests in any language, as a configured CMake project's may.
     fn builds_for_any_language(&self) -> bool {
         false
     }
@@ -288,6 +305,15 @@ pub trait Ecosystem {
     fn borrow(&self, _lender: &Lender) -> Plan {
         Plan::default()
     }
+}
+
+/// An inferred `line` for a run in the checkout, where the project's environment may not be active.
+pub fn for_the_checkout(line: &str, cwd: &RepoPath, project: Project) -> String {
+    let interpreters = cwd.ancestors().map(|folder| folder.join(".venv/bin/python3"));
+    let own = interpreters
+        .into_iter()
+        .find(|path| project.is_installed(path) && project.host.variable("VIRTUAL_ENV").is_none());
+    own.map_or(line.to_owned(), |own| line.replacen("python3 ", &format!("{} ", own.seen_from(cwd)), 1))
 }
 
 pub fn owner_of_manifest(path: &RepoPath) -> Option<&'static dyn Ecosystem> {
@@ -323,7 +349,7 @@ pub fn is_generator_input(path: &RepoPath) -> bool {
     ];
     extensions.contains(&path.extension())
         || ["schema", "openapi", "swagger", "grammar"].iter().any(|word| path.stem().contains(word))
-            && !crate::split::classify::has_source_extension(path)
+            && !crate::paths::has_source_extension(path)
 }
 
 pub fn is_compiled(path: &RepoPath) -> bool {

@@ -2,7 +2,7 @@
 
 use super::loan::{Lender, Plan};
 use super::manifest::grouped;
-use super::{Dependencies, Division, Ecosystem, Project, Target, TestBlock, blocks, infer};
+use super::{Dependencies, Division, Ecosystem, Project, Target, TestBlock, blocks, targets};
 use crate::model::content::Files;
 use crate::model::job::Phase;
 use crate::model::path::RepoPath;
@@ -12,6 +12,9 @@ use crate::model::text::regex;
 pub struct Perl;
 
 impl Ecosystem for Perl {
+    fn extensions(&self) -> &'static [&'static str] {
+        &["pm", "pl", "t"]
+    }
     fn is_manifest(&self, name: &str) -> bool {
         name == "cpanfile"
     }
@@ -87,11 +90,12 @@ impl Ecosystem for Perl {
                 .args(
                     ["t/lib", "local/lib/perl5"].into_iter().filter(has).map(|folder| format!("-I{folder}")),
                 )
-                .args(infer::typed_paths(&targets, &cwd))
+                .args(targets::typed_paths(&targets, &cwd))
+                .args(targets::is_suite(&targets).then_some("--recurse"))
                 .reporting(Channel::Console);
             Part { builds: builds.into_iter().filter(|_| is_compiled).collect(), test, is_incremental: false }
         };
-        infer::grouped(targets, home).into_iter().map(part).collect()
+        targets::grouped(targets, home).into_iter().map(part).collect()
     }
 
     fn borrow(&self, lender: &Lender) -> Plan {

@@ -2,13 +2,13 @@
 
 use super::loan::{Lender, Plan};
 use super::manifest::{self, keys};
-use super::{Dependencies, Division, Ecosystem, Pins, Project, Target, TestBlock, infer, outline};
+use super::{Dependencies, Division, Ecosystem, Pins, Project, Target, TestBlock, outline, targets};
 use crate::model::content::Files;
 use crate::model::job::Phase;
 use crate::model::path::RepoPath;
 use crate::model::step::{Channel, Format, Part, RESULTS, Step};
 use crate::model::text::regex;
-use crate::split::classify::is_sample;
+use crate::paths::is_sample;
 
 const MANIFEST: &str = "composer.json";
 const LOCKFILE: &str = "composer.lock";
@@ -27,19 +27,73 @@ fn step(target: &Target, project: Project) -> Step {
     let will_be_installed = project.may_download && manifest.contains(&format!("/{name}\""));
     let program =
         if will_be_installed || project.is_installed(&cwd.join(&installed)) { &installed } else { name };
-    let methods = infer::selectors(&[target]).map(|names| format!(r"/::(?:{})\b/", names.join("|")));
-    let cases = infer::cases(&[target]).map(|names| {
+    // The listing and the filter write a data set's name in different ways.
+    let loosely = |name: &String| {
+        crate::model::text::words(name.rsplit("::").next().unwrap_or(name))
+            .collect::<Vec<_>>()
+            .join(r"\b.*\b")
+    };
+    let listed =
+        targets::listed(&[target]).map(|names| names.iter().map(loosely).collect::<Vec<_>>().join("|"));
+    let methods = targets::selectors(&[target])
+        .map(|names| names.join("|"))
+        .or(listed)
+        .map(|names| format!(r"/::(?:{names})\b/"));
+    let cases = targets::cases(&[target]).map(|names| {
         format!("/{}/", names.iter().map(|it| outline::escaped(it)).collect::<Vec<_>>().join("|"))
     });
     let file = format!("{RESULTS}/phpunit.xml");
     Step::new(Phase::Test, &cwd, [program, "--no-coverage"])
         .hidden(["--log-junit", &file])
         .args(methods.or(cases).into_iter().flat_map(|filter| ["--filter".to_owned(), filter]))
-        .args([target.path.seen_from(&cwd)])
+        .args(targets::typed_paths(&[target], &cwd))
         .reporting(Channel::Files(Format::Junit, file))
 }
 
 impl Ecosystem for Php {
+    fn extensions(&self) -> &'static [&'static str] {
+        &["php"]
+    }
+
+    fn grammar(&self, path: &RepoPath) -> Option<tree_sitter::Language> {
+        (path.extension() == "php").then(|| tree_sitter_php::LANGUAGE_PHP.into())
+    }
+
+    fn listing(&self, targets: &[Target], project: Project) -> Vec<Part> {
+        let list = Channel::Stream(Format::List { before: " - ", after: "" });
+        targets
+            .iter()
+            .map(|target| step(target, project).args(["--list-tests"]).reporting(list.clone()).into())
+            .collect()
+    }
+
+    fn task(&self, near: &RepoPath, project: Project) -> Option<Part> {
+        let folder = project.files.nearest_folder_with(near, &[MANIFEST])?;
+        let script =
+            manifest::json(&project.files.text(&folder.join(MANIFEST))?)?["scripts"].get("test")?.clone();
+        let commands: Vec<_> = manifest::strings(&script).collect();
+        let kept: Vec<_> = commands.iter().filter(|command| !super::tasks::lints(command)).collect();
+        let step = if kept.len() == commands.len() {
+            Step::new(Phase::Test, &folder, ["composer", "test"])
+        } else {
+            let typed = |command: &&&str| {
+                command.replacen("@php ", "php ", 1).replacen(
+                    '@',
+                    "composer ",
+                    usize::from(command.starts_with('@')),
+                )
+            };
+            Step::shell(
+                Phase::Test,
+                &format!(
+                    "PATH=vendor/bin:$PATH; {}",
+                    kept.iter().map(typed).collect::<Vec<_>>().join(" && ")
+                ),
+                &folder,
+            )
+        };
+        Some(step.into())
+    }
     fn is_manifest(&self, name: &str) -> bool {
         name == MANIFEST
     }

@@ -1,17 +1,16 @@
-//! Finds the tests that read a changed data file or use a changed helper. Such a file is never run itself.
+//! Finds the tests that name a changed data file or helper. This only saves time: without them, the suite runs.
 
-use std::collections::HashMap;
-
-use super::infer::TestFile;
-use crate::model::content::{Change, Diff, Files};
+use super::TestBlock;
+use super::test_file::TestFile;
+use crate::model::content::{Change, Diff};
 use crate::model::path::RepoPath;
-use crate::model::text::{has_word, regex};
-use crate::split::classify::{by_name, has_source_extension, is_sample};
-use crate::split::code::holds_only_literals;
+use crate::model::text::has_word;
+use crate::paths::{has_source_extension, is_data, is_sample, test_by_name};
 
-/// How many changed files are followed, and how many of a folder's files are opened for each.
+/// How many changed files are followed, and how many of the files that name one are opened.
 const FOLLOWED: usize = 200;
-const OPENED: usize = 2000;
+const OPENED: usize = 300;
+/// A word that more test files have tells nothing.
 const FEW_USERS: usize = 5;
 /// A file with such a name belongs to the case that its folder is named after.
 const GENERIC_STEMS: &[&str] = &[
@@ -30,176 +29,111 @@ const GENERIC_STEMS: &[&str] = &[
     "_expected",
 ];
 
-pub fn is_data(path: &RepoPath) -> bool {
-    !has_source_extension(path) || is_sample(path)
+pub fn case_name(path: &RepoPath) -> &str {
+    let mut names = [path.stem()].into_iter().chain(path.as_str().rsplit('/').skip(1));
+    names.find(|name| !GENERIC_STEMS.contains(name)).unwrap_or_default()
 }
 
-fn case_name(path: &RepoPath) -> &str {
-    let is_generic = |name: &&str| GENERIC_STEMS.contains(name);
-    [path.stem()]
+/// The words by which a test could name `path`, the most telling first, each with whether it is the file's own.
+fn clues(path: &RepoPath) -> Vec<(&str, bool)> {
+    let own = [if is_data(path) { path.name() } else { path.stem() }]
         .into_iter()
-        .chain(path.as_str().rsplit('/').skip(1))
-        .find(|name| !is_generic(name))
-        .unwrap_or_default()
+        .filter(|_| !GENERIC_STEMS.contains(&path.stem()));
+    let folders = path
+        .as_str()
+        .rsplit('/')
+        .skip(1)
+        .filter(|folder| is_data(path) && !["test", "tests", "src", "spec"].contains(folder));
+    own.map(|name| (name, true))
+        .chain(folders.map(|name| (name, false)))
+        .filter(|(name, _)| name.len() > 2)
+        .collect()
 }
 
-struct Search<'a> {
-    files: &'a dyn Files,
-    /// The test files below each folder that was looked at, with their text.
-    folders: HashMap<RepoPath, Vec<(TestFile, String)>>,
+/// The test files that have `word` and are the nearest to `path`.
+fn nearest_users<'u>(
+    path: &RepoPath,
+    (word, is_own): (&str, bool),
+    all: &'u [(TestFile, String)],
+) -> Vec<&'u TestFile> {
+    let is_quoted =
+        |text: &str| ['"', '\'', '/'].iter().any(|before| has_word(text, &format!("{before}{word}")));
+    let is_its_snapshot = |file: &TestFile| is_own && path.name().starts_with(file.path.name());
+    let names_it = |(file, text): &&(TestFile, String)| {
+        is_its_snapshot(file) || if is_own { has_word(text, word) } else { is_quoted(text) }
+    };
+    let mut users: Vec<_> = all.iter().filter(names_it).map(|(file, _)| file).collect();
+    let nearest = path
+        .ancestors()
+        .find(|folder| users.iter().any(|file| file.path.is_within(folder)))
+        .unwrap_or_default();
+    users.retain(|file| file.path.is_within(&nearest));
+    users
 }
 
-impl Search<'_> {
-    fn below(&mut self, folder: &RepoPath) -> &[(TestFile, String)] {
-        let files = self.files;
-        self.folders.entry(folder.clone()).or_insert_with(|| {
-            let could_be_one = |path: &&RepoPath| {
-                has_source_extension(path) && !is_sample(path) || by_name(path).is_some() && !is_sample(path)
-            };
-            let mut within: Vec<_> =
-                files.paths().iter().filter(|path| path.is_within(folder)).filter(could_be_one).collect();
-            within.sort_by_key(|path| (by_name(path).is_none(), path.folders().count()));
-            within
-                .into_iter()
-                .take(OPENED)
-                .filter_map(|path| Some((TestFile::read(path, files)?, files.text(path)?)))
-                .collect()
-        })
-    }
-
-    /// The tests nearest to `path` that name it, and by which words. If none does, all of the nearest, and no words.
-    fn users(&mut self, path: &RepoPath) -> (Vec<TestFile>, Option<String>) {
-        let Some(nearest) = path.parent().ancestors().find(|folder| !self.below(folder).is_empty()) else {
-            return (Vec::new(), None);
-        };
-        let between = path.parent().ancestors().take_while(|folder| *folder != nearest);
-        let quoted = |word: &str| ['"', '\'', '/'].map(|before| format!("{before}{word}"));
-        let is_generic = GENERIC_STEMS.contains(&path.stem());
-        // A stem alone is a weak clue, since it may be any word.
-        let own = |name: &str| (!is_generic).then(|| name.to_owned());
-        let folders: Vec<_> = between.map(|folder| folder.name().to_owned()).collect();
-        // Drivers of other cases share the outer folders, so only the innermost that any test names tells.
-        let names = |text: &str, folder: &str| quoted(folder).iter().any(|it| has_word(text, it));
-        let telling =
-            folders.iter().find(|folder| self.below(&nearest).iter().any(|(_, text)| names(text, folder)));
-        let names_a_folder = |text: &str| telling.map_or(folders.is_empty(), |folder| names(text, folder));
-        let clues = [own(path.name()), own(path.stem())]
-            .into_iter()
-            .flatten()
-            .chain(folders.clone())
-            .chain(own(path.stem()));
-        for (rank, clue) in clues.enumerate().filter(|(_, clue)| clue.len() > 2) {
-            let needs_its_folder = rank == 1 && !is_generic && is_data(path);
-            let names_it = |(file, text): &&(TestFile, String)| {
-                let is_its_snapshot = clue == path.name() && path.name().starts_with(file.path.name());
-                let is_a_word = clue == path.name() || !is_data(path);
-                is_its_snapshot
-                    || if is_a_word {
-                        has_word(text, &clue)
-                    } else {
-                        quoted(&clue).iter().any(|it| has_word(text, it))
-                    }
-            };
-            let found: Vec<_> = self
-                .below(&nearest)
-                .iter()
-                .filter(names_it)
-                .filter(|(_, text)| !needs_its_folder || names_a_folder(text))
-                .map(|(file, _)| file.clone())
-                .collect();
-            if !found.is_empty() {
-                return (found, Some(clue));
-            }
-        }
-        // Data may be shared by the packages of a repository.
-        let far = self
-            .files
-            .holding(&[path.name()])
-            .into_iter()
-            .filter(|_| !is_generic && is_data(path))
-            .take(OPENED);
-        let far: Vec<_> = far.filter_map(|user| TestFile::read(&user, self.files)).collect();
-        if far.is_empty() {
-            (self.below(&nearest).iter().map(|(file, _)| file.clone()).collect(), None)
-        } else {
-            (far, Some(path.name().to_owned()))
-        }
-    }
-}
-
-fn entry(changed: &mut Vec<TestFile>, file: TestFile) -> &mut TestFile {
-    let at = changed.iter().position(|known| known.path == file.path).unwrap_or_else(|| {
-        changed.push(file);
-        changed.len() - 1
-    });
-    &mut changed[at]
-}
-
-/// Adds the tests that read the changed data to `changed`, and returns those that may use the rest of `support`.
-pub fn add(changed: &mut Vec<TestFile>, support: &[&RepoPath], diff: Diff) -> Vec<TestFile> {
-    let mut search = Search { files: diff.new, folders: HashMap::new() };
+/// Adds the tests that name any of `support` to `changed`.
+pub fn add(changed: &mut Vec<TestFile>, support: &[RepoPath], diff: Diff) {
     let edited: Vec<_> = changed
         .iter()
         .map(|file| (file.path.clone(), diff.new.text(&file.path).unwrap_or_default()))
         .collect();
-    let mut neighbours: Vec<TestFile> = Vec::new();
-    for path in support.iter().take(FOLLOWED) {
-        let is_new = diff.changes.get(*path).is_some_and(Change::is_added);
-        let belongs_to = |(file, text): &(RepoPath, String)| {
+    let belongs_to_an_edited_test = |path: &RepoPath| {
+        let is_new = diff.changes.get(path).is_some_and(Change::is_added);
+        edited.iter().any(|(file, text)| {
             is_new && has_word(text, case_name(path)) || path.name().starts_with(file.name())
+        })
+    };
+    let followed: Vec<_> =
+        support.iter().filter(|path| !belongs_to_an_edited_test(path)).take(FOLLOWED).collect();
+    let words: std::collections::BTreeSet<_> =
+        followed.iter().flat_map(|path| clues(path)).map(|(word, _)| word).collect();
+    if words.is_empty() {
+        return;
+    }
+    let snapshot_owners =
+        followed.iter().filter_map(|path| Some(path.parent().parent().join(path.name().rsplit_once('.')?.0)));
+    let mut holding: Vec<_> =
+        diff.new.holding(&Vec::from_iter(words)).into_iter().chain(snapshot_owners).collect();
+    holding.retain(|path| (has_source_extension(path) || test_by_name(path).is_some()) && !is_sample(path));
+    holding.sort_by_key(|path| {
+        (!followed.iter().any(|it| it.is_within(&path.parent())), test_by_name(path).is_none(), path.clone())
+    });
+    holding.dedup();
+    let all: Vec<_> = holding
+        .iter()
+        .take(OPENED)
+        .filter_map(|path| Some((TestFile::read(path, diff.new)?, diff.new.text(path)?)))
+        .collect();
+
+    for path in followed {
+        let found = clues(path)
+            .into_iter()
+            .map(|clue| (clue, nearest_users(path, clue, &all)))
+            .find(|(_, users)| !users.is_empty());
+        let Some(((word, is_own), users)) = found.filter(|(_, users)| users.len() <= FEW_USERS) else {
+            continue;
         };
-        if edited.iter().any(belongs_to) {
-            continue;
-        }
-        let (users, clue) = search.users(path);
-        // An edited table or mixin changes the tests that use it, as data does. So may a helper that few tests share.
-        let holds_tests = || {
-            regex!(r#"(?m)^\s*(?:(?:async )?def test|(?:it|test)[ (]+['"`])"#)
-                .is_match(&diff.new.text(path).unwrap_or_default())
-        };
-        if !is_data(path)
-            && (clue.is_some() && users.len() <= FEW_USERS
-                || users.len() <= 4 * FEW_USERS && (holds_tests() || holds_only_literals(path, diff.new)))
-        {
-            for user in users {
-                entry(changed, user).is_affected_whole = true;
-            }
-            continue;
-        }
-        let is_the_only_driver = users.len() <= 3 && edited.is_empty();
-        // A folder such as `fixtures` is named by many tests that have nothing to do with this file.
-        let is_shared = users.len() > 3
-            && !edited.is_empty()
-            && clue.as_ref().is_some_and(|clue| !clue.starts_with(path.stem()));
-        if !is_data(path) || is_shared || clue.is_none() && !is_the_only_driver {
-            neighbours.extend(users);
-            continue;
-        }
         for user in users {
-            let file = entry(changed, user);
-            let names_it =
-                |test: &&super::TestBlock| clue.as_ref().is_some_and(|clue| has_word(&test.source, clue));
-            let naming: Vec<_> = file
-                .tests
-                .iter()
-                .filter(names_it)
-                .filter(|test| !file.changed.contains(test))
-                .cloned()
-                .collect();
-            let is_named_in_full = clue.as_ref().is_some_and(|clue| clue.starts_with(path.stem()));
-            if is_named_in_full && !naming.is_empty() {
-                file.changed.extend(naming);
-            } else if is_named_in_full {
-                file.is_affected_whole = true;
-            } else {
-                file.readers.extend(
-                    naming.into_iter().filter(|test| !file.readers.contains(test)).collect::<Vec<_>>(),
-                );
-                file.cases.extend(Some(case_name(path).to_owned()).filter(|case| !file.cases.contains(case)));
-            }
+            let at = changed.iter().position(|known| known.path == user.path).unwrap_or_else(|| {
+                changed.push(TestFile { old_tests: user.tests.clone(), ..user.clone() });
+                changed.len() - 1
+            });
+            note_use(&mut changed[at], path, word, is_own);
         }
     }
-    neighbours.sort_by(|a, b| a.path.cmp(&b.path));
-    neighbours.dedup_by(|a, b| a.path == b.path);
-    neighbours
+}
+
+fn note_use(file: &mut TestFile, path: &RepoPath, word: &str, is_own: bool) {
+    let naming: Vec<TestBlock> =
+        file.tests.iter().filter(|test| is_data(path) && has_word(&test.source, word)).cloned().collect();
+    if is_own {
+        file.is_affected_whole |= naming.is_empty();
+        let new: Vec<_> =
+            naming.into_iter().filter(|test| file.changed().all(|known| known != test)).collect();
+        file.fed.extend(new);
+    } else {
+        let new: Vec<_> = naming.into_iter().filter(|test| !file.readers.contains(test)).collect();
+        file.readers.extend(new);
+        file.cases.extend(Some(case_name(path).to_owned()).filter(|case| !file.cases.contains(case)));
+    }
 }

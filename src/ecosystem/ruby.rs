@@ -2,7 +2,7 @@
 
 use super::loan::{Lender, Loan, Plan};
 use super::{
-    Dependencies, Division, Ecosystem, Pins, Project, Selection, Target, TestBlock, blocks, infer, outline,
+    Dependencies, Division, Ecosystem, Pins, Project, Selection, Target, TestBlock, blocks, outline, targets,
 };
 use crate::model::content::Files;
 use crate::model::job::Phase;
@@ -10,9 +10,13 @@ use crate::model::path::RepoPath;
 use crate::model::plan::Style;
 use crate::model::step::{Channel, Format, Part, RESULTS, Step};
 use crate::model::text::regex;
-use crate::split::classify::is_sample;
+use crate::paths::is_sample;
 
 const LOCKFILE: &str = "Gemfile.lock";
+
+/// What Rake's test task does by default.
+const LOAD_ALL_TESTS: &str =
+    r#"Dir["./{test,spec}/**/{test_*,*_test,*_spec}.rb"].sort.each { |file| require file }"#;
 
 pub struct Ruby;
 
@@ -55,26 +59,53 @@ fn step(cwd: &RepoPath, targets: &[&Target], by_rspec: bool, project: Project) -
         has_a_gemfile && (lockfile.is_some() || project.may_download) == (project.style == Style::Project);
     let step = Step::new(Phase::Test, cwd, ["bundle", "exec"].iter().filter(|_| is_bundled));
     if by_rspec {
-        let picked = targets.iter().map(|target| {
-            let lines = target.selectors.iter().filter(|_| target.selection == Selection::Tests);
+        let picks_none = targets[0].selectors == [targets::NO_TEST];
+        let picked = targets.iter().filter(|_| !targets::is_suite(targets)).map(|target| {
+            let lines =
+                target.selectors.iter().filter(|_| target.selection == Selection::Tests && !picks_none);
             [target.path.seen_from(cwd)].into_iter().chain(lines.cloned()).collect::<Vec<_>>().join(":")
         });
         let file = format!("{RESULTS}/rspec.json");
         return step
             .args(["rspec"])
+            .args(picks_none.then_some("--dry-run"))
             .hidden(["--no-fail-fast", "--format=progress", "--format=json", "--out", &file])
             .args(picked)
             .reporting(Channel::Files(Format::RspecJson, file));
     }
-    let picked = infer::selectors(targets).map(|names| ["-n".to_owned(), format!("/{}/", names.join("|"))]);
+    let picked = targets::selectors(targets).map(|names| ["-n".to_owned(), format!("/{}/", names.join("|"))]);
     step.args(["ruby"])
         .args(load_path(cwd, project.files))
-        .args([targets[0].path.seen_from(cwd), "-v".to_owned()])
+        .args(if targets::is_suite(targets) {
+            ["-e", LOAD_ALL_TESTS, "--"].map(str::to_owned).to_vec()
+        } else {
+            targets::typed_paths(&targets[..1], cwd)
+        })
+        .args(["-v"])
         .args(picked.into_iter().flatten())
         .reporting(Channel::Console)
 }
 
 impl Ecosystem for Ruby {
+    fn extensions(&self) -> &'static [&'static str] {
+        &["rb"]
+    }
+
+    fn grammar(&self, path: &RepoPath) -> Option<tree_sitter::Language> {
+        (path.extension() == "rb").then(|| tree_sitter_ruby::LANGUAGE.into())
+    }
+
+    fn task(&self, near: &RepoPath, project: Project) -> Option<Part> {
+        let folder = project.files.nearest_folder_with(near, &["Rakefile"])?;
+        let has_one = regex!(r#"TestTask|task[ (]+["':]*test\b|load_tasks"#)
+            .is_match(&project.files.text(&folder.join("Rakefile"))?);
+        let is_bundled = project.is_installed(&folder.join(LOCKFILE));
+        has_one.then(|| {
+            Step::new(Phase::Test, &folder, ["bundle", "exec"].iter().filter(|_| is_bundled))
+                .args(["rake", "test"])
+                .into()
+        })
+    }
     fn is_manifest(&self, name: &str) -> bool {
         name == "Gemfile" || name.ends_with(".gemspec")
     }
@@ -183,7 +214,7 @@ impl Ecosystem for Ruby {
             let by_rspec = is_rspec(&target.path, &project.files.text(&target.path)?);
             Some((home(&target.path, project.files), (!by_rspec).then(|| target.path.clone())))
         };
-        infer::grouped(targets, key)
+        targets::grouped(targets, key)
             .into_iter()
             .map(|((cwd, alone), targets)| step(&cwd, &targets, alone.is_none(), project).into())
             .collect()

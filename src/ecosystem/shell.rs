@@ -1,13 +1,13 @@
 //! Shell tests: bats, or a script whose exit code is its result.
 
-use super::{Ecosystem, Project, Target, TestBlock, infer, outline};
+use super::{Ecosystem, Project, Target, TestBlock, outline, targets};
 use crate::model::content::Files;
 use crate::model::job::Phase;
 use crate::model::path::RepoPath;
 use crate::model::plan::Style;
 use crate::model::step::{Channel, Part, Step};
 use crate::model::text::regex;
-use crate::split::classify::{by_name, is_sample};
+use crate::paths::{is_sample, test_by_name};
 
 pub struct Shell;
 
@@ -28,11 +28,11 @@ fn step(target: &Target, project: Project) -> Step {
     let cwd = if project.style == Style::Project { RepoPath::default() } else { target.path.parent() };
     let path = target.path.seen_from(&cwd);
     if target.path.extension() == "bats" {
-        let picked = infer::selectors(&[target])
+        let picked = targets::selectors(&[target])
             .map(|titles| ["--filter".to_owned(), format!("^({})$", titles.join("|"))]);
         return Step::new(Phase::Test, &cwd, ["bats", "--tap"])
             .args(picked.into_iter().flatten())
-            .args([path])
+            .args([if targets::is_suite(&[target]) { target.path.parent().seen_from(&cwd) } else { path }])
             .reporting(Channel::Console);
     }
     let source = project.files.text(&target.path).unwrap_or_default();
@@ -43,9 +43,16 @@ fn step(target: &Target, project: Project) -> Step {
 }
 
 impl Ecosystem for Shell {
+    fn extensions(&self) -> &'static [&'static str] {
+        &["sh", "bash", "bats"]
+    }
+
+    fn grammar(&self, path: &RepoPath) -> Option<tree_sitter::Language> {
+        ["sh", "bash"].contains(&path.extension()).then(|| tree_sitter_bash::LANGUAGE.into())
+    }
     fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
         let source = (["sh", "bash", "bats"].contains(&path.extension())
-            && by_name(path).is_some()
+            && test_by_name(path).is_some()
             && !is_sample(path))
         .then(|| files.text(path))??;
         if path.extension() != "bats" {
@@ -70,6 +77,9 @@ impl Ecosystem for Shell {
     }
 
     fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
-        targets.iter().map(|target| step(target, project).into()).collect()
+        // Scripts have no runner to say which of them make up the suite.
+        let has_a_command =
+            |target: &&Target| target.path.extension() == "bats" || !targets::is_suite(&[target]);
+        targets.iter().filter(has_a_command).map(|target| step(target, project).into()).collect()
     }
 }

@@ -1,8 +1,12 @@
 //! How a project's task files and workflows call its test runner: with which variables and options.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+
+use yaml_rust2::{Yaml, YamlLoader};
 
 use super::Project;
+use super::manifest::ini_value;
+use super::syntax::DEPTH_LIMIT;
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::plan::Style;
@@ -18,13 +22,14 @@ const TASK_FILES: &[&str] = &[
     "tox.ini",
     "noxfile.py",
     "Taskfile.yml",
-    "pyproject.toml",
     "scripts/test",
     "scripts/test.sh",
     "script/test",
     "test.sh",
     ".gitlab-ci.yml",
 ];
+
+type Variables = Vec<(String, String)>;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Call {
@@ -59,37 +64,12 @@ fn is_literal(text: &str) -> bool {
 
 /// `NAME=value`, unless it is about coverage, colour, installing or a service that only CI has.
 pub fn variable(name: &str, value: &str) -> Option<(String, String)> {
-    let is_beside_the_point = regex!(
+    let is_for_ci_only = regex!(
         r"^(?:CI|PATH|HOME|SHELL|PIP_|UV_|POETRY_|CARGO_|RUSTFLAGS|RUSTDOCFLAGS|RUSTUP|GOFLAGS|GOPROXY|GO111|GITHUB|TOX|PYTEST_ADDOPTS|PYTHONDONT)|CACHE|COV|COLOR|TOKEN|SECRET|PASSWORD|VERSION|_URL|_HOST|_DSN|UPDATE|BLESS|OVERWRITE"
     );
     let value = value.trim().trim_matches(['"', '\'']);
-    (regex!("^[A-Z][A-Z0-9_]*$").is_match(name) && !is_beside_the_point.is_match(name) && is_literal(value))
+    (regex!("^[A-Z][A-Z0-9_]*$").is_match(name) && !is_for_ci_only.is_match(name) && is_literal(value))
         .then(|| (name.to_owned(), value.to_owned()))
-}
-
-/// The parts of a file whose variables hold together: a workflow's jobs, or tox's sections. The first is shared.
-fn sections<'t>(path: &RepoPath, text: &'t str) -> Vec<&'t str> {
-    let heading = match path.extension() {
-        "yml" | "yaml" => {
-            regex!(r"(?m)^  [\w-]+:\s*\n    (?:name|runs-on|strategy|needs|if|env|steps|permissions|timeout)")
-        }
-        "ini" | "toml" => regex!(r"(?m)^\["),
-        "py" => regex!(r"(?m)^def "),
-        _ => return vec!["", text],
-    };
-    let starts: Vec<_> =
-        [0].into_iter().chain(heading.find_iter(text).map(|it| it.start())).chain([text.len()]).collect();
-    starts.windows(2).map(|pair| &text[pair[0]..pair[1]]).collect()
-}
-
-fn variables_in(path: &RepoPath, section: &str) -> Vec<(String, String)> {
-    let setting = match path.extension() {
-        "yml" | "yaml" => regex!(r"(?m)^ +([A-Z][A-Z0-9_]*): +([^#\n]+)"),
-        "ini" => regex!(r"(?m)^(?:set_?env *=)?[ \t]+([A-Z][A-Z0-9_]*) *= *([^\s]+)$"),
-        "py" => regex!(r#"["']([A-Z][A-Z0-9_]*)["']\]? *[:=] *(["'][^"']*["'])"#),
-        _ => regex!(r"(?m)^export +([A-Z][A-Z0-9_]*) *[:?]?= *([^#\n]+)"),
-    };
-    setting.captures_iter(section).filter_map(|found| variable(&found[1], &found[2])).collect()
 }
 
 /// Fills in the variables to which a Makefile gives one plain value.
@@ -104,65 +84,148 @@ fn with_make_variables(text: &str) -> String {
     regex!(r"\$\((\w+)\)").replace_all(text, filled).into_owned()
 }
 
-fn commands_in(path: &RepoPath, section: &str) -> Vec<Vec<String>> {
-    let joined = section.replace("\\\n", " ");
-    if path.extension() == "py" {
-        let runs = regex!(r"(?s)\.run\((.*?)\)\n").captures_iter(&joined);
-        let words = |run: regex::Captures| {
-            let arguments = run[1].split("env=").next().unwrap_or_default().to_owned();
-            regex!(r#"["']([^"'\n]*)["']"#).captures_iter(&arguments).map(|it| it[1].to_owned()).collect()
-        };
-        return runs.map(words).collect();
-    }
-    let lines = joined.lines().filter(|line| !line.trim_start().starts_with('#')).map(|line| {
-        let command =
-            regex!(r#"^\s*(?:- )?(?:run:|cmd:|commands *=|[\w.-]+ = ")?\s*[@-]?"#).replace(line, "");
-        if path.extension() == "toml" {
-            command.trim_end_matches(['"', ',']).to_owned()
-        } else {
-            command.into_owned()
-        }
-    });
-    lines.flat_map(|line| line.split(['&', ';', '|']).filter_map(shlex::split).collect::<Vec<_>>()).collect()
+/// Whether a command, a script or a rule only checks the code's form.
+pub fn lints(command: &str) -> bool {
+    let linter = regex!(
+        r"(?i)lint\b|\b(?:prettier|biome|xo|standard|tsc|tsd|typecheck|audit|format|fmt|style|flake8|ruff|mypy|black|isort|rubocop|phpstan|psalm|phpcs|php-cs-fixer|shellcheck|cppcheck)\b"
+    );
+    // A compiler that writes its output builds the tests.
+    let compiles = has_word(command, "tsc") && !command.contains("noEmit");
+    let program: Vec<_> = command
+        .split_whitespace()
+        .filter(|word| !word.starts_with('-') && !word.contains('='))
+        .take(3)
+        .collect();
+    let is_a_path_of_tests = |word: &&&str| word.contains('/') && word.contains("test");
+    !compiles && program.iter().filter(|word| !is_a_path_of_tests(word)).any(|word| linter.is_match(word))
 }
 
-/// The calls in the task files at and above `folder`, then in the workflows, for whose words `is_the_runner` holds.
-pub fn calls(folder: &RepoPath, files: &dyn Files, is_the_runner: impl Fn(&[String]) -> bool) -> Vec<Call> {
+/// The commands of a shell script, each with the variables that reach it.
+fn shell_calls(script: &str, mut variables: Variables) -> Vec<Call> {
+    let (script, mut calls) = (script.replace("\\\n", " "), Vec::new());
+    for line in script
+        .lines()
+        .map(|line| line.trim_start().trim_start_matches(['@', '-']))
+        .filter(|line| !line.starts_with('#'))
+    {
+        if let Some(export) = regex!(r"^export +(\w+) *[:?]?= *([^#\n]+)").captures(line) {
+            variables.extend(variable(&export[1], &export[2]));
+        }
+        for mut words in line.split(['&', ';', '|']).filter_map(shlex::split) {
+            let assigned =
+                words.iter().take_while(|word| *word == "env" || regex!(r"^\w+=").is_match(word)).count();
+            let inline: Vec<_> = words
+                .drain(..assigned)
+                .filter_map(|word| word.split_once('=').and_then(|(name, value)| variable(name, value)))
+                .collect();
+            calls.push(Call { variables: [variables.clone(), inline].concat(), words });
+        }
+    }
+    calls
+}
+
+/// A variable reaches only the commands at or below the place where it is set.
+fn yaml_calls(node: &Yaml, inherited: &Variables, depth: usize, calls: &mut Vec<Call>) {
+    let scalar = |value: &Yaml| match value {
+        Yaml::String(text) | Yaml::Real(text) => Some(text.clone()),
+        Yaml::Integer(number) => Some(number.to_string()),
+        Yaml::Boolean(switch) => Some(switch.to_string()),
+        _ => None,
+    };
+    let set_here = ["env", "variables"].into_iter().filter_map(|key| node[key].as_hash()).flatten();
+    let set_here = set_here.filter_map(|(name, value)| variable(name.as_str()?, &scalar(value)?));
+    let variables: Variables = inherited.iter().cloned().chain(set_here).collect();
+    for commands in ["run", "script", "cmd", "cmds"].map(|key| &node[key]) {
+        let lines: Vec<_> =
+            commands.as_vec().into_iter().flatten().chain([commands]).filter_map(Yaml::as_str).collect();
+        calls.extend(shell_calls(&lines.join("\n"), variables.clone()));
+    }
+    let below =
+        node.as_vec().into_iter().flatten().chain(node.as_hash().into_iter().flat_map(|hash| hash.values()));
+    for inner in below.filter(|_| depth < DEPTH_LIMIT) {
+        yaml_calls(inner, &variables, depth + 1, calls);
+    }
+}
+
+/// The commands of tox's default environment. A line with a condition is for some environments only.
+pub fn tox_calls(text: &str) -> Vec<Call> {
+    let value =
+        |keys: [&str; 2]| keys.iter().find_map(|key| ini_value(text, &["testenv"], key)).unwrap_or_default();
+    let variables = value(["setenv", "set_env"])
+        .lines()
+        .filter_map(|line| line.split_once('='))
+        .filter_map(|(name, value)| variable(name.trim(), value))
+        .collect();
+    let commands = regex!(r"(?m)^[\w!,{}.-]+: .*$|\{posargs:?((?:[^{}]|\{\w+\})*)\}")
+        .replace_all(&value(["commands"; 2]), "$1")
+        .into_owned();
+    shell_calls(
+        &commands.replace("{envpython}", "python").replace("{toxinidir}", ".").replace("{tox_root}", "."),
+        variables,
+    )
+}
+
+fn nox_calls(text: &str) -> Vec<Call> {
+    let of_session = |session: &str| {
+        let settings =
+            regex!(r#"["']([A-Z][A-Z0-9_]*)["']\]? *[:=] *(["'][^"']*["'])"#).captures_iter(session);
+        let variables: Variables = settings.filter_map(|found| variable(&found[1], &found[2])).collect();
+        let call = |run: regex::Captures| {
+            let words = regex!(r#"["']([^"'\n]*)["']"#)
+                .captures_iter(run[1].split("env=").next().unwrap_or_default());
+            Call { variables: variables.clone(), words: words.map(|it| it[1].to_owned()).collect() }
+        };
+        regex!(r"(?s)\.run\((.*?)\)\n").captures_iter(session).map(call).collect::<Vec<_>>()
+    };
+    text.split("\ndef ").flat_map(of_session).collect()
+}
+
+fn calls_in(path: &RepoPath, text: &str) -> Vec<Call> {
+    match path.extension() {
+        "yml" | "yaml" => {
+            let mut calls = Vec::new();
+            for document in YamlLoader::load_from_str(text).unwrap_or_default() {
+                yaml_calls(&document, &Vec::new(), 0, &mut calls);
+            }
+            calls
+        }
+        "ini" => tox_calls(text),
+        "py" => nox_calls(text),
+        // What a task file exports holds for all its rules, also those above that line.
+        _ => {
+            let text = with_make_variables(text);
+            let exports = text.lines().filter(|line| line.starts_with("export "));
+            shell_calls(&exports.chain(text.lines()).collect::<Vec<_>>().join("\n"), Vec::new())
+        }
+    }
+}
+
+/// The calls that have one of `signs`, in the task files at and above `folder` and then in the workflows.
+pub fn calls(folder: &RepoPath, files: &dyn Files, signs: &[&str]) -> Vec<Call> {
     let workflows = RepoPath::from(".github/workflows");
     let from = files.paths().partition_point(|path| *path < workflows);
     let workflows = files.paths()[from..]
         .iter()
         .take_while(|path| path.as_str().starts_with(workflows.as_str()))
         .cloned();
-    let mut found = Vec::new();
-    for path in folder
+    let paths = folder
         .ancestors()
         .flat_map(|above| TASK_FILES.iter().map(move |name| above.join(name)))
-        .chain(workflows)
-    {
-        let Some(text) = files.text(&path) else { continue };
-        let text = if path.name().ends_with("akefile") { with_make_variables(&text) } else { text };
-        let sections = sections(&path, &text);
-        for section in &sections {
-            for mut words in commands_in(&path, section) {
-                let assigned =
-                    words.iter().take_while(|word| *word == "env" || regex!(r"^\w+=").is_match(word)).count();
-                let inline: Vec<_> = words
-                    .drain(..assigned)
-                    .filter_map(|word| word.split_once('=').and_then(|(name, value)| variable(name, value)))
-                    .collect();
-                if !words.iter().any(|word| ["install", "add", "echo"].contains(&word.as_str()))
-                    && is_the_runner(&words)
-                {
-                    let shared =
-                        variables_in(&path, sections[0]).into_iter().chain(variables_in(&path, section));
-                    let variables: std::collections::BTreeMap<_, _> = shared.chain(inline).collect();
-                    found.push(Call { variables: variables.into_iter().collect(), words });
-                }
-            }
-        }
-    }
-    found
+        .chain(workflows);
+    let may_have_one =
+        |text: &String| signs.iter().any(|sign| text.contains(sign.rsplit(' ').next().unwrap_or(sign)));
+    let runs_the_tests = |call: &Call| {
+        let is_other_work = |word: &String| {
+            ["install", "add", "echo", "="].contains(&word.as_str()) || word.contains("bench")
+        };
+        signs.iter().any(|sign| has_word(&call.words[..call.words.len().min(8)].join(" "), sign))
+            && !call.words.iter().any(is_other_work)
+    };
+    let all =
+        paths.filter_map(|path| Some(calls_in(&path, &files.text(&path).filter(may_have_one)?))).flatten();
+    all.filter(runs_the_tests)
+        .map(|call| Call { variables: BTreeMap::from_iter(call.variables).into_iter().collect(), ..call })
+        .collect()
 }
 
 /// Gives `step` the variables of the first call that has one of `signs`, where it has none of that name.
@@ -170,9 +233,8 @@ pub fn with_variables(step: Step, signs: &[&str], project: Project) -> Step {
     if signs.is_empty() || project.style != Style::Project {
         return step;
     }
-    let has_a_sign = |words: &[String]| signs.iter().any(|sign| has_word(&words.join(" "), sign));
     let mut variables =
-        calls(&step.cwd, project.files, has_a_sign).into_iter().next().unwrap_or_default().variables;
+        calls(&step.cwd, project.files, signs).into_iter().next().unwrap_or_default().variables;
     // A job sets these for its installs and builds as well.
     let is_for_other_steps =
         regex!(r"^(?:NODE|NPM|YARN|JAVA|MAVEN|GRADLE|BUNDLE|COMPOSER|HUSKY)|_ENV$|INSTALL|DOWNLOAD");

@@ -1,12 +1,12 @@
 //! Whether evidence still describes the content.
 
-use super::Finding;
 use crate::model::content::{Changes, differing};
 use crate::model::evidence::{Evidence, Subject};
+use crate::model::finding::Finding;
 use crate::model::path::RepoPath;
 use crate::model::split::Why;
 
-pub fn of(evidence: &Evidence, now: Option<&Changes>) -> Vec<Finding<'static>> {
+pub fn of(evidence: &Evidence, now: Option<&Changes>) -> Vec<Finding> {
     let Some(green) = &evidence.green else { return Vec::new() };
     let changed = now.map(|now| differing(&green.content.changes, now));
     let is_stale = changed.as_ref().is_none_or(|files| !files.is_empty());
@@ -22,7 +22,7 @@ pub fn of(evidence: &Evidence, now: Option<&Changes>) -> Vec<Finding<'static>> {
 }
 
 /// A recorded red and green may differ in the fix, and in nothing else.
-fn between(red: &Subject, green: &Subject) -> Vec<Finding<'static>> {
+fn between(red: &Subject, green: &Subject) -> Vec<Finding> {
     let same_base = red.content.anchor == green.content.anchor;
     let placements = |path: &RepoPath| [red, green].map(|subject| subject.split.0.get(path));
     let mut changed = differing(&red.content.changes, &green.content.changes);
@@ -42,7 +42,7 @@ fn between(red: &Subject, green: &Subject) -> Vec<Finding<'static>> {
             || placements(path)
                 .iter()
                 .flatten()
-                .any(|placement| matches!(placement.why, Why::NewData | Why::LocalEdit))
+                .any(|placement| matches!(placement.why, Why::NewData | Why::Unclear | Why::LocalEdit))
     };
     let is_a_fix = |path: &RepoPath| {
         let [on_red, on_green] = placements(path).map(|placement| {

@@ -11,8 +11,8 @@ use crate::model::path::RepoPath;
 use crate::model::redact::Redactor;
 use crate::model::settings::{GatePolicy, POLICY_FILE};
 use crate::model::text::regex;
-use crate::split::classify::{by_name, is_about_the_project, is_documentation};
-use crate::split::usage::{lies_among_sources, may_be_product};
+use crate::paths::{is_about_the_project, is_documentation, lies_among_sources, may_be_product};
+use crate::split::classify::by_name;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -21,6 +21,30 @@ pub enum Gate {
     Waived,
     Failed,
     Passed,
+}
+
+impl super::Assessment<'_> {
+    /// The verdict, reason and warnings on which the gate fails.
+    pub fn gate_objections(&self) -> Vec<String> {
+        use crate::model::text::name_of;
+        let Some(GateRecord::Applies { fail_on, .. }) = &self.report.gate else { return Vec::new() };
+        let names =
+            [name_of(self.verdict())].into_iter().chain(self.finding().map(|it| name_of(it.reason())));
+        names
+            .chain(self.warnings.iter().map(|it| name_of(it.code)))
+            .filter(|name| fail_on.contains(name))
+            .collect()
+    }
+
+    pub fn gate(&self) -> Option<Gate> {
+        let could_run = self.exit_after_running() != crate::exit::Exit::CouldNotRun;
+        self.report.gate.as_ref().map(|record| match record {
+            GateRecord::NoClaim | GateRecord::NoCode => Gate::NotApplicable,
+            GateRecord::Waived(_) => Gate::Waived,
+            GateRecord::Applies { .. } if self.gate_objections().is_empty() && could_run => Gate::Passed,
+            GateRecord::Applies { .. } => Gate::Failed,
+        })
+    }
 }
 
 /// What the change says of itself.

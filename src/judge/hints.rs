@@ -6,12 +6,12 @@ use super::generated::Generated;
 use crate::ecosystem::{Dependencies, Ecosystem, is_lockfile, owner_of_manifest};
 use crate::model::content::{Change, Changes, Diff, Entry, Files};
 use crate::model::hints::{DependencyChange, Hints, Level};
+use crate::model::lines::line_counts;
 use crate::model::path::RepoPath;
 use crate::model::redact::Redactor;
 use crate::model::settings::POLICY_FILE;
 use crate::model::split::Split;
 use crate::model::text::decode;
-use crate::split::hunks::line_counts;
 
 /// How far into a file git looks for a NUL byte.
 const BINARY_PROBE_BYTES: usize = 8000;

@@ -6,7 +6,10 @@ use crate::model::plan::Plan;
 use crate::model::run::Outcome;
 use crate::model::spec::Expect;
 
-const SLOW_RUN_MS: u64 = 30_000;
+const SLOW_RUN_MS: u64 = 3000;
+/// What extra runs may take: the repeats before blame, or one wider run.
+const SPARE_MS: u64 = 10_000;
+const SHORTEST_LIMIT_MS: u64 = 30_000;
 const INTERMITTENT_RUNS: u32 = 50;
 /// The chance that red fails this often and green never, if the change made no difference.
 const SIGNIFICANCE: f64 = 0.01;
@@ -23,11 +26,33 @@ pub fn usual(plan: &Plan, side: &Side) -> usize {
     plan.repeat.unwrap_or(default) as usize
 }
 
-/// Before a test is blamed, a bug that shows only sometimes gets its chance: ten runs, or as many as fit in ten seconds.
-pub fn before_blame(plan: &Plan, red: &Side) -> usize {
-    let longest_ms = red.runs.iter().map(|seen| seen.run.duration_ms).max().unwrap_or(0).max(1);
-    let fit = usize::try_from(10_000 / longest_ms).unwrap_or(usize::MAX).clamp(2, 10);
-    if plan.repeat.is_some() || plan.expect == Some(Expect::Intermittent) { usual(plan, red) } else { fit }
+fn longest_ms(side: &Side) -> u64 {
+    side.runs.iter().map(|seen| seen.run.duration_ms).max().unwrap_or(0)
+}
+
+/// As many runs as fit in the spare time, from two to `most`.
+fn as_many_as_fit(side: &Side, most: usize) -> usize {
+    usize::try_from(SPARE_MS / longest_ms(side).max(1)).unwrap_or(usize::MAX).clamp(2, most)
+}
+
+/// Before a test is blamed, a bug that shows only sometimes gets ten chances. It had some of them `elsewhere`.
+pub fn before_blame(plan: &Plan, red: &Side, elsewhere: usize) -> usize {
+    if plan.repeat.is_some() || plan.expect == Some(Expect::Intermittent) {
+        return usual(plan, red);
+    }
+    as_many_as_fit(red, 10).saturating_sub(elsewhere).max(usual(plan, red))
+}
+
+/// Before a change is blamed for breaking a test, that test gets a chance to show that it is only flaky.
+pub fn before_calling_broken(plan: &Plan, side: &Side) -> usize {
+    let has_the_fix = side.first().is_some_and(|seen| seen.job.role.has_the_fix());
+    let least = if has_the_fix && plan.repeat.is_none() { as_many_as_fit(side, 5) } else { 2 };
+    usual(plan, side).max(least)
+}
+
+/// The time for a run that only looks further than the `narrow` one.
+pub fn wider_limit_ms(narrow: &Side) -> u64 {
+    narrow.first().map_or(0, |seen| seen.run.duration_ms).saturating_mul(3).max(SPARE_MS)
 }
 
 /// Whether one more run could tell anything: those so far gave a result, or what was declared.
@@ -40,7 +65,8 @@ pub fn can_go_on(plan: &Plan, side: &Side) -> bool {
         (Some(first), Some(Outcome::Flaky | Outcome::Interrupted)) if first.job.role != Role::Green => false,
         (Some(first), Some(Outcome::DidNotLoad)) if first.spec.expect == Some(Expect::NewName) => true,
         (Some(first), Some(found)) => {
-            has_a_result(found) || first.spec.expect.is_some_and(|it| super::is_as_declared(it, first))
+            has_a_result(found)
+                || first.spec.expect.is_some_and(|it| super::validity::is_as_declared(it, first))
         }
         _ => true,
     }
@@ -51,8 +77,14 @@ pub fn time_limit_ms(plan: &Plan, seen: &[Observation], job: JobId) -> u64 {
     if !plan.limits_red || matches!(job.role, Role::Green | Role::OldTests | Role::Base) {
         return plan.timeout_ms;
     }
-    let green = seen.iter().find(|it| it.job == JobId { role: Role::Green, ..job });
-    green.map_or(0, |green| green.run.duration_ms.saturating_mul(20)).max(SLOW_RUN_MS).min(plan.timeout_ms)
+    let greens = || seen.iter().filter(|it| it.job.role == Role::Green);
+    let green = greens()
+        .find(|it| it.job.attempt == job.attempt)
+        .or_else(|| greens().max_by_key(|it| it.run.duration_ms));
+    green
+        .map_or(0, |green| green.run.duration_ms.saturating_mul(20))
+        .max(SHORTEST_LIMIT_MS)
+        .min(plan.timeout_ms)
 }
 
 /// A one-sided Fisher test, for a green that never failed.

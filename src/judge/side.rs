@@ -1,6 +1,6 @@
 //! The runs of one job, seen together. They must agree: a repeat is never a retry.
 
-use super::{outcome, transitions};
+use super::outcome;
 use crate::model::job::{Observation, Phase};
 use crate::model::results::{Results, Test};
 use crate::model::run::{Ending, Outcome};
@@ -29,7 +29,7 @@ impl<'a> Side<'a> {
         self.runs.iter().copied().find(|seen| outcome_of(seen) != Outcome::Passed).or(self.first())
     }
 
-    pub fn results(&self) -> impl Iterator<Item = &'a Results> {
+    pub fn results(&self) -> impl Iterator<Item = &'a Results> + use<'a, '_> {
         self.runs.iter().map(|seen| &*seen.run.results)
     }
 
@@ -85,17 +85,6 @@ impl<'a> Side<'a> {
             all.sort_by(|a, b| a.id.cmp(&b.id));
         }
         all
-    }
-
-    /// Whether `test` is known to have passed in every run.
-    pub fn passed(&self, test: &Test) -> bool {
-        let passed_in = |seen: &&Observation| {
-            let (results, total) = (&seen.run.results, seen.run.results.total());
-            let all_passed =
-                outcome_of(seen) == Outcome::Passed && !results.names_passes && total.skipped == 0;
-            transitions::passed_in(test, results) || all_passed && results.runner.is_some()
-        };
-        !self.runs.is_empty() && self.runs.iter().all(passed_in)
     }
 
     #[must_use]

@@ -5,16 +5,25 @@ mod world;
 use proptest::prelude::*;
 
 use self::world::{answer, check, commands, in_world, judged, observe, plan, play, text};
+use super::gate::Gate;
 use super::*;
+use crate::exit::Exit;
+use crate::model::content::Changes;
 use crate::model::content::{Content, Id};
 use crate::model::evidence::{Base, Choices, Evidence, HunkResult, Method, Subject};
+use crate::model::evidence::{GateRecord, Report};
+use crate::model::finding::Verdict;
+use crate::model::job::JobId;
 use crate::model::job::Phase;
 use crate::model::plan::{ChangedTest, CommandKind, HunkPlace, Packages, Scope, Style, TestKind};
 use crate::model::redact::{Redacted, Redactor};
+use crate::model::results::Trouble;
 use crate::model::results::{Counts, Failure, Key, Results, Status};
 use crate::model::run::{Missing, Run};
+use crate::model::spec::Expect;
 use crate::model::spec::StoredSpec;
 use crate::model::split::Split;
+use crate::model::text::name_of;
 
 #[test]
 fn each_of_the_changes_tests_counts_on_both_sides() {
@@ -131,7 +140,7 @@ fn a_failure_over_an_undefined_value_names_the_new_export_that_the_test_uses() {
     let names = |failure: Option<Failure>, how: &str| {
         let test =
             Test { failure: failure.map(Box::new), how: Some(text(how)), ..run.results.failures[0].clone() };
-        new_names(&plan, &run, &[&test]).concat()
+        absence::new_name(&plan, &run, &test).unwrap_or_default().to_owned()
     };
     let on_the_line = |line| Some(Failure { source: Some(text(line)), ..Failure::default() });
     let in_the_body =
@@ -213,10 +222,6 @@ fn repeats_must_agree() {
             (&format!("{} / -a +b", sometimes(30)), "flaky"),
         ],
     );
-    check(
-        |plan| (plan.expect, plan.doubtful) = (Some(Expect::Intermittent), vec!["data".into()]),
-        &[(&format!("{} | other-red: +a +b / -a -b", sometimes(7)), "proven a b")],
-    );
 }
 
 #[test]
@@ -279,15 +284,6 @@ fn blame_needs_every_control() {
             (&format!("{passing} | broken-tests: +a +b"), "test-not-run"),
         ],
     );
-    for (first_unloaded, controls) in [(0, 8), (9, 10)] {
-        let report =
-            play(Plan { sources: vec![vec!["calc".into()]; 12], ..plan() }, |job, _| match job.role {
-                Role::BrokenFix(group) if group < first_unloaded => "UNLOADED".to_owned(),
-                _ => "+a +b".to_owned(),
-            });
-        let made = report.evidence.runs.iter().filter(|seen| matches!(seen.job.role, Role::BrokenFix(_)));
-        assert_eq!((answer(&report).as_str(), made.count()), ("fix-not-loaded", controls));
-    }
     check(|plan| plan.test_files.clear(), &[(passing, "no-test")]);
     check(|plan| plan.sources.clear(), &[(passing, "fix-not-loaded")]);
     check(|plan| plan.changes_only_types = true, &[(passing, "test-not-run")]);
@@ -297,15 +293,22 @@ fn blame_needs_every_control() {
     );
     check(|plan| plan.tests.clear(), &[(passing, "red-passed"), ("red: +a | green: +a +b", "test-not-run")]);
     check(
-        |plan| plan.doubtful = vec!["data".into()],
+        |plan| plan.uncertain = vec!["data".into()],
         &[
-            (&format!("{passing} | other-red: +a +b"), "red-passed"),
-            (&format!("{passing} | other-red: -a +b"), "unclear-split"),
-            ("red: -a -b | green: +a +b | other-red: -a -b", "proven a b"),
-            ("red: -a -b | green: +a +b | other-red: +a +b", "unclear-split"),
-            ("red: -a -b | green: +a +b | other-red: +a +b -old", "unclear-split"),
+            (&format!("{passing} | red-the-other-way: +a +b"), "red-passed"),
+            (&format!("{passing} | red-the-other-way: -a +b"), "unclear-split"),
+            (&format!("{passing} | red-the-other-way: HANG"), "unclear-split"),
+            ("red: -a -b | green: +a +b | green-with-old: +a +b", "proven a b"),
+            ("red: -a -b | green: +a +b | green-with-old: -a -b | red-the-other-way: -a -b", "proven a b"),
+            ("red: -a -b | green: +a +b | green-with-old: -a -b | red-the-other-way: +a +b", "unclear-split"),
+            (
+                "red: -a -b | green: +a +b | green-with-old: -a -b | red-the-other-way: +a +b -old",
+                "unclear-split",
+            ),
         ],
     );
+    check(|plan| plan.other_platform = Some("Windows".to_owned()), &[(passing, "other-platform")]);
+    check(|plan| plan.uncollected = vec!["check_sum".to_owned()], &[(passing, "test-not-run")]);
 }
 
 #[test]
@@ -335,7 +338,7 @@ fn the_merge_base_must_fail_too() {
 fn another_command_can_prove_but_hides_no_failure() {
     use {Scope::*, Style::*};
     check(
-        |plan| plan.commands = commands(&[(ChangedTests, Project), (Files, Project), (Neighbours, Project)]),
+        |plan| plan.commands = commands(&[(ChangedTests, Project), (Files, Project), (Suite, Project)]),
         &[
             ("red: +a +b | green: +a +b | red@2: -old | green@2: +old", "proven old passes-without-fix"),
             ("red@0: +a +b / -a -b | red: -a -b | green: +a +b", "flaky"),
@@ -353,8 +356,7 @@ fn another_command_can_prove_but_hides_no_failure() {
     );
     check(
         |plan| {
-            plan.commands =
-                commands(&[(Files, Project), (Files, Plain), (OneFile, Project), (OneFile, Project)]);
+            plan.commands = commands(&[(Files, Project), (Files, Plain)]);
         },
         &[
             ("red: -a -b | green@0: UNLOADED | green@1: +a +b", "proven a b"),
@@ -362,9 +364,6 @@ fn another_command_can_prove_but_hides_no_failure() {
             ("red: -a | green@0: +a | green@1: +a -old", "proven a skipped"),
             ("red: -a | green@0: +a | green@1: +a -b", "fails-on-both"),
             ("red: -a -b | green@0: -a -old | green@1: +a +b", "fails-on-both"),
-            ("red@2: -a | green: +a | green@1: +a -old", "did-not-load"),
-            ("green: +a +b | green@2: +b | green@3: +a | red@3: -a", "proven a"),
-            ("green: +a +b | red@2: +a", "did-not-load"),
         ],
     );
     check(
@@ -464,7 +463,7 @@ fn another_way_of_running_is_tried_only_where_it_could_help() {
         (ChangedTests, Plain),
         (Files, Project),
         (Files, Plain),
-        (OneFile, Project),
+        (OneTest, Project),
     ];
     let several = Plan { commands: commands(&all), ..plan() };
     let mut cases = several.clone();
@@ -518,37 +517,53 @@ fn a_runs_outcome_follows_from_its_exit_code_and_its_results() {
 #[test]
 fn where_names_cannot_tell_greens_counts_must_cover_reds() {
     // Each summary is what passed, failed and was skipped.
-    let results = |form: &str, summaries: &[[u32; 3]]| {
-        let run = observe(JobId { role: Role::Red, attempt: Attempt::default() }, form, &plan()).run;
+    let results = |summaries: &[[u32; 3]]| {
         let summaries = summaries.iter().map(|&[passed, failed, skipped]| Counts { passed, failed, skipped });
-        Results { summaries: summaries.collect(), ..(*run.results).clone() }
+        Results { summaries: summaries.collect(), ..Results::default() }
     };
-    let (two, counted) = (&[[1, 1, 0], [3, 0, 0]][..], "EMPTY COUNTS");
-    for ((red, on_red), (green, on_green), expected) in [
-        (("-a", &[[1, 1, 0]][..]), (counted, &[[2, 0, 0]][..]), (1, 0, false)),
-        (("-a", &[[1, 1, 0]]), (counted, &[[1, 0, 0]]), (0, 0, true)),
-        (("-a", &[[1, 1, 0]]), (counted, &[[2, 0, 1]]), (0, 0, true)),
-        (("-a", &[[1, 1, 0]]), (counted, &[[2, 0, 0], [0, 0, 4]]), (1, 0, false)),
-        (("-a", &[[1, 1, 0]]), (counted, &[[1, 0, 0], [9, 0, 0]]), (0, 0, true)),
-        (("-a", two), (counted, &[[3, 0, 0], [2, 0, 0]]), (1, 0, false)),
-        (("-a", two), (counted, &[[5, 0, 0]]), (0, 0, true)),
-        (("-a", &[[1, 1, 0]]), ("+b", &[[2, 0, 0]]), (0, 1, false)),
-        (("-a", &[[0, 1, 0]]), ("+a", &[[1, 0, 1]]), (1, 0, false)),
-        (("-a", &[[0, 2, 0]]), ("+a", &[[1, 0, 0]]), (1, 0, false)),
-        (("-a", &[[0, 2, 0]]), ("+a", &[[1, 0, 1]]), (1, 0, true)),
-        (("EMPTY", &[[0, 2, 0]]), (counted, &[[2, 0, 0]]), (0, 0, false)),
-        (("EMPTY", &[[0, 2, 0]]), (counted, &[[1, 0, 0]]), (0, 0, true)),
+    let (one, two) = (&[[1, 1, 0]][..], &[[1, 1, 0], [3, 0, 0]][..]);
+    for (red, green, is_covered) in [
+        (one, &[[2, 0, 0]][..], true),
+        (one, &[[1, 0, 0]], false),
+        (one, &[[2, 0, 1]], false),
+        (one, &[[2, 0, 0], [0, 0, 4]], true),
+        (one, &[[1, 0, 0], [9, 0, 0]], false),
+        (two, &[[3, 0, 0], [2, 0, 0]], true),
+        (two, &[[5, 0, 0]], false),
     ] {
-        let (red, green) = (results(red, on_red), results(green, on_green));
-        let found = transitions::between(&red, &green);
-        assert_eq!(
-            (found.passed.len(), found.not_run.len(), found.counts_fall_short),
-            expected,
-            "{on_red:?} {on_green:?}"
-        );
+        assert_eq!(status::counts_cover(&results(green), &results(red)), is_covered, "{red:?} {green:?}");
     }
-    let skipping = Results { skips_mentioned: 1, ..results("", &[]) };
-    assert!(transitions::between(&results("", &[]), &skipping).counts_fall_short);
+}
+
+#[test]
+fn the_wider_run_finds_what_the_change_breaks_drops_or_rewrites() {
+    let narrow = "red@0: -a -b | green@0: +a +b";
+    let with = |more: &str| format!("{narrow} | {more}");
+    check(
+        |plan| {
+            plan.commands =
+                commands(&[(Scope::ChangedTests, Style::Project), (Scope::Files, Style::Project)]);
+            plan.edits_old_tests = true;
+        },
+        &[
+            (&with("green: +a +b +old | old-tests: +old"), "proven a b"),
+            (&with("green: +a +b -old | red: -a -b +old | old-tests: -old | base: +old"), "green-failed"),
+            (
+                &with("green: +a +b -old | red: -a -b -old | old-tests: -old | base: -old"),
+                "proven a b left-out",
+            ),
+            (&with("green: +a +b | old-tests: +old | base: +old"), "proven a b drops-tests"),
+            (&with("green: +a +b ~old | old-tests: +old | base: +old"), "proven a b drops-tests"),
+            (&with("green: +a +b | old-tests: -old | base: -old"), "proven a b"),
+            (&with("green: +a +b +renamed | old-tests: +old | base: +old"), "proven a b"),
+            (
+                &with("green: +a +b +old | red: -a -b +old | old-tests: -old | base: +old"),
+                "proven a b rewrites-tests",
+            ),
+            (&with("green: +a +b | old-tests: -a | base: +a"), "proven a b"),
+            (&with("green: +a +b HANG | old-tests: +old HANG | base: +old HANG"), "proven a b"),
+        ],
+    );
 }
 
 #[test]
@@ -569,10 +584,9 @@ fn a_test_passed_without_the_fix_only_if_the_run_shows_it() {
 #[test]
 fn other_packages_stand_in_only_where_they_cannot_be_the_cause() {
     let offline = "red@installs: INSTALL | green: +a +b";
-    for are_beside_the_point in [true, false] {
-        let packages =
-            Packages { differing: vec!["lock".into()], are_beside_the_point, ..Packages::default() };
-        let proof = if are_beside_the_point { "proven a b other-packages" } else { "dependencies-differ" };
+    for checkout_suffices in [true, false] {
+        let packages = Packages { differing: vec!["lock".into()], checkout_suffices, ..Packages::default() };
+        let proof = if checkout_suffices { "proven a b other-packages" } else { "dependencies-differ" };
         check(
             |plan| (plan.packages, plan.first.installs) = (packages.clone(), true),
             &[
@@ -596,6 +610,8 @@ fn extra_checks_advise_and_change_no_verdict() {
     let plan = Plan {
         commands: commands(&[(Scope::Files, Style::Project), (Scope::OldTests, Style::Project)]),
         checks_old_tests: true,
+        is_inferred: false,
+        edits_old_tests: true,
         edited_test_files: vec!["test".into()],
         hunks: Some(vec![HunkPlace { path: "calc".into(), line: 1 }; 3]),
         hunks_budget_ms: 20,
@@ -609,8 +625,10 @@ fn extra_checks_advise_and_change_no_verdict() {
     ] {
         let report = in_world(plan.clone(), &format!("red: -a -b | green: +a +b | {more}"));
         let assessment = judged(&report);
-        let (old, hunks) =
-            (assessment.old_tests.as_ref().unwrap(), assessment.hunks.iter().flatten().map(|it| it.result));
+        let (old, hunks) = (
+            assessment.conclusion.old_tests.as_ref().unwrap(),
+            assessment.conclusion.hunks.iter().flatten().map(|it| it.result),
+        );
         assert_eq!(
             (answer(&report).as_str(), old.broken.join(" "), old.checked),
             ("proven a b", broken.join(" "), checked)
@@ -669,7 +687,7 @@ proptest! {
     ) {
         let mut plan = Plan { build: has_a_build.then(String::new), has_merge_base, ..plan() };
         if has_more_commands {
-            plan.commands = commands(&[(Scope::ChangedTests, Style::Project), (Scope::Files, Style::Project), (Scope::Files, Style::Plain), (Scope::OneFile, Style::Project)]);
+            plan.commands = commands(&[(Scope::ChangedTests, Style::Project), (Scope::Files, Style::Project), (Scope::Files, Style::Plain), (Scope::Suite, Style::Project)]);
         }
         let mut count = 0;
         let report = play(plan, |JobId { role, attempt }, _| {
@@ -686,7 +704,7 @@ proptest! {
             None => {
                 prop_assert!(found.red.runs.len() >= 3 && found.green.runs.len() >= 3 && !found.flipped.is_empty());
                 for test in &found.flipped {
-                    prop_assert!(found.red.runs.iter().chain(&found.merge_base.runs).all(|seen| fails(seen, test.name())) && found.green.passed(test));
+                    prop_assert!(found.red.runs.iter().chain(&found.merge_base.runs).all(|seen| fails(seen, test.name())) && found.green.status(&test.id, None) == verdict::Status::Passed);
                 }
                 for name in ["a", "b"].into_iter().filter(|name| report.evidence.runs_of(Role::Green).any(|seen| fails(seen, name))) {
                     prop_assert!(found.green.results().all(|it| it.counts_of(&text(name)).is_some_and(|it| it.passed == 1)), "{name} was hidden");
@@ -696,7 +714,10 @@ proptest! {
                 prop_assert!(found.red.runs.len() == 10 && found.red.runs.iter().all(|seen| !fails(seen, "a") && !fails(seen, "b")));
                 prop_assert!(report.evidence.runs_of(Role::BrokenFix(0)).any(|seen| outcome_of(seen) != Outcome::Passed));
             }
-            Some(Finding::GreenFailed(tests)) => prop_assert!(!tests.is_empty() && tests.iter().all(|test| found.red.passed(test))),
+            Some(Finding::GreenFailed(tests)) => {
+                let passed_on_red = |test: &Test| report.evidence.runs_of(Role::Red).any(|it| it.run.results.counts_of(&test.id).is_some_and(|it| it.passed > 0));
+                prop_assert!(!tests.is_empty() && tests.iter().all(passed_on_red));
+            }
             Some(_) => {}
         }
     }

@@ -85,9 +85,10 @@ impl Row {
             (Passed, Failed(_)) => Meaning::Broken,
             (_, Failed(_)) if failed_before => Meaning::LeftOut,
             (_, Failed(_)) => Meaning::FailsOnBoth,
-            (Failed(Cause::NewCode), _) => Meaning::NewCode,
             (Failed(Cause::Behaviour), Passed) => Meaning::Evidence,
-            (Failed(Cause::Behaviour), Skipped | Absent | Unknown) => Meaning::NotRun,
+            (Failed(Cause::Behaviour), _) | (Failed(Cause::NewCode), Skipped) => Meaning::NotRun,
+            // One that fails while its cases are being listed has another name than those cases.
+            (Failed(Cause::NewCode), _) => Meaning::NewCode,
             (Flaky, _) => Meaning::FlakyOnRed,
             (Passed, Passed) if self.touch == Touch::Edited => Meaning::PassesOnBoth,
             (Passed | Skipped | Absent | Unknown, _) => Meaning::Nothing,

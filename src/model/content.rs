@@ -162,6 +162,27 @@ pub trait Files {
     }
 }
 
+/// One tree with some `paths` of another.
+pub struct Overlay<'a> {
+    pub below: &'a dyn Files,
+    pub above: &'a dyn Files,
+    pub paths: &'a [RepoPath],
+}
+
+impl Files for Overlay<'_> {
+    fn read(&self, path: &RepoPath) -> Option<Vec<u8>> {
+        if self.paths.contains(path) { self.above.read(path) } else { self.below.read(path) }
+    }
+
+    fn paths(&self) -> &[RepoPath] {
+        self.below.paths()
+    }
+
+    fn holding(&self, words: &[&str]) -> Vec<RepoPath> {
+        self.below.holding(words)
+    }
+}
+
 /// A change together with the trees on both ends of it.
 #[derive(Clone, Copy)]
 pub struct Diff<'a> {

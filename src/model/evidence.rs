@@ -1,4 +1,4 @@
-//! The stored report. It holds a plan and every run that was made; `judge::assess` draws the conclusions.
+//! The stored report: a plan, every run that was made, and the conclusion that was drawn from them.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,6 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::conclusion::Conclusion;
 use super::content::{Content, Id};
 use super::hints::Hints;
 use super::job::{Observation, Role};
@@ -13,11 +14,10 @@ use super::path::RepoPath;
 use super::plan::Plan;
 use super::redact::Redacted;
 use super::results::{Key, Results};
-use super::run::Outcome;
 use super::spec::{ArtifactPolicy, Expect, PatternKind, StoredSpec};
 use super::split::Split;
 
-pub const FORMAT_VERSION: u32 = 2;
+pub const FORMAT_VERSION: u32 = 3;
 
 /// Untracked files that runs left in the checkout.
 pub type RunArtifacts = BTreeMap<RepoPath, Artifact>;
@@ -84,9 +84,8 @@ pub struct Evidence {
     pub plan: Plan,
     pub runs: Vec<Observation>,
     pub remarks: Remarks,
-    /// What format 1 knew about runs that it did not keep.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub carried: Option<Carried>,
+    #[serde(default)]
+    pub conclusion: Conclusion,
 }
 
 impl Evidence {
@@ -108,14 +107,14 @@ impl Evidence {
         self.runs.iter().filter(move |seen| seen.job.role == role)
     }
 
-    /// Drops what no verdict can need: the keys of tests that failed nowhere.
+    /// Drops what is not needed once the conclusion is drawn: the tests that failed nowhere.
     pub fn trim(&mut self) {
         let failures = self.runs.iter().flat_map(|seen| &seen.run.results.failures);
         let mut needed: Vec<_> = failures.map(|test| Key::of(&test.id)).collect();
         needed.sort_unstable();
         let is_needed = |(key, _): &(Key, _)| needed.binary_search(key).is_ok();
         for results in self.runs.iter_mut().map(|seen| &mut seen.run.results) {
-            if !results.others.iter().all(is_needed) {
+            if !results.others.iter().all(is_needed) || !results.passing.is_empty() {
                 let others = results.others.iter().copied().filter(is_needed).collect();
                 *results = Arc::new(Results { others, ..results.without_others() });
             }
@@ -165,6 +164,7 @@ pub struct Choices {
     pub no_borrow: bool,
     pub install: bool,
     pub allowed_writes: Vec<Redacted>,
+    pub suite: bool,
     pub old_tests: bool,
     pub hunks: bool,
     pub hunks_budget_ms: Option<u64>,
@@ -217,18 +217,6 @@ pub struct Remarks {
     pub was_unconfined: bool,
     /// Green's tree, where it was not committed.
     pub tree: Option<Id>,
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Carried {
-    /// For each side whose last run disagreed with the others, how that one ended.
-    pub dissent: Vec<(Role, Outcome)>,
-    pub fix_loaded: Option<bool>,
-    pub new_tests_ran: Option<bool>,
-    pub passes_elsewhere: bool,
-    pub old_tests: Option<OldTests>,
-    pub hunks: Option<Vec<Hunk>>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

@@ -16,8 +16,10 @@ pub enum Role {
     Green,
     /// Without the fix, with the change's tests.
     Red,
-    /// Red, with each file whose side is in doubt taken the other way.
-    OtherRed,
+    /// Green with red's or the base's version of the files whose side is unsure, whichever is the older.
+    GreenWithOld(Unsure),
+    /// Red with the other version of each of those files.
+    RedTheOtherWay(Unsure),
     /// The merge base with green's tests, where a given red commit is more than that.
     MergeBase,
     /// The same with red's helpers, for when the tests do not load without them.
@@ -26,17 +28,28 @@ pub enum Role {
     Base,
     /// Green with one group of `Plan::sources` broken on purpose. If it still passes, they are not loaded.
     BrokenFix(usize),
-    /// Red with the change's test files broken on purpose.
-    BrokenTests,
+    /// Red with one group of `Plan::test_groups` broken on purpose.
+    BrokenTests(usize),
     /// Green with one of `Plan::hunks` undone.
     WithoutHunk(usize),
     /// Green with the base's tests.
     OldTests,
 }
 
+/// The files that could be tests or fix.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Unsure {
+    Files,
+    FilesAndBuildFiles,
+}
+
 impl Role {
     pub fn has_the_fix(self) -> bool {
-        matches!(self, Self::Green | Self::BrokenFix(_) | Self::WithoutHunk(_) | Self::OldTests)
+        matches!(
+            self,
+            Self::Green | Self::GreenWithOld(_) | Self::BrokenFix(_) | Self::WithoutHunk(_) | Self::OldTests
+        )
     }
 }
 
@@ -55,6 +68,16 @@ pub struct Attempt {
     /// Whether all of the real home folder can be read through the new one.
     #[serde(default, rename = "linksHome")]
     pub links_home: bool,
+    /// How many times the tests have lost what kept red from loading.
+    #[serde(default)]
+    pub omissions: u8,
+}
+
+impl Attempt {
+    #[must_use]
+    pub fn omitting_nothing(self) -> Self {
+        Self { omissions: 0, ..self }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

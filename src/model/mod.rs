@@ -1,12 +1,14 @@
 //! The data that every other layer shares. Nothing here does I/O.
 
+pub mod conclusion;
 pub mod content;
 pub mod evidence;
+pub mod finding;
 pub mod globs;
 pub mod hints;
 pub mod host;
 pub mod job;
-pub mod migrate;
+pub mod lines;
 pub mod path;
 pub mod plan;
 pub mod redact;

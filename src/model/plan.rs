@@ -3,25 +3,59 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::job::Attempt;
+use super::job::{Attempt, Unsure};
 use super::path::RepoPath;
+use super::results::without_ordinal;
 use super::spec::Expect;
 use super::text::{has_word, regex};
 
-/// Which tests a command runs. The first four go from narrow to wide.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+/// Which tests a command runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Scope {
+    /// One of several changed tests, to find which of them crashes.
+    OneTest,
     ChangedTests,
-    /// The changed test files, and those that read changed data. A typed command counts as this.
+    /// Those that were picked from the runner's listing.
+    Listed,
+    /// The changed test files, and those that name changed data. A typed command counts as this.
     Files,
-    /// All tests near a changed helper or data file.
-    Neighbours,
+    /// The runner on the whole package or project.
+    Suite,
+    /// The project's own test task.
+    Task,
     TypeCheck,
-    /// One of several changed test files.
-    OneFile,
-    /// The base's version of the changed test files.
+    /// The changed test files, with a filter that matches nothing.
+    NoTest,
+    /// It only lists the tests.
+    Listing,
+    /// The base's version of the changed test files, beside a typed command.
     OldTests,
+}
+
+impl Scope {
+    pub fn is_narrow(self) -> bool {
+        matches!(self, Self::OneTest | Self::ChangedTests | Self::Listed)
+    }
+
+    pub fn is_wide(self) -> bool {
+        matches!(self, Self::Suite | Self::Task)
+    }
+
+    pub fn runs_tests(self) -> bool {
+        self.is_narrow() || self.is_wide() || self == Self::Files
+    }
+}
+
+/// How far the tool looks for tests that the change breaks.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reach {
+    #[default]
+    Files,
+    /// The whole suite too, as far as it gets within the usual limit.
+    SuiteForAWhile,
+    Suite,
 }
 
 /// Which options a command has. The later ones are tried if green fails with the first.
@@ -35,6 +69,8 @@ pub enum Style {
     Plain,
     /// Every optional feature, or the project's other way of testing.
     Everything,
+    /// With assertions and the compiler's sanitizers.
+    Checked,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -46,9 +82,11 @@ pub struct CommandKind {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum TestKind {
-    /// The change adds or edits it, or a table or helper in its file that it uses.
+    /// The change adds or edits it.
     Edited,
-    /// The same, but only a type checker can fail it.
+    /// The change edits a table, helper or data file that it names.
+    Fed,
+    /// The change adds or edits it, and only a type checker can fail it.
     Types,
     /// A changed data file, after which a test may be named.
     Case,
@@ -67,11 +105,18 @@ pub struct ChangedTest {
     pub path: RepoPath,
     /// Its first and last line in green.
     pub lines: (usize, usize),
+    /// Whether the base has no test of this name in its file.
+    #[serde(default, rename = "isNew")]
+    pub is_new: bool,
 }
 
 impl ChangedTest {
     /// Whether a runner's `id` for a test could mean this one.
     pub fn is_called(&self, id: &str) -> bool {
+        if !id.contains(self.title()) {
+            return false;
+        }
+        let id = without_ordinal(id);
         let names_another_file = || {
             let file = regex!(r"^\S*?([^/\s]+\.(?:py|[cm]?[jt]sx?|rb))(?:::|\t| > )").captures(id);
             self.kind != TestKind::Case && file.is_some_and(|file| &file[1] != self.path.name())
@@ -94,6 +139,16 @@ impl ChangedTest {
             && !names_another_file()
     }
 
+    /// Whether `id`, which is one of its names, is that of one row of its table.
+    pub fn has_as_a_row(&self, id: &str) -> bool {
+        self.kind == TestKind::Case || !without_ordinal(id).trim_end_matches("()").ends_with(self.title())
+    }
+
+    /// Whether the change is seen to have written it or its input, so that it must run.
+    pub fn is_written(&self) -> bool {
+        matches!(self.kind, TestKind::Edited | TestKind::Fed)
+    }
+
     /// A whole title is stored with a line break after it.
     pub fn title(&self) -> &str {
         self.name.trim_end()
@@ -108,7 +163,7 @@ pub struct Packages {
     pub differing: Vec<RepoPath>,
     /// Whether a proof can stand on the checkout's packages even so: both sides ask for the same,
     /// and no changed file uses a package that differs.
-    pub are_beside_the_point: bool,
+    pub checkout_suffices: bool,
     /// Whether `--install` would find anything to install.
     #[serde(default)]
     pub can_be_installed: bool,
@@ -128,6 +183,8 @@ pub struct Plan {
     /// The runs are made in the checkout, so there are no others than the user asks for.
     pub is_recorded: bool,
     pub is_inferred: bool,
+    /// The ids of the policy's commands that are for some changed test.
+    pub declared: Vec<String>,
     pub commands: Vec<CommandKind>,
     pub first: Attempt,
     pub repeat: Option<u32>,
@@ -157,8 +214,35 @@ pub struct Plan {
     pub test_files: Vec<RepoPath>,
     /// Those that are named like tests, and that no inferred command can run.
     pub passed_over: Vec<RepoPath>,
-    /// Files that could be tests or fix.
-    pub doubtful: Vec<RepoPath>,
+    /// The same in groups, each of which must be in use before a test is blamed.
+    pub test_groups: Vec<Vec<RepoPath>>,
+    /// Whether the test files change only outside their tests.
+    pub edits_no_test: bool,
+    /// Functions that the change adds among the tests, and that are no tests and are never called.
+    pub uncollected: Vec<String>,
+    /// The commands that run the changed test files by name, and so nothing else.
+    pub commands_naming_tests: Vec<usize>,
+    /// The names of the changed data files, after which tests may be named.
+    pub data_names: Vec<String>,
+    /// Functions whose parameters the fix changes.
+    pub new_signatures: Vec<String>,
+    /// Another operating system that the fix names.
+    pub other_platform: Option<String>,
+    /// Files that could be tests or fix. Red has their new versions.
+    pub uncertain: Vec<RepoPath>,
+    /// Those of the fix that say how the tests are built and run.
+    pub build_files: Vec<RepoPath>,
+    pub reach: Reach,
+    /// Whether broken and dropped tests are looked for whatever the verdict.
+    pub guards_other_tests: bool,
+    /// Whether the change does more to the base's tests than add to them.
+    pub edits_old_tests: bool,
+    /// Whether it adds something like `.only`, which may shut out tests in other files.
+    pub may_focus: bool,
+    pub deleted_test_files: Vec<RepoPath>,
+    /// The tests in the changed files that the change leaves alone.
+    #[serde(skip)]
+    pub kept_tests: Vec<ChangedTest>,
     /// Changed tests that read a fixed file as text.
     pub source_readers: Vec<ChangedTest>,
     /// Changed tests that assert only how a mock was called.
@@ -187,6 +271,16 @@ impl Plan {
             .get(attempt.command)
             .copied()
             .unwrap_or(CommandKind { scope: Scope::Files, style: Style::Project })
+    }
+
+    /// Whether a failure over a name that only the change defines is no evidence.
+    pub fn minds_new_names(&self) -> bool {
+        matches!(self.expect, None | Some(Expect::Intermittent))
+    }
+
+    pub fn unsure(&self, files: Unsure) -> Vec<RepoPath> {
+        let build_files = self.build_files.iter().filter(|_| files == Unsure::FilesAndBuildFiles);
+        self.uncertain.iter().chain(build_files).cloned().collect()
     }
 
     /// The change's own test that a runner calls `id`.

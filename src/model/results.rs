@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 use super::path::RepoPath;
 use super::plan::{ChangedTest, TestKind};
 use super::redact::Redacted;
+use super::text::regex;
 
 /// Stands between a test's scope (its file, package or binary) and its name.
 pub const SCOPE_END: char = '\t';
@@ -80,6 +81,12 @@ pub struct Failure {
     pub missing: Vec<Redacted>,
     /// New names that the test uses, if it failed over an undefined value.
     pub undefined_in: Vec<String>,
+    /// Whether the error says that a call has too many or too few arguments.
+    pub has_wrong_arguments: bool,
+    /// Whether it is marked as expected to fail, and so "failed" by passing.
+    pub was_expected_to_fail: bool,
+    /// The same for two failures with the same message, apart from addresses, paths and times.
+    pub signature: Option<String>,
     /// It serves to find `place`, and is never stored.
     #[serde(skip)]
     pub trace: String,
@@ -102,6 +109,53 @@ impl Test {
     pub fn name(&self) -> &str {
         self.id.split_once(SCOPE_END).map_or(&self.id, |(_, name)| name)
     }
+
+    /// Its name without the file, class and groups around it.
+    pub fn title(&self) -> &str {
+        let name = self.name();
+        let separator =
+            regex!(r"::| > | › |#|\.(?:test|Test)").find_iter(name.split('[').next().unwrap_or(name)).last();
+        separator.map_or(name, |it| name[it.start()..].trim_start_matches([':', ' ', '>', '›', '#', '.']))
+    }
+
+    /// Its id without numbers. The rows of a table that are named by their positions share it.
+    pub fn family(&self) -> String {
+        without_ordinal(&self.id).chars().filter(|it| !it.is_ascii_digit()).collect()
+    }
+
+    /// The ids of the tests that it may be a subtest of, the innermost first.
+    pub fn parents(&self) -> impl Iterator<Item = Redacted> {
+        let start = self.id.len() - self.name().len();
+        let ends = self.name().rmatch_indices('/').chain(self.name().rmatch_indices(" > "));
+        ends.map(move |(at, _)| self.id.up_to(start + at))
+    }
+
+    pub fn signature(&self) -> Option<&str> {
+        self.failure.as_ref()?.signature.as_deref()
+    }
+
+    pub fn failed_an_assertion(&self) -> bool {
+        self.how.as_deref() == Some("assertion")
+    }
+
+    /// The same test, as having ended `run`.
+    #[must_use]
+    pub fn crashed(&self, run: &super::run::Run) -> Self {
+        let failure = Failure { message: run.excerpt.clone(), ..Failure::default() };
+        Self {
+            id: self.id.clone(),
+            counts: Counts::one(Status::Failed),
+            how: None,
+            failure: Some(failure.into()),
+        }
+    }
+}
+
+/// Stands between a name and its number, in the second and later of tests that share a title.
+pub const ORDINAL: &str = " (no. ";
+
+pub fn without_ordinal(id: &str) -> &str {
+    id.strip_suffix(')').and_then(|it| it.rsplit_once(ORDINAL)).map_or(id, |(name, _)| name)
 }
 
 /// Stands for the id of a test that did not fail. Such tests are many, and are only ever looked up.
@@ -131,6 +185,15 @@ pub struct Results {
     /// Once a run is over, only the change's own are kept.
     #[serde(default)]
     pub own: Option<Vec<Test>>,
+    /// Once a run is over, the rest of `own`. They serve to compare runs, and are not stored.
+    #[serde(skip)]
+    pub passing: Vec<Test>,
+    /// The files or packages that did not load, where the runner names them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unloaded: Vec<Redacted>,
+    /// The tests that `was_retried` is about, where the runner names them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub retries: Vec<Redacted>,
     /// Whether the runner named every test that passed, so that a missing name is a missing test.
     pub names_passes: bool,
     /// Whether some tests passed without being counted, as in plain `go test`.
@@ -151,11 +214,25 @@ impl Results {
 
     pub fn keep_names_of(&mut self, tests: &[ChangedTest]) {
         if let Some(named) = &mut self.own {
-            named.retain(|test| {
-                tests.iter().any(|own| own.kind != TestKind::Reader && own.is_called(&test.id))
-            });
+            let is_own =
+                |test: &Test| tests.iter().any(|own| own.kind != TestKind::Reader && own.is_called(&test.id));
+            self.passing.extend(named.extract_if(.., |test| !is_own(test)));
             named.shrink_to_fit();
         }
+    }
+
+    /// Every test whose name is known.
+    pub fn named(&self) -> impl Iterator<Item = &Test> {
+        self.failures.iter().chain(self.own.iter().flatten()).chain(&self.passing)
+    }
+
+    /// Whether a test that is not among [`Self::named`] did not run.
+    pub fn names_all(&self) -> bool {
+        self.runner.is_some() && self.names_passes && self.own.is_some()
+    }
+
+    pub fn retried(&self, id: &Redacted) -> bool {
+        self.was_retried && (self.retries.is_empty() || self.retries.contains(id))
     }
 
     /// A copy without the keys, which can be many.
@@ -163,7 +240,18 @@ impl Results {
     pub fn without_others(&self) -> Self {
         let (runner, summaries, failures, own) =
             (self.runner.clone(), self.summaries.clone(), self.failures.clone(), self.own.clone());
-        Self { runner, summaries, failures, own, others: Vec::new(), ..*self }
+        let (unloaded, retries) = (self.unloaded.clone(), self.retries.clone());
+        Self {
+            runner,
+            summaries,
+            failures,
+            own,
+            unloaded,
+            retries,
+            others: Vec::new(),
+            passing: Vec::new(),
+            ..*self
+        }
     }
 
     /// Adds the results of another step of the same run.
@@ -174,6 +262,9 @@ impl Results {
         self.summaries.extend(other.summaries);
         self.failures.extend(other.failures);
         self.others.extend(other.others);
+        self.passing.extend(other.passing);
+        self.unloaded.extend(other.unloaded);
+        self.retries.extend(other.retries);
         self.own = self.own.take().zip(other.own).map(|(own, more)| [own, more].concat());
         self.names_passes &= other.names_passes;
         self.uncounted_passes |= other.uncounted_passes;
@@ -192,7 +283,7 @@ impl Results {
         self.others.dedup_by(|later, kept| (later.0 == kept.0).then(|| kept.1 += later.1).is_some());
     }
 
-    fn failure(&self, id: &Redacted) -> Option<&Test> {
+    pub fn failure(&self, id: &Redacted) -> Option<&Test> {
         self.failures.binary_search_by(|test| test.id.cmp(id)).ok().map(|at| &self.failures[at])
     }
 

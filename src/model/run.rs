@@ -68,6 +68,12 @@ pub struct Missing {
     /// A package that could not be downloaded, since the tool runs offline.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub download: bool,
+    /// The changed test files that an error names, where the tests did not load.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub test_files: Vec<RepoPath>,
+    /// Whether a process was ended with SIGKILL, as when memory runs out.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub was_killed: bool,
 }
 
 /// A write outside the scratch copy, which the system refused.
@@ -94,6 +100,9 @@ pub struct Run {
     pub missing: Missing,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refused_write: Option<RefusedWrite>,
+    /// The same for two runs whose output ends in the same words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signature: Option<String>,
     pub duration_ms: u64,
 }
 
@@ -109,6 +118,7 @@ impl Run {
             rewrote,
             missing,
             refused_write: None,
+            signature: None,
             duration_ms: 0,
         }
     }

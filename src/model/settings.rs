@@ -16,6 +16,8 @@ use crate::error::{Error, Result};
 pub const EVIDENCE_FOLDER: &str = ".regression-proof";
 pub const CONFIG_FILE: &str = ".regression-proof/config.json";
 pub const POLICY_FILE: &str = ".regression-proof-policy.json";
+/// In a command that has `for`, it stands for the changed files that match.
+pub const FILES_MARK: &str = "{files}";
 pub const SETTINGS_LIMIT: usize = 1 << 20;
 
 /// How much of a command's output is stored.
@@ -90,6 +92,9 @@ pub struct Policy {
     /// As `--install`: each side may download its own dependencies.
     #[serde(default)]
     pub install: bool,
+    /// As `--suite`: the project's whole suite runs too.
+    #[serde(default)]
+    pub suite: bool,
     #[serde(default)]
     pub gate: GatePolicy,
     #[serde(skip)]
@@ -129,6 +134,11 @@ pub struct PolicyCommand {
     pub description: Option<String>,
     /// A line for `sh -c`.
     pub command: String,
+    /// Globs of the test files that `prove` runs with this command. `{files}` in it stands for those that changed.
+    #[serde(default, rename = "for")]
+    pub for_files: Vec<String>,
+    /// As `--junit`: a glob of the files that the command writes its results to.
+    pub junit: Option<String>,
     /// The folder to run in, from the top level.
     #[serde(default)]
     cwd: String,
@@ -181,6 +191,16 @@ impl Policy {
             if entry.command.trim().is_empty() {
                 return Err(source.blame(Error::usage(format!("the command of `{id}` is empty")), id));
             }
+            if entry.command.contains(FILES_MARK) && entry.for_files.is_empty() {
+                let error = Error::usage(format!("the command of `{id}` has {FILES_MARK}, but no `for`"));
+                return Err(source.blame(
+                    error.help(r#"say which files it stands for, as in "for": ["test/**/*_test.exs"]"#),
+                    &entry.command,
+                ));
+            }
+            for glob in entry.for_files.iter().chain(&entry.junit) {
+                Globs::new([glob]).map_err(|error| source.blame(error, glob))?;
+            }
             entry.cwd().map_err(|error| source.blame(error, &entry.cwd))?;
             for (kind, text) in entry.patterns() {
                 Pattern::new(kind, text).map_err(|error| source.blame(error, text))?;
@@ -199,6 +219,19 @@ impl Policy {
         let error = Error::usage(format!("`{unknown}` in failOn is no verdict, reason or warning"));
         let nearest = nearest(unknown, known.iter().map(String::as_str)).unwrap_or_default();
         Err(source.blame(error.help(format!("did you mean `{nearest}`?")), unknown))
+    }
+
+    /// The commands that have `for`, each with its id.
+    pub fn commands_for_files(&self) -> impl Iterator<Item = (&String, &PolicyCommand)> {
+        self.commands.iter().filter(|(_, entry)| !entry.for_files.is_empty())
+    }
+
+    /// Points `error` at the first string in the file that is `value`.
+    pub fn blame(&self, error: Error, value: &str) -> Error {
+        match &self.source {
+            Some(source) => source.blame(error, value),
+            None => error,
+        }
     }
 
     pub fn exists(&self) -> bool {

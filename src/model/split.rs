@@ -29,7 +29,7 @@ pub enum Why {
     ReadByProduct,
     OnlyComments,
     LocalEdit,
-    /// Edited, and either tests or fix for all that can be seen.
+    /// Either tests or fix, for all that can be seen. Red has its new version, and runs settle it.
     Unclear,
 }
 
@@ -40,7 +40,7 @@ impl Why {
     }
 
     pub fn is_on_both_sides(self) -> bool {
-        matches!(self, Self::NewData | Self::NewDocumentation | Self::LocalEdit)
+        matches!(self, Self::NewData | Self::NewDocumentation | Self::LocalEdit | Self::Unclear)
     }
 }
 
@@ -74,16 +74,13 @@ impl Split {
     }
 
     pub fn both_sides(&self) -> Vec<RepoPath> {
-        self.paths(|placement| placement.why.is_on_both_sides())
+        self.paths(|placement| {
+            placement.why.is_on_both_sides() && placement.fix.is_none() && placement.tests.is_none()
+        })
     }
 
     /// The files that could be tests or fix.
-    pub fn doubtful(&self) -> Vec<RepoPath> {
+    pub fn uncertain(&self) -> Vec<RepoPath> {
         self.paths(|placement| matches!(placement.why, Why::NewData | Why::Unclear))
-    }
-
-    /// The files on both sides that could be the fix.
-    pub fn new_data(&self) -> Vec<RepoPath> {
-        self.paths(|placement| placement.why == Why::NewData)
     }
 }

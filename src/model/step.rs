@@ -44,6 +44,11 @@ pub enum Format {
     RspecJson,
     Junit,
     GoJson,
+    /// A runner's list of its tests: the lines that start and end so.
+    List {
+        before: &'static str,
+        after: &'static str,
+    },
     /// A type checker's errors. Each of these tests fails if one lies in it.
     Diagnostics(Vec<ChangedTest>),
 }
@@ -85,6 +90,8 @@ pub struct Step {
     pub changes_packages_with: Option<&'static str>,
     /// The user or the policy wrote it, so it is neither confined nor kept offline.
     pub is_the_users: bool,
+    /// The user named the files of its results, so a run that writes none ran no test.
+    pub demands_files: bool,
 }
 
 fn words<S: AsRef<str>>(texts: impl IntoIterator<Item = S>, is_hidden: bool) -> impl Iterator<Item = Word> {
@@ -112,6 +119,7 @@ impl Step {
             results: Channel::None,
             changes_packages_with: None,
             is_the_users: false,
+            demands_files: false,
         }
     }
 
@@ -147,6 +155,17 @@ impl Step {
     #[must_use]
     pub fn reporting(self, results: Channel) -> Self {
         Self { results, ..self }
+    }
+
+    /// For `--junit` and the policy's `junit`.
+    #[must_use]
+    pub fn reading_junit(self, glob: Option<&str>) -> Self {
+        match glob {
+            Some(glob) => {
+                Self { demands_files: true, ..self.reporting(Channel::Files(Format::Junit, glob.to_owned())) }
+            }
+            None => self,
+        }
     }
 
     /// For a runner that loads one of the tool's own reporters.

@@ -126,6 +126,7 @@ impl Display for Invocation {
         let mut line = self.clone().with("--command-id", &choices.command_id);
         line.words.extend(Self::swaying(choices).words);
         line = line
+            .switch("--suite", choices.suite)
             .switch("--old-tests", choices.old_tests)
             .switch("--hunks", choices.hunks)
             .with("--hunks-budget-ms", choices.hunks_budget_ms);

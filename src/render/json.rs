@@ -10,9 +10,11 @@ use super::phrase::Phrase;
 use super::view::{TestNames, TestView, View};
 use crate::error::Error;
 use crate::judge::gate::Gate;
-use crate::judge::{Finding, ROW_LIMIT, Reason, Side, Strength, TestResult, Verdict, WarningCode};
+use crate::judge::{ROW_LIMIT, Side};
+use crate::model::conclusion::{OtherTests, Remark, TestResult, WarningCode};
 use crate::model::content::Id;
 use crate::model::evidence::{Hunk, OldTests, Origin};
+use crate::model::finding::{Finding, Reason, Strength, Verdict};
 use crate::model::hints::{DependencyChange, Level};
 use crate::model::path::RepoPath;
 use crate::model::results::Counts;
@@ -92,6 +94,14 @@ pub struct Judgement<'a> {
     /// The change's own tests that pass without the fix too.
     #[schemars(with = "Vec<String>")]
     pass_to_pass: TestNames<'a>,
+    /// The tests that pass without the change and fail with it.
+    #[schemars(with = "Vec<String>")]
+    pass_to_fail: TestNames<'a>,
+    /// The tests that fail without the change only for want of its new code.
+    #[schemars(with = "Vec<String>")]
+    new_code: TestNames<'a>,
+    /// What a wider run showed of the other tests. Null if there was none.
+    other_tests: Option<OtherTests>,
     /// The tests that flip, the change's own, and those that fail with the fix. At most 1,000.
     tests: Vec<TestSummary<'a>>,
     split: SplitSummary,
@@ -140,6 +150,7 @@ struct TestSummary<'a> {
     name: Cow<'a, str>,
     red: TestResult,
     green: TestResult,
+    remark: Option<Remark>,
     /// With the fix if it fails there, and else without it.
     failure: Option<FailureSummary<'a>>,
 }
@@ -210,7 +221,7 @@ impl<'a> SideSummary<'a> {
 
 impl<'a> From<TestView<'a>> for TestSummary<'a> {
     fn from(TestView { name, row }: TestView<'a>) -> Self {
-        let (test, details) = (row.test, row.test.failure.as_deref());
+        let (test, details) = (&row.test, row.test.failure.as_deref());
         let place = details.and_then(|it| it.place.as_ref());
         let failure = (test.counts.failed > 0).then(|| FailureSummary {
             kind: test.how.as_deref(),
@@ -218,7 +229,7 @@ impl<'a> From<TestView<'a>> for TestSummary<'a> {
             path: place.map(|(path, _)| path.to_string()),
             line: place.map(|(_, line)| *line),
         });
-        Self { name, red: row.red, green: row.green, failure }
+        Self { name, red: row.red, green: row.green, remark: row.remark, failure }
     }
 }
 
@@ -232,8 +243,10 @@ pub fn judgement<'a>(view: &View<'a>, markdown: Option<String>) -> Document<'a> 
         .or(found.green.first())
         .map(|seen| &seen.spec)
         .or(evidence.choices().and_then(|it| it.command.as_ref()));
-    let vacuous: Vec<_> =
-        assessment.tests.iter().filter(|row| row.passes_on_both()).map(|row| row.test).collect();
+    let with_remark = |remark| {
+        let rows = assessment.conclusion.rows.iter().filter(|row| row.remark == Some(remark));
+        TestNames::of(rows.map(|row| &row.test).collect::<Vec<_>>())
+    };
     let warnings = assessment.warnings.iter().zip(&view.warnings);
     Document::Judgement(Box::new(Judgement {
         verdict: view.verdict,
@@ -259,7 +272,10 @@ pub fn judgement<'a>(view: &View<'a>, markdown: Option<String>) -> Document<'a> 
         red: SideSummary::new(&found.red, red, red_log.as_deref()),
         green: SideSummary::new(&found.green, green, green_log.as_deref()),
         fail_to_pass: TestNames::of(assessment.fail_to_pass()),
-        pass_to_pass: TestNames::of(vacuous),
+        pass_to_pass: with_remark(Remark::PassesOnBoth),
+        pass_to_fail: TestNames::of(assessment.pass_to_fail().iter().collect::<Vec<_>>()),
+        new_code: with_remark(Remark::NewCode),
+        other_tests: assessment.conclusion.others,
         // The two lists above are complete, however long.
         tests: view.tests(ROW_LIMIT).into_iter().map(Into::into).collect(),
         split: subject.map(|subject| (&subject.split).into()).unwrap_or_default(),
@@ -286,8 +302,8 @@ pub fn judgement<'a>(view: &View<'a>, markdown: Option<String>) -> Document<'a> 
             .map(Phrase::plain)
             .collect(),
         rerun: view.rerun.clone(),
-        old_tests: assessment.old_tests.clone(),
-        hunks: assessment.hunks.clone(),
+        old_tests: assessment.conclusion.old_tests.clone(),
+        hunks: assessment.conclusion.hunks.clone(),
         origin: report.origin.clone().filter(|_| view.is_proven()),
         markdown,
     }))
@@ -322,7 +338,7 @@ pub fn failure<'a>(error: &Error, commit: Option<Id>, branch: Option<String>) ->
 pub struct DryRun {
     pub base: String,
     pub merge_base: String,
-    /// The first of `commands`.
+    /// The test step of the first of `commands`.
     pub command: Option<String>,
     /// Each is tried if those before it prove nothing.
     pub commands: Vec<PlannedCommand>,
@@ -371,7 +387,7 @@ impl PlannedFile {
             Why::ReadByProduct => "the product's code uses it",
             Why::OnlyComments => "only comments changed",
             Why::LocalEdit => "edited only in this checkout",
-            Why::Unclear => "could be either, so both ways are run",
+            Why::Unclear => "could be test or fix, so runs settle it",
         };
         Self { path: path.to_string(), side, why }
     }

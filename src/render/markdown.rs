@@ -7,7 +7,7 @@ use super::escape::{self, BLOCK_BYTES};
 use super::phrase::{Phrase, code};
 use super::section::{END, START};
 use super::view::{TestView, View, capitalised, outcome_words, result_words};
-use crate::judge::TestResult;
+use crate::model::conclusion::TestResult;
 use crate::model::run::{Outcome, Sighting};
 use crate::model::text::name_of;
 
@@ -72,7 +72,8 @@ impl Body<'_> {
             matches!(test.row.red, TestResult::Failed | TestResult::Flaky) && !test.fails_on_green();
         [
             Phrase::from(code(&test.name)).table_cell(),
-            cell(test.row.red, red_failed),
+            cell(test.row.red, red_failed)
+                + &test.remark().map(|remark| format!(" ({remark})")).unwrap_or_default(),
             cell(test.row.green, test.fails_on_green()),
         ]
     }

@@ -5,10 +5,12 @@ use std::collections::BTreeSet;
 use super::invocation::Invocation;
 use super::phrase::{Phrase, code, first_of, listed};
 use super::view::outcome_words;
+use crate::judge::Assessment;
 use crate::judge::gate::Gate;
 use crate::judge::hints::{Concern, concerns};
-use crate::judge::{Assessment, Strength, Warning, WarningCode};
+use crate::model::conclusion::{OtherTests, Warning, WarningCode};
 use crate::model::evidence::{GateRecord, HunkResult, Origin};
+use crate::model::finding::Strength;
 use crate::model::hints::{DependencyChange, Hints};
 use crate::model::job::Phase;
 use crate::model::run::Sighting;
@@ -36,13 +38,37 @@ pub fn pattern(sighting: &Sighting) -> Phrase {
     .into()
 }
 
+pub fn other_tests(others: OtherTests) -> String {
+    let (count, verb) =
+        (counted(others.passed as usize, "other test"), if others.passed == 1 { "passes" } else { "pass" });
+    let place = if others.is_suite { "in the whole suite" } else { "beside the change's" };
+    let ending = if others.was_cut_short { ", as far as the run got before it was cut short" } else { "" };
+    format!("{count} {place} still {verb}{ending}.")
+}
+
 pub fn warning(warning: &Warning) -> Phrase {
     let about = first_of(5, &warning.about);
     match warning.code {
         WarningCode::PassesWithoutFix => {
             format!("These tests of the change pass without the fix too: {about}.")
         }
-        WarningCode::LeftOut => format!("These tests already fail on the base, and are left out: {about}."),
+        WarningCode::LeftOut => {
+            format!("These tests already fail on the base or are flaky, and are left out: {about}.")
+        }
+        WarningCode::DropsTests => {
+            format!(
+                "These tests passed on the base, and the change deletes, skips or shuts them out: {about}."
+            )
+        }
+        WarningCode::RewritesTests => {
+            format!(
+                "The base's version of these tests fails with the change, which edits them to pass: {about}."
+            )
+        }
+        WarningCode::Declared => format!(
+            "The author declared the bug with {}, and the runs did not find that out.",
+            code(format!("--expect {}", warning.about.concat()))
+        ),
         WarningCode::Skipped => format!("These tests of the change were skipped or did not run: {about}."),
         WarningCode::ReadsSource => {
             format!("These tests read the fixed source as text, so they may not check what it does: {about}.")
@@ -143,6 +169,9 @@ pub fn provenance(assessment: &Assessment) -> Vec<Phrase> {
     let has_run = !found.green.runs.is_empty();
     let source = match evidence.choices().and_then(|choices| choices.command_id.as_ref()) {
         Some(id) => Some(format!("The command is the policy's {}.", code(id))),
+        None if !plan.declared.is_empty() => {
+            Some(format!("The command is the policy's {}.", listed(&plan.declared)))
+        }
         None => (plan.is_inferred && has_run).then(|| "The command was inferred from the change.".to_owned()),
     };
     let installed = (has_run && found.attempt.installs)
@@ -178,8 +207,8 @@ pub fn provenance(assessment: &Assessment) -> Vec<Phrase> {
     if let Some(subject) = evidence.subject().filter(|_| !evidence.is_recorded() && has_run) {
         notes.extend(about("The fix is the change to", &plan.fix));
         notes.extend(about(
-            "New files that are neither source nor test stayed on both sides",
-            subject.split.new_data(),
+            "These files could be test or fix, and both sides had their new version",
+            subject.split.uncertain(),
         ));
     }
     notes
@@ -278,14 +307,14 @@ pub fn hint_reasons(hints: &Hints) -> Vec<Phrase> {
 /// The results of `--old-tests` and `--hunks`.
 pub fn extra_checks(assessment: &Assessment) -> Vec<Phrase> {
     let mut notes = Vec::new();
-    if let Some(old) = &assessment.old_tests {
+    if let Some(old) = &assessment.conclusion.old_tests {
         notes.push(match about("These tests passed on the base and fail on the fixed code, so the change rewrote or deleted their expectations", &old.broken) {
             Some(broken) => broken,
             None if old.checked => "The change rewrote or deleted no test that would fail on the fixed code.".into(),
             None => "The base's tests were not run on the fixed code, or gave no result.".into(),
         });
     }
-    if let Some(hunks) = &assessment.hunks {
+    if let Some(hunks) = &assessment.conclusion.hunks {
         let with = |result| {
             hunks
                 .iter()

@@ -10,8 +10,8 @@ use super::escape;
 use super::json::{Check, CheckState, DryRun};
 use super::phrase::{Phrase, code};
 use super::view::{ReviewView, TestView, View, capitalised, result_words};
-use crate::judge::Verdict;
 use crate::model::content::Id;
+use crate::model::finding::Verdict;
 use crate::model::text::{counted, head, name_of};
 
 const LISTED_TESTS: usize = 8;

@@ -7,9 +7,11 @@ use super::explain::explain;
 use super::invocation::Invocation;
 use super::notes;
 use super::phrase::{Phrase, code};
-use crate::judge::{Assessment, Finding, Side, TestResult, TestRow, Verdict, hints, outcome_of};
+use crate::judge::{Assessment, Side, hints, outcome_of};
+use crate::model::conclusion::{Remark, TestResult, TestRow};
 use crate::model::content::Id;
 use crate::model::evidence::{GateRecord, Method};
+use crate::model::finding::{Finding, Verdict};
 use crate::model::hints::{Hints, Level};
 use crate::model::job::{Observation, Role};
 use crate::model::results::{SCOPE_END, Test};
@@ -71,6 +73,8 @@ pub struct View<'a> {
     pub overrides: Vec<Phrase>,
     pub review: Option<ReviewView<'a>>,
     pub extra_checks: Vec<Phrase>,
+    /// How many other tests still pass.
+    pub other_tests: Option<String>,
     /// Output that shows the failure, with whose it is.
     pub excerpt: Option<(&'static str, &'a str)>,
 }
@@ -84,7 +88,7 @@ pub struct SideView {
 
 pub struct TestView<'a> {
     pub name: Cow<'a, str>,
-    pub row: &'a TestRow<'a>,
+    pub row: &'a TestRow,
 }
 
 pub struct ReviewView<'a> {
@@ -103,6 +107,15 @@ impl ReviewView<'_> {
 }
 
 impl TestView<'_> {
+    /// What its results alone do not say.
+    pub fn remark(&self) -> Option<&'static str> {
+        match self.row.remark? {
+            Remark::PassesOnBoth => None,
+            Remark::NewCode => Some("needs the new code, so it is no evidence"),
+            Remark::Crashed => Some("it crashed"),
+            Remark::ExpectationChanged => Some("its expectation changed"),
+        }
+    }
     /// Where it failed, and that line of the test.
     pub fn place(&self) -> Option<Phrase> {
         let failure = self.row.test.failure.as_ref()?;
@@ -227,11 +240,16 @@ fn side(name: &'static str, side: &Side, outcome: Option<Outcome>) -> Option<Sid
         if counts.is_empty() { runner.clone() } else { format!("{runner}: {}", counts.join(", ")) }
     }));
     details.push(match side.dissenter() {
-        Some(_) if outcome == Some(Outcome::Failed) => {
+        Some(_)
+            if outcome == Some(Outcome::Failed)
+                && side.only(Outcome::Failed).runs.len() < side.runs.len() =>
+        {
             format!("in {} of {} runs", side.only(Outcome::Failed).runs.len(), side.runs.len())
         }
-        Some((number, last)) => format!("but run {number} {}", outcome_words(last)),
-        None => counted(side.runs.len(), "run"),
+        Some((number, last)) if outcome == Some(Outcome::Flaky) => {
+            format!("but run {number} {}", outcome_words(last))
+        }
+        _ => counted(side.runs.len(), "run"),
     });
     let result = format!("{} ({})", outcome_words(outcome?), details.join("; ")).into();
     Some(SideView {
@@ -339,6 +357,11 @@ impl<'a> View<'a> {
                 is_stale: assessment.review_is_stale,
             }),
             extra_checks: notes::extra_checks(assessment),
+            other_tests: assessment
+                .conclusion
+                .others
+                .filter(|_| assessment.finding().is_none())
+                .map(notes::other_tests),
             excerpt: excerpt(assessment, explanation.cause),
             gate,
         };
@@ -361,13 +384,13 @@ impl<'a> View<'a> {
 
     /// The first `limit` tests of the table.
     pub fn tests(&self, limit: usize) -> Vec<TestView<'a>> {
-        let rows = &self.assessment.tests[..limit.min(self.assessment.tests.len())];
-        let names = TestNames::of(rows.iter().map(|row| row.test).collect::<Vec<_>>());
+        let rows = &self.assessment.conclusion.rows[..limit.min(self.assessment.conclusion.rows.len())];
+        let names = TestNames::of(rows.iter().map(|row| &row.test).collect::<Vec<_>>());
         rows.iter().zip(names.iter()).map(|(row, name)| TestView { name, row }).collect()
     }
 
     pub fn tests_beyond(&self, limit: usize) -> Option<usize> {
-        let (rows, flipped) = (&self.assessment.tests, self.assessment.found.flipped.len());
+        let (rows, flipped) = (&self.assessment.conclusion.rows, self.assessment.found.flipped.len());
         let without_a_row = flipped.saturating_sub(rows.iter().filter(|row| row.flips()).count());
         (rows.len() + without_a_row).checked_sub(limit).filter(|more| *more > 0)
     }

@@ -1,5 +1,7 @@
 //! Results that come through a runner's own machine-readable channel, where a test's output cannot imitate them.
 
+use std::collections::HashMap;
+use std::hash::BuildHasher;
 use std::io::BufRead;
 
 use serde::Deserialize;
@@ -12,13 +14,14 @@ use super::ledger::{Detail, Ledger};
 use super::tally::{Reading, tally};
 use super::words::how_it_failed;
 use crate::model::redact::Redactor;
-use crate::model::results::{Counts, SCOPE_END, Status, Trouble};
+use crate::model::results::{Counts, ORDINAL, SCOPE_END, Status, Trouble};
 use crate::model::step::Format;
 
 /// The reporters that runners load, by their file names.
 pub const REPORTERS: &[(&str, &str)] = &[
     ("c/assert.h", "#undef NDEBUG\n#include_next <assert.h>\n"),
     ("regression_proof_events.py", include_str!("../../templates/reporters/regression_proof_events.py")),
+    ("checked-compiler.sh", include_str!("../../templates/reporters/checked-compiler.sh")),
     ("events.cjs", include_str!("../../templates/reporters/events.cjs")),
     ("mocha.cjs", include_str!("../../templates/reporters/mocha.cjs")),
     ("node.cjs", include_str!("../../templates/reporters/node.cjs")),
@@ -42,6 +45,8 @@ pub struct Collector<'a> {
     has_begun: bool,
     go: GoJson,
     diagnostics: Diagnostics,
+    /// How often each name has come so far, by its hash.
+    namesakes: HashMap<u64, u32>,
 }
 
 #[derive(Deserialize, Default)]
@@ -55,6 +60,8 @@ struct Event {
     retried: bool,
     error: Option<String>,
     crashed: bool,
+    /// The one that `error` kept from loading.
+    file: Option<String>,
     end: Option<String>,
 }
 
@@ -86,15 +93,34 @@ impl<'a> Collector<'a> {
             Format::RspecJson => "rspec",
             Format::Junit => junit::NAME,
             Format::GoJson => "go test",
+            Format::List { .. } => "the listing",
             Format::Diagnostics(_) => "the type checker",
         };
-        let (seen, go, diagnostics) = Default::default();
-        Self { format, ledger: Ledger::new(name), seen, has_ended: false, has_begun: false, go, diagnostics }
+        let (seen, go, diagnostics, namesakes) = Default::default();
+        Self {
+            format,
+            ledger: Ledger::new(name),
+            seen,
+            has_ended: false,
+            has_begun: false,
+            go,
+            diagnostics,
+            namesakes,
+        }
     }
 
-    pub(super) fn add(&mut self, case: Case) {
+    pub(super) fn add(&mut self, mut case: Case) {
+        // Tests that share a title stay apart. In JUnit XML, a name that comes again may be a retry.
+        if *self.format != Format::Junit {
+            let hash = self.namesakes.hasher().hash_one(&case.name);
+            let count = *self.namesakes.entry(hash).and_modify(|count| *count += 1).or_insert(1);
+            case.name.extend((count > 1).then(|| format!("{ORDINAL}{count})")));
+        }
         self.seen += Counts::one(case.status);
-        self.ledger.current.was_retried |= case.was_retried && case.status == Status::Passed;
+        if case.was_retried && case.status == Status::Passed {
+            self.ledger.current.was_retried = true;
+            self.ledger.current.retries.push(case.name.clone());
+        }
         self.ledger.record(&case.name, case.status);
         if case.status == Status::Failed {
             let Detail { message, trace, in_set_up } = case.detail;
@@ -119,6 +145,20 @@ impl<'a> Collector<'a> {
         self.has_begun = true;
         match self.format {
             Format::Diagnostics(_) => self.diagnostics.line(line).into(),
+            Format::List { before, after } => {
+                if let Some(name) =
+                    line.trim_end().strip_prefix(before).and_then(|rest| rest.strip_suffix(after))
+                {
+                    self.add(Case {
+                        name: name.to_owned(),
+                        status: Status::Skipped,
+                        detail: Detail::default(),
+                        was_retried: false,
+                    });
+                }
+                self.has_ended = true;
+                line.into()
+            }
             _ => self.go.unwrap_line(line, &mut self.ledger),
         }
     }
@@ -157,6 +197,7 @@ impl<'a> Collector<'a> {
             let known = ["pytest", "unittest", "mocha", "node:test"].into_iter().find(|name| *name == runner);
             self.ledger.runner = known.unwrap_or(self.ledger.runner);
         } else if let Some(error) = event.error {
+            self.ledger.current.unloaded.extend(event.file);
             self.add_error(if event.crashed { Trouble::Crashed } else { Trouble::DidNotLoad }, &error);
         } else if let Some(name) = event.name {
             let detail = Detail { message, trace, in_set_up };
@@ -180,6 +221,10 @@ impl<'a> Collector<'a> {
                     _ if message.to_lowercase().contains("jest worker") => Trouble::Crashed,
                     _ => Trouble::DidNotLoad,
                 };
+                self.ledger
+                    .current
+                    .unloaded
+                    .extend((trouble == Trouble::DidNotLoad).then(|| path.to_owned()));
                 self.add_error(trouble, &message.lines().take(15).collect::<Vec<_>>().join("\n"));
             }
             for test in items(tests) {

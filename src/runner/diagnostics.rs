@@ -83,7 +83,7 @@ mod tests {
     #[test]
     fn a_test_passes_only_if_the_checker_got_as_far_as_types() {
         let (name, group, path) = ("narrows".to_owned(), String::new(), RepoPath::from_bytes(b"a.test.ts"));
-        let tests = [ChangedTest { kind: TestKind::Types, name, group, path, lines: (3, 5) }];
+        let tests = [ChangedTest { kind: TestKind::Types, name, group, path, lines: (3, 5), is_new: true }];
         for (error, expected) in [
             ("a.test.ts(4,1): error TS2322: Type 'string' is not assignable.", Some(Status::Failed)),
             ("b.ts(4,1): error TS2322: Type 'string' is not assignable.", Some(Status::Passed)),

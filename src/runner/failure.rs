@@ -6,7 +6,7 @@ use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::plan::ChangedTest;
 use crate::model::redact::Redactor;
-use crate::model::results::{Failure, Results, Test};
+use crate::model::results::{Failure, Results};
 use crate::model::text::{has_word, head, regex};
 
 /// Failures past this many keep only their names.
@@ -17,14 +17,6 @@ fn section<'a>(excerpt: &'a str, test: &str, all: &[String]) -> Vec<&'a str> {
     let lines = excerpt.lines().skip_while(|line| all.len() > 1 && !has_word(line, test));
     let is_anothers = |line: &&str| !has_word(line, test) && all.iter().any(|other| has_word(line, other));
     lines.take_while(|line| !is_anothers(line)).collect()
-}
-
-/// The last part of a test's name, which is all that some runners print above its error.
-fn title(test: &Test) -> String {
-    let name = test.name();
-    let start =
-        regex!(r"::| > | › |#|\.(?:test|Test)").find_iter(name.split('[').next().unwrap_or(name)).last();
-    start.map_or(name, |it| name[it.start()..].trim_start_matches([':', ' ', '>', '›', '#', '.'])).to_owned()
 }
 
 fn message_in(lines: &[&str], title: &str) -> String {
@@ -61,15 +53,38 @@ fn lies_in_set_up(source: &str, line: usize) -> bool {
 
 pub struct Sources<'a> {
     pub tests: &'a [ChangedTest],
+    /// The changed ones.
+    pub test_files: &'a [RepoPath],
     pub files: &'a dyn Files,
     /// The names that only the fix offers.
     pub new_exports: &'a [String],
     pub redactor: &'a Redactor,
 }
 
+/// Notes what the judge must know of a message, which may not be stored.
+fn read_message(failure: &mut Failure) {
+    let message = failure.message.as_deref().unwrap_or_default();
+    let says = |signs: &[&str]| signs.iter().any(|sign| message.contains(sign));
+    failure.signature = Some(super::signature::of(message));
+    failure.has_wrong_arguments = says(&[
+        "positional argument",
+        "wrong number of arguments",
+        "Too few arguments",
+        "Too many arguments",
+    ]);
+    failure.was_expected_to_fail = says(&[
+        "Failing test passed even though",
+        "Expect test to fail",
+        ".failing()",
+        "marked as failing",
+        "Test was expected to fail",
+    ]);
+}
+
 /// `output` is the end of what the run printed. The runner's traces are dropped here.
 pub fn describe(results: &mut Results, excerpt: &str, output: &str, sources: &Sources) {
-    let titles: Vec<_> = results.failures.iter().take(DESCRIBED).map(title).collect();
+    let titles: Vec<_> =
+        results.failures.iter().take(DESCRIBED).map(|test| test.title().to_owned()).collect();
     for (test, title) in results.failures.iter_mut().zip(&titles) {
         let failure = test.failure.get_or_insert_with(|| {
             let lines = section(excerpt, title, &titles);
@@ -80,6 +95,7 @@ pub fn describe(results: &mut Results, excerpt: &str, output: &str, sources: &So
             );
             Box::new(Failure { message, missing, trace: lines.join("\n"), ..Failure::default() })
         });
+        read_message(failure);
         let trace = std::mem::take(&mut failure.trace);
         let own = sources.tests.iter().find(|own| own.is_called(&test.id));
         let inside = |own: &ChangedTest, trace: &str| {

@@ -48,10 +48,10 @@ impl Reader for GoJson {
     }
 
     fn finish(&mut self, ledger: &mut Ledger) {
-        if self.packages == Counts::default() {
+        if self.packages == Counts::default() && self.seen == Counts::default() {
             return;
         }
-        if self.packages.failed > 0 && self.seen.failed == 0 {
+        if self.packages.failed > 0 && self.seen.failed == 0 || self.packages == Counts::default() {
             ledger.report(Trouble::Crashed);
         }
         if self.is_cached {
@@ -105,6 +105,7 @@ impl GoJson {
         self.panicked |= text.starts_with("panic: ");
         self.is_cached |= text.starts_with("ok  \t") && text.contains("(cached)");
         if text.starts_with("FAIL\t") && text.ends_with(" failed]") {
+            ledger.current.unloaded.push(event.package.to_string());
             ledger.report(Trouble::DidNotLoad);
         } else if text.starts_with("panic: test timed out") {
             ledger.report(Trouble::TimedOut);

@@ -86,13 +86,13 @@ impl Reader {
                     _ => Status::Skipped,
                 },
             ),
+            // PHPUnit 9 writes a test that asserts nothing as an error, though it passes.
+            ("error", _) if value("type").ends_with("RiskyTestError") => {}
             ("failure" | "error", Some(case)) if !self.is_todo && case.status != Status::Failed => {
                 let (kind, message) = (value("type"), value("message"));
                 case.status = Status::Failed;
-                case.detail.message = match () {
-                    () if kind.is_empty() || message.starts_with(&kind) => message,
-                    () => format!("{kind}: {message}"),
-                };
+                let has_its_kind = kind.is_empty() || message.starts_with(&kind);
+                case.detail.message = if has_its_kind { message } else { format!("{kind}: {message}") };
                 self.takes_text = true;
             }
             ("flakyFailure" | "flakyError", Some(case)) => case.was_retried = true,
@@ -141,10 +141,10 @@ impl Reader {
             || case.name.ends_with(".initializationError")
             || case.name.starts_with("org.apache.maven.surefire.junit")
         {
-            let trouble = match () {
-                () if message == "Timeout" => Trouble::TimedOut,
-                () if has_crashed => Trouble::Crashed,
-                () => Trouble::DidNotLoad,
+            let trouble = match message.as_str() {
+                "Timeout" => Trouble::TimedOut,
+                _ if has_crashed => Trouble::Crashed,
+                _ => Trouble::DidNotLoad,
             };
             return self.trouble = Some((trouble, format!("{}: {message}\n{trace}", case.name)));
         }

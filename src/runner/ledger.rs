@@ -3,10 +3,12 @@
 //! A session runs from a runner's opening line to its summary. Tests can print imitations of both,
 //! so a summary that nothing opened takes the place of the one before it.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::mem::take;
 
 use crate::model::results::{Counts, Status, Trouble};
+use crate::model::text::regex;
 
 const NAME_LIMIT: usize = 100_000;
 const NAME_BYTES_LIMIT: usize = 8 << 20;
@@ -47,6 +49,10 @@ pub struct Session {
     pub trouble: Option<Trouble>,
     pub uncounted_passes: bool,
     pub was_retried: bool,
+    /// The tests that passed only when they were tried again, where the runner names them.
+    pub retries: Vec<String>,
+    /// The files or packages that did not load, where the runner names them.
+    pub unloaded: Vec<String>,
     pub details: HashMap<Box<str>, Detail>,
 }
 
@@ -61,6 +67,15 @@ pub struct Ledger {
     excerpt: Vec<String>,
     names: usize,
     name_bytes: usize,
+}
+
+/// An object's address differs from run to run, and the number of a Minitest spec shifts when one is added.
+fn without_counters(name: &str) -> Cow<'_, str> {
+    if name.contains("0x") || name.contains("#test_0") {
+        regex!(r"(0x)[0-9a-f]{9,}|(#test_)[0-9]{4}_").replace_all(name, "$1$2")
+    } else {
+        name.into()
+    }
 }
 
 impl Ledger {
@@ -114,7 +129,12 @@ impl Ledger {
             }
             self.names += 1;
             self.name_bytes += name.len();
-            self.current.entries.push(Entry { name: name.into(), how: None, status, is_mention });
+            self.current.entries.push(Entry {
+                name: without_counters(name).into(),
+                how: None,
+                status,
+                is_mention,
+            });
         }
     }
 
@@ -215,10 +235,25 @@ impl Ledger {
                 }
             }
         }
+        // A test may expect one of its subtests to fail.
+        let with = |status| {
+            let parents = self
+                .current
+                .entries
+                .iter()
+                .filter(|it| it.status == status && failed_through_a_child.contains(&*it.name));
+            parents.map(|it| &*it.name).collect::<HashSet<_>>()
+        };
+        let passed_even_so = &with(Status::Passed) - &with(Status::Failed);
+        let is_forgiven =
+            |name: &str| name.match_indices(separator).any(|(at, _)| passed_even_so.contains(&name[..at]));
         let mut keep = Vec::with_capacity(self.current.entries.len());
         for entry in &self.current.entries {
-            let is_echo = entry.status == Status::Failed && failed_through_a_child.contains(&*entry.name);
-            let only_holds_others = entry.status == Status::Passed && parents.contains(&*entry.name);
+            let is_echo = entry.status == Status::Failed
+                && (failed_through_a_child.contains(&*entry.name) || is_forgiven(&entry.name));
+            let only_holds_others = entry.status == Status::Passed
+                && parents.contains(&*entry.name)
+                && !passed_even_so.contains(&*entry.name);
             seen.failed = seen.failed.saturating_sub(u32::from(is_echo));
             seen.passed = seen.passed.saturating_sub(u32::from(only_holds_others));
             keep.push(!is_echo);

@@ -99,6 +99,8 @@ pub fn all(text: &str, redactor: &Redactor) -> Missing {
         names: names(text, redactor),
         files: distinct(files, redactor),
         download: lines.into_iter().any(|line| download.iter().any(|sign| line.contains(sign))),
+        was_killed: ["SIGKILL", "signal: killed", "Killed"].iter().any(|sign| text.contains(sign)),
+        test_files: Vec::new(),
     }
 }
 

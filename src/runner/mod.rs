@@ -1,5 +1,6 @@
 //! Reads test runners' output. A new runner is one file, one line in [`RUNNERS`] and its samples.
 
+mod automake;
 pub mod channel;
 mod ctest;
 pub mod denials;
@@ -20,6 +21,7 @@ mod phpunit;
 mod prefix;
 mod pytest;
 mod rspec;
+pub mod signature;
 pub mod symptoms;
 mod tally;
 mod tap;
@@ -59,6 +61,7 @@ pub const RUNNERS: &[Runner] = &[
     test_unit::RUNNER,
     uvu::RUNNER,
     phpunit::RUNNER,
+    automake::RUNNER,
 ];
 
 pub struct Runner {

@@ -60,6 +60,9 @@ fn add_session(results: &mut Results, mut session: Session, redactor: &Redactor)
     results.trouble = troubles.min_by_key(|trouble| *trouble == Trouble::NoTests);
     results.uncounted_passes |= session.uncounted_passes;
     results.was_retried |= session.was_retried;
+    results.retries.extend(session.retries.iter().map(|name| redactor.redact(name)));
+    results.unloaded.extend(session.unloaded.iter().map(|name| redactor.redact(name)));
+    results.unloaded.sort();
     results.own.take_if(|named| named.len() + session.entries.len() > NAMED_PASSES);
     let Some(mut summary) = session.summary else { return };
 
@@ -98,7 +101,7 @@ fn add_session(results: &mut Results, mut session: Session, redactor: &Redactor)
     }
 }
 
-/// Mentions come last. One that repeats no failure overrules a pass.
+/// CommandWords come last. One that repeats no failure overrules a pass.
 fn add_entry((mut counts, how): (Counts, Option<Box<str>>), entry: Entry) -> (Counts, Option<Box<str>>) {
     if !entry.is_mention {
         counts += Counts::one(entry.status);

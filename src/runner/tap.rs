@@ -89,6 +89,11 @@ impl Reader for Tap {
                 }
                 ledger.close_nested(SEPARATOR, self.seen);
             }
+            // Tape stops at an exception, and what failed before it still did.
+            None if self.seen.failed > 0 && ledger.current.is_announced && self.comment.is_some() => {
+                ledger.report(Trouble::Crashed);
+                ledger.close_nested(SEPARATOR, self.seen);
+            }
             None => ledger.current.end = None,
         }
         *self = Self::default();

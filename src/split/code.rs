@@ -13,7 +13,7 @@ use crate::model::text::{regex, words};
 /// A comment that a compiler, runtime or tool obeys.
 fn is_a_directive(comment: &str) -> bool {
     regex!(
-        r"^(?:#!|//go:|//export |//line |// ?\+build|/// ?<|//# |#\s*(?:type|cython|distutils|pragma|noqa|mypy|pyright|fmt|frozen_string_literal|encoding|shellcheck|syntax)\b)|coding[:=]|@(?:ts-|jsx|flow|vite-|vitest-|jest-|type\b|typedef|satisfies)|__PURE__|webpack[A-Z]|#cgo|#include|eslint-"
+        r"^(?:#!|//go:|//export |//line |// ?\+build|/// ?<|//# |#\s*(?:type|cython|distutils|pragma|noqa|mypy|pyright|fmt|frozen_string_literal|encoding|shellcheck|syntax)\b)|coding[:=]|@(?:ts-|jsx|flow|vite-|vitest-|jest-|type\b|typedef|satisfies)|__PURE__|webpack[A-Z]|@[A-Z]\w+[\\(]|#cgo|#include|eslint-"
     )
     .is_match(comment)
 }
@@ -22,67 +22,49 @@ fn grammar_of(path: &RepoPath) -> Option<(&'static dyn Ecosystem, tree_sitter::L
     ECOSYSTEMS.iter().find_map(|&ecosystem| Some((ecosystem, ecosystem.grammar(path)?)))
 }
 
-/// The tokens, with a mark where each block ends, since some languages show that only by indenting.
-fn tokens(root: Node, source: &str, is_left_out: impl Fn(Node) -> bool) -> String {
-    let (mut tokens, mut block_ends) = (String::new(), Vec::new());
-    walk(root, |node| {
-        while block_ends.pop_if(|end| *end <= node.start_byte()).is_some() {
-            tokens.push_str("} ");
+/// The tokens, each after a `mark` of its place in the tree. `None` if the parser does not understand all of `source`.
+fn tokens(
+    grammar: tree_sitter::Language,
+    source: &str,
+    is_left_out: impl Fn(Node) -> bool,
+    is_marked: impl Fn(Node) -> bool,
+) -> Option<String> {
+    let tree = parse(grammar, source).filter(|tree| !tree.root_node().has_error())?;
+    let (mut tokens, mut ends, mut done) = (String::new(), Vec::new(), 0);
+    walk(tree.root_node(), |node| {
+        while ends.pop_if(|end| *end <= node.start_byte()).is_some() {
+            tokens.push_str(") ");
         }
         let is_a_comment = node.kind().ends_with("comment");
-        if is_a_comment && !is_a_directive(text(node, source)) || is_left_out(node) {
-            return false;
+        let is_skipped = is_a_comment && !is_a_directive(text(node, source)) || is_left_out(node);
+        let is_text =
+            ["string", "heredoc", "regex", "_literal"].iter().any(|kind| node.kind().contains(kind));
+        if !is_skipped && !is_a_comment && !is_text && node.child_count() > 0 {
+            if is_marked(node) {
+                tokens.push_str("( ");
+                ends.push(node.end_byte());
+            }
+            return true;
         }
-        let is_one_token = is_a_comment
-            || node.child_count() == 0
-            || node.kind().contains("string")
-            || node.kind().ends_with("_literal");
-        if is_one_token && text(node, source) != ";" {
-            tokens.extend([text(node, source), " "]);
-        }
-        block_ends.extend((node.kind() == "block").then(|| node.end_byte()));
-        !is_one_token
+        // A grammar has no node for some text, such as a backslash that joins lines.
+        let gap = source.get(done..node.start_byte()).filter(|gap| !gap.trim().is_empty());
+        tokens.extend(
+            gap.into_iter().chain((!is_skipped).then(|| text(node, source))).flat_map(|token| [token, " "]),
+        );
+        done = done.max(node.end_byte());
+        false
     });
-    tokens
+    Some(tokens)
 }
 
-/// For languages that have no grammar here: strings are kept, and what else looks like a comment goes.
-fn without_comments(path: &RepoPath, source: &str) -> Option<String> {
-    let pattern = match &*path.extension().to_lowercase() {
-        "c" | "h" | "cc" | "cpp" | "cxx" | "hh" | "hpp" | "java" | "kt" | "kts" | "cs" | "swift"
-        | "scala" | "groovy" | "php" | "dart" | "zig" | "proto" => {
-            regex!(r#""(?:[^"\\]|\\(?s:.))*"|'(?:[^'\\\n]|\\.)*'|(//.*|/\*(?s:.*?)\*/)"#)
-        }
-        "sh" | "bash" | "zsh" | "rb" | "pl" | "pm" | "r" | "cmake" | "yml" | "yaml" | "toml" | "pyx"
-        | "pxd" | "ex" | "exs" | "jl" => {
-            regex!(
-                r#"(?m)"(?:[^"\\]|\\(?s:.))*"|'[^']*'|<<[-~]?['"]?[A-Z](?s:.*?)^\s*[A-Z_]+$|(?:^|[ \t])(#.*|^=(?:pod|head|begin|item|over|encoding)(?s:.*?)(?:^=cut|^=end$|\z))"#
-            )
-        }
-        "sql" | "lua" | "hs" => regex!(r#""(?:[^"\\]|\\.)*"|'[^']*'|(--.*)"#),
-        _ => return None,
-    };
-    let kept = pattern.replace_all(source, |found: &regex::Captures| {
-        let is_inert = found.get(1).is_some_and(|comment| !is_a_directive(comment.as_str()));
-        if is_inert { String::new() } else { found[0].replace('\n', "\\n") }
-    });
-    Some(
-        kept.lines()
-            .map(str::trim_end)
-            .filter(|line| !line.is_empty())
-            .flat_map(|line| [line, "\n"])
-            .collect(),
-    )
-}
-
-/// `source` in a form that comments, docstrings and layout do not alter. `None` for an unknown language.
+/// `source` in a form that comments, docstrings and layout do not alter. `None` if no parser can tell.
 pub fn of(path: &RepoPath, source: &str) -> Option<String> {
-    match grammar_of(path) {
-        Some((ecosystem, grammar)) => {
-            Some(tokens(parse(grammar, source)?.root_node(), source, |node| ecosystem.is_documentation(node)))
-        }
-        None => without_comments(path, source),
-    }
+    let (ecosystem, grammar) = grammar_of(path)?;
+    // Line ends can be the bug, as in a shell script.
+    let (has_crlf, source) = (source.contains("\r\n"), &source.replace("\r\n", "\n"));
+    let is_nested = |node: Node| node.parent().is_some();
+    let tokens = tokens(grammar, source, |node| ecosystem.is_documentation(node, source), is_nested)?;
+    Some(format!("{has_crlf} {}", tokens.trim_end_matches([')', ' '])))
 }
 
 /// Whether the two versions differ in nothing that is there at run time.
@@ -93,18 +75,16 @@ pub fn differs_only_in_types(path: &RepoPath, old: &str, new: &str) -> bool {
         let source =
             &*regex!(r"(?m)^(?:export )?interface \w.*\{\n(?:(?:[ \t].*)?\n)*\}").replace_all(source, "");
         let is_left_out = |node: Node| {
-            ecosystem.is_documentation(node)
+            ecosystem.is_documentation(node, source)
                 || ecosystem.is_about_types(node, source)
                 || node.kind().ends_with("comment")
         };
-        Some(
-            tokens(parse(grammar.clone(), source)?.root_node(), source, is_left_out)
-                .replace("? ", "")
-                .replace(": ", "")
-                .replace("-> ", ""),
-        )
+        let is_a_statement = |node: Node| node.kind() == "block" || node.kind().ends_with("_statement");
+        tokens(grammar.clone(), source, is_left_out, is_a_statement)
+            .map(|it| it.trim_end_matches([')', ' ']).to_owned())
     };
-    regex!(r"\.d\.[cm]?ts$|\.pyi$").is_match(path.name()) || at_run_time(old) == at_run_time(new)
+    regex!(r"\.d\.[cm]?ts$|\.pyi$").is_match(path.name())
+        || at_run_time(old).is_some_and(|old| Some(old) == at_run_time(new))
 }
 
 /// Whether a script defines values and nothing that computes.
@@ -114,13 +94,35 @@ pub fn holds_only_literals(path: &RepoPath, files: &dyn Files) -> bool {
     let computes = regex!(
         r"\b(?:def|class|function|lambda|if|for|while|case|interface|type|import|require|from)\b|=>|\(\) *\{|\w\("
     );
+    let code = |source: String| {
+        let (ecosystem, grammar) = grammar_of(path)?;
+        tokens(grammar, &source, |node| ecosystem.is_documentation(node, &source), |_| false)
+    };
     is_a_script
-        && files.text(path).and_then(|source| of(path, &source)).is_some_and(|code| {
-            let unquoted = regex!(r#""(?:[^"\\]|\\.)*"|'[^']*'"#).replace_all(&code, "");
-            code.contains('=')
-                && !computes
-                    .is_match(&unquoted.replace("freeze (", "").replace(" (", "(").replace("=(", "= ("))
-        })
+        && files
+            .text(path)
+            .filter(|source| !regex!(r"(?m)^\s*(?:export )?(?:def|class|function) ").is_match(source))
+            .and_then(code)
+            .is_some_and(|code| {
+                let unquoted = regex!(r#""(?:[^"\\]|\\.)*"|'[^']*'"#).replace_all(&code, "");
+                code.contains('=')
+                    && !computes
+                        .is_match(&unquoted.replace("freeze (", "").replace(" (", "(").replace("=(", "= ("))
+            })
+}
+
+/// The functions that `fix` has before and after, with other parameters.
+pub fn new_signatures(diff: Diff, fix: &[RepoPath]) -> Vec<String> {
+    let signatures = |text: Option<String>| -> BTreeSet<(String, usize)> {
+        let found = regex!(r"\b(?:def|function) +(?:self\.)?(\w+)(?: *\(((?:[^()]|\([^()]*\))*)\))?");
+        let count = |list: &str| list.split(',').filter(|it| !it.trim().is_empty()).count();
+        found
+            .captures_iter(&text.unwrap_or_default())
+            .map(|it| (it[1].to_owned(), it.get(2).map_or(0, |list| count(list.as_str()))))
+            .collect()
+    };
+    let changed = |path: &RepoPath| &signatures(diff.new.text(path)) - &signatures(diff.old.text(path));
+    fix.iter().take(200).flat_map(changed).map(|(name, _)| name).collect()
 }
 
 /// The names that the change's tests use and that only its fix defines, then those of them that a module offers to others.
@@ -161,7 +163,7 @@ pub fn new_names(diff: Diff, fix: &[RepoPath], tests: &[RepoPath]) -> (Vec<Strin
             }
         }
         let offered = regex!(
-            r"(?m)^(?:export +(?:default +)?(?:async +)?(?:function\*?|class|const|let|var|enum) +|(?:module\.)?exports\.|(?:async )?(?:def|class|function) +|const +)?([A-Za-z_][A-Za-z0-9_]*) *[=(:{]|\b([A-Z][A-Z0-9_]+):"
+            r"(?m)^(?:export +(?:default +)?(?:async +)?(?:function\*?|class|const|let|var|enum) +|(?:module\.)?exports\.|(?:async )?(?:def|class|function) +|const +)?([A-Za-z_][A-Za-z0-9_]*) *[=(:{]|\b([A-Z][A-Z0-9_]+):|\bget +(\w+) *\("
         );
         let is_taken_from_a_module = |name: &&str| {
             let takes = |line: &str| {
@@ -173,8 +175,10 @@ pub fn new_names(diff: Diff, fix: &[RepoPath], tests: &[RepoPath]) -> (Vec<Strin
                 .any(|form| new_tests.contains(form))
                 || new_tests.lines().any(|line| words(line).any(|word| word == *name) && takes(line))
         };
-        let offered =
-            offered.captures_iter(&new).filter_map(|it| it.get(1).or(it.get(2))).map(|it| it.as_str());
+        let offered = offered
+            .captures_iter(&new)
+            .filter_map(|it| it.iter().skip(1).flatten().next())
+            .map(|it| it.as_str());
         let lists = regex!(r"(?:module\.exports *=|export) *\{([^{}]*)\}")
             .captures_iter(&new)
             .map(|it| it.extract::<1>().1[0]);

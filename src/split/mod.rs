@@ -3,18 +3,20 @@
 pub mod classify;
 pub mod code;
 pub mod hunks;
+mod mentions;
 pub mod transplant;
-pub mod usage;
+mod usage;
 
 use std::collections::{BTreeMap, HashMap};
 
-use self::classify::{Mentions, by_name, has_source_extension, is_documentation, is_source};
+use self::classify::{CommandWords, by_name};
 use crate::ecosystem::{ECOSYSTEMS, Ecosystem, owner_of_manifest};
 use crate::model::content::{Change, Changes, Diff, Entry, Files, Mode};
 use crate::model::globs::Globs;
 use crate::model::path::RepoPath;
 use crate::model::split::{Placement, Split, Why};
 use crate::model::text::{decode, digest, exact_bytes, exact_text};
+use crate::paths::{has_source_extension, is_documentation, is_source};
 
 /// One step from a commit to the tree that is wanted.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -44,7 +46,7 @@ pub struct Rules {
     pub settled: BTreeMap<RepoPath, Why>,
     /// Each glob set with the side that it gives.
     pub overrides: Vec<(Globs, Why)>,
-    pub mentions: Mentions,
+    pub mentions: CommandWords,
 }
 
 pub struct Halves {
@@ -66,22 +68,17 @@ pub fn divide(diff: Diff, rules: &Rules) -> Halves {
     let (deleted, present): (Vec<_>, Vec<_>) = untold.partition(|path| diff.changes[path].is_deleted());
     let mut by_use = HashMap::new();
     for (paths, files) in [(&present, diff.new), (&deleted, diff.old)] {
-        by_use.extend(usage::sides(paths, files, &rules.mentions));
-        let unnamed: Vec<_> = paths.iter().copied().filter(|path| by_name(path).is_none()).collect();
-        let modules = ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.test_modules(&unnamed, files));
-        by_use.extend(modules.map(|path| (path, Why::TestModule)));
+        let by_language: HashMap<_, _> = ECOSYSTEMS.iter().flat_map(|it| it.own_rule(paths, files)).collect();
+        let open: Vec<_> = paths.iter().copied().filter(|path| !by_language.contains_key(*path)).collect();
+        by_use.extend(usage::sides(&open, files, diff.changes, &rules.mentions));
+        by_use.extend(by_language.into_iter().map(|(path, is_a_test)| {
+            let why = if is_a_test { by_name(&path).unwrap_or(Why::TestModule) } else { Why::ReadByProduct };
+            (path, why)
+        }));
     }
     let mut divided = Halves { split: Split::default(), red: Edits::new() };
     for (path, change) in diff.changes {
         match told(path, change).or(by_use.get(path).copied()).or_else(|| by_name(path)) {
-            Some(Why::Unclear)
-                if change.is_added() && by_name(path).is_none() && is_source(path, diff.new) =>
-            {
-                divided.place_by_content(path, change, diff);
-            }
-            Some(Why::Unclear) if change.is_added() && by_name(path).is_none() => {
-                divided.place_whole(path, change, Why::NewData);
-            }
             Some(Why::ReadByProduct) if has_source_extension(path) => {
                 divided.place_by_content(path, change, diff);
             }
@@ -117,22 +114,11 @@ fn bumps_the_product(ecosystem: &dyn Ecosystem, lockfile: &RepoPath, diff: Diff)
 }
 
 impl Halves {
-    /// The edits from the old tree to the other red, on which each doubtful file is taken the other way.
-    pub fn other_red(&self, changes: &Changes) -> Edits {
-        let mut edits = self.red.clone();
-        for path in self.split.doubtful() {
-            if edits.remove(&path).is_none() {
-                edits.insert(path.clone(), Edit::to(changes[&path].new.as_ref()));
-            }
-        }
-        edits
-    }
-
     fn place_whole(&mut self, path: &RepoPath, change: &Change, why: Why) {
         let is_fix = matches!(
             why,
             Why::FixOption | Why::Documentation | Why::OnlyComments | Why::NotATest | Why::ReadByProduct
-        ) || why == Why::Unclear && by_name(path).is_none();
+        );
         let is_test = !is_fix && !why.is_on_both_sides();
         let placement = Placement {
             why,
@@ -170,10 +156,12 @@ impl Halves {
         let new_code = code::of(path, new).filter(|_| has_one_mode && versions.is_some());
         let is_the_same_code = |on_red: &str| new_code.is_some() && code::of(path, on_red) == new_code;
         let Some(mut division) = division else {
-            let why = match () {
-                () if is_documentation(path) => Why::Documentation,
-                () if is_the_same_code(old) => Why::OnlyComments,
-                () => Why::NotATest,
+            let why = if is_documentation(path) {
+                Why::Documentation
+            } else if is_the_same_code(old) {
+                Why::OnlyComments
+            } else {
+                Why::NotATest
             };
             self.place_whole(path, change, why);
             // So that a comment between a recorded red and green is no fix either.
@@ -186,6 +174,7 @@ impl Halves {
         };
         division.fix.take_if(|_| is_the_same_code(&division.red));
         let why = match (&division.tests, &division.fix) {
+            _ if divider.is_some_and(|it| it.sets_other_variables(path, old, new)) => Why::Unclear,
             (_, None) => Why::OnlyTestsChanged,
             (Some(_), Some(_)) => Why::TestsAndFix,
             (None, Some(_)) => Why::NotATest,

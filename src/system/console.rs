@@ -52,6 +52,10 @@ pub fn blank_line() {
     tell("\n");
 }
 
+pub fn is_on_a_terminal() -> bool {
+    io::stderr().is_terminal()
+}
+
 pub const PROGRESS_MARK: &str = "==> ";
 
 static IS_QUIET: AtomicBool = AtomicBool::new(false);
@@ -66,7 +70,13 @@ pub fn progress(text: &str) {
         return;
     }
     let style = anstyle::Style::new().bold().fg_color(Some(anstyle::AnsiColor::Blue.into()));
-    tell(&format!("{style}{PROGRESS_MARK}{}{style:#}\n", escape::on_one_line(text)));
+    let mut line = format!("{PROGRESS_MARK}{}", escape::on_one_line(text));
+    // A line that wrapped would break within words.
+    let width = terminal_size::terminal_size_of(io::stderr()).map(|(width, _)| usize::from(width.0));
+    if let Some(width) = width.filter(|width| line.chars().count() > *width) {
+        line = line.chars().take(width.saturating_sub(1)).chain(['…']).collect();
+    }
+    tell(&format!("{style}{line}{style:#}\n"));
 }
 
 pub fn report(error: &Error) {

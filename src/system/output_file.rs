@@ -9,8 +9,8 @@ use super::git::Repo;
 use crate::error::{Doing, Error, Result};
 use crate::model::content::FILE_LIMIT;
 use crate::model::path::RepoPath;
+use crate::paths::has_source_extension;
 use crate::render::section;
-use crate::split::classify::has_source_extension;
 
 #[allow(clippy::disallowed_methods, reason = "the user named this file")]
 pub fn write(repo: &Repo, typed: &Path, body: &str) -> Result<()> {

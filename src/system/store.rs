@@ -12,7 +12,7 @@ use super::git::Repo;
 use super::sandbox::Sandbox;
 use crate::error::{Doing, Error, Result};
 use crate::model::evidence::{Binding, FORMAT_VERSION, Report};
-use crate::model::migrate::ReportV1;
+
 use crate::model::settings::{Config, EVIDENCE_FOLDER, SETTINGS_LIMIT};
 use crate::model::text::digest;
 
@@ -298,15 +298,15 @@ fn parse(file: &File, path: &Utf8Path) -> Result<Report, String> {
     let reopened = || File::open(path).map(BufReader::new).map_err(serde_json::Error::io);
     let cause = match serde_json::from_reader::<_, Report>(BufReader::new(file)) {
         Ok(report) if report.version == FORMAT_VERSION => return Ok(report),
-        Ok(report) => return Err(newer(report.version)),
-        Err(cause) => cause,
+        read => read.err().map(|cause| cause.to_string()).unwrap_or_default(),
     };
     match reopened().and_then(serde_json::from_reader) {
-        Ok(Versioned { version: 1 }) => reopened()
-            .and_then(serde_json::from_reader::<_, ReportV1>)
-            .map(Report::from)
-            .map_err(|cause| cause.to_string()),
-        Ok(Versioned { version }) if version != FORMAT_VERSION => Err(newer(version)),
-        _ => Err(cause.to_string()),
+        Ok(Versioned { version }) if version != FORMAT_VERSION => {
+            let stored = reopened().and_then(serde_json::from_reader).map_err(|cause| cause.to_string())?;
+            crate::legacy::open(version, stored)
+                .ok_or_else(|| newer(version))?
+                .map_err(|cause| cause.to_string())
+        }
+        _ => Err(cause),
     }
 }

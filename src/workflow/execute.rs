@@ -13,6 +13,7 @@ use crate::ecosystem::offline;
 use crate::error::{Doing, Error, Result};
 use crate::judge::outcome;
 use crate::model::job::{Observation, Phase};
+use crate::model::path::RepoPath;
 use crate::model::redact::{Redacted, Redactor};
 use crate::model::results::Trouble;
 use crate::model::run::RefusedWrite;
@@ -21,7 +22,7 @@ use crate::model::settings::OutputCapture;
 use crate::model::spec::Pattern;
 use crate::model::step::CACHES;
 use crate::model::step::{Channel, FOLDER, INHERITED, Program, RESULTS, SUPPORT, Step, Word};
-use crate::model::text::exact_os_string;
+use crate::model::text::{exact_os_string, has_word};
 use crate::runner::channel::Collector;
 use crate::runner::denials;
 use crate::runner::failure::{self, Sources};
@@ -77,8 +78,6 @@ pub struct StepOptions<'a> {
     pub log: Option<&'a str>,
     pub timeout_ms: u64,
     pub patterns: &'a [Pattern],
-    /// Whether `--junit` asked for the files, so that a run which writes none ran no test.
-    pub demands_files: bool,
 }
 
 impl Place<'_> {
@@ -176,8 +175,7 @@ impl Place<'_> {
             .map(|glob| ResultFiles::watch(&self.expanded(&glob, &folder), folder.as_ref()))
             .transpose()?;
         // A build tool that finds its last report may call the tests up to date, and not run them.
-        if let Some((files, found)) =
-            self.files().zip(result_files.as_ref()).filter(|_| !options.demands_files)
+        if let Some((files, found)) = self.files().zip(result_files.as_ref()).filter(|_| !step.demands_files)
         {
             found.earlier().try_for_each(|path| files.remove(path).doing("remove", path.display()))?;
         }
@@ -221,7 +219,7 @@ impl Place<'_> {
         let duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
         if let Some((files, collector)) = result_files.zip(collector.as_mut()) {
             files.read_new(folder.as_str(), collector);
-            options.demands_files.then(|| collector.file("", "", &b"<none/>"[..]));
+            step.demands_files.then(|| collector.file("", "", &b"<none/>"[..]));
         }
         let mut captured = capture
             .finish(ending, collector.and_then(|it| it.finish(ending == Ending::Exited(0), &redactor)));
@@ -253,14 +251,12 @@ impl Place<'_> {
     ) -> Result<Ending> {
         let tell = |what: &str| {
             if options.show != Show::Nothing {
-                console::progress(&format!(
-                    "{} [{:.1} s]: {what}",
-                    options.label,
-                    self.since.elapsed().as_secs_f32()
-                ));
+                let line = format!("{} [{:.1} s]: {what}", options.label, self.since.elapsed().as_secs_f32());
+                console::progress(line.trim_end_matches([':', ' ']));
             }
         };
-        tell(shown);
+        // A repeat has the command of the line before it.
+        tell(if options.label.contains(", run ") { "" } else { shown });
         let (mut relay, mut last_sign) = ((options.show == Show::Output).then(Relay::open), Instant::now());
         process::run(launch, &mut |bytes| {
             take(bytes, &mut |text| {
@@ -299,6 +295,12 @@ pub fn complete(run: &mut Run, end: &Redacted, sources: &Sources, mode: OutputCa
     let results = Arc::make_mut(&mut run.results);
     failure::describe(results, run.excerpt.as_deref().unwrap_or_default(), end, sources);
     results.keep_names_of(sources.tests);
+    if run.ending != Ending::Exited(0) && results.total().failed == 0 {
+        let is_named = |path: &&RepoPath| {
+            has_word(end, path.name()) || run.excerpt.as_ref().is_some_and(|it| has_word(it, path.name()))
+        };
+        run.missing.test_files = sources.test_files.iter().filter(is_named).cloned().collect();
+    }
     for failure in results.failures.iter_mut().filter_map(|test| test.failure.as_mut()) {
         failure.trace = String::new();
         failure.message.take_if(|_| mode == OutputCapture::None);
@@ -344,6 +346,9 @@ pub fn joined(runs: Vec<(String, Run)>, redactor: &Redactor) -> Option<Run> {
         all.missing.names.extend(run.missing.names);
         all.missing.files.extend(run.missing.files);
         all.missing.download |= run.missing.download;
+        all.missing.was_killed |= run.missing.was_killed;
+        all.missing.test_files.extend(run.missing.test_files);
+        all.signature = all.signature.or(run.signature);
         all.refused_write = all.refused_write.or(run.refused_write);
         all.duration_ms += run.duration_ms;
         all

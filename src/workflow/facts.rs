@@ -1,17 +1,79 @@
 //! What the plan says about a change's fix and its tests, in the checkout and in the scratch copy alike.
 
-use crate::ecosystem::infer::ChangedTests;
-use crate::ecosystem::{is_lockfile, owner_of_manifest};
+use crate::ecosystem::changed_tests::ChangedTests;
+use crate::ecosystem::{ECOSYSTEMS, is_lockfile, owner_of_manifest};
 use crate::model::content::Diff;
+use crate::model::lines::{changed_ranges, line_counts, lines};
 use crate::model::path::RepoPath;
 use crate::model::plan::{ChangedTest, Plan};
 use crate::model::split::{Split, Why};
 use crate::model::text::{has_word, regex};
-use crate::split::classify::{has_source_extension, is_sample, is_source};
+use crate::paths::{has_source_extension, is_sample, is_source};
 use crate::split::code;
 
-/// Past this many, the rest are broken together.
-const SEPARATE_SOURCES: usize = 40;
+/// Of more changed source files than this, only the most changed are checked to be loaded.
+const CHECKED_SOURCES: usize = 5;
+/// As in a hunk of `git diff`.
+const CONTEXT_LINES: usize = 3;
+/// Each system as Rust calls it, with the words for it in source code.
+const SYSTEMS: &[(&str, &[&str])] = &[
+    (
+        "windows",
+        &[
+            "Windows",
+            "windows",
+            "WINDOWS",
+            "win32",
+            "_WIN32",
+            "WIN32",
+            "isWindows",
+            "is_windows",
+            "mswin",
+            "'nt'",
+            "\"nt\"",
+        ],
+    ),
+    ("macos", &["macos", "macOS", "darwin", "Darwin", "__APPLE__"]),
+    ("linux", &["linux", "Linux", "__linux__"]),
+    ("freebsd", &["freebsd", "FreeBSD", "__FreeBSD__", "openbsd", "OpenBSD"]),
+];
+
+fn versions(path: &RepoPath, diff: Diff) -> [String; 2] {
+    [diff.old, diff.new].map(|files| files.text(path).unwrap_or_default())
+}
+
+/// Another operating system that the fix's hunks or their files' names have a word for.
+fn other_platform(diff: Diff, fix: &[RepoPath]) -> Option<String> {
+    let hunks = |path: &RepoPath| {
+        let [old, new] = versions(path, diff);
+        let (old, new) = (lines(&old), lines(&new));
+        let around = |(removed, added): (std::ops::Range<usize>, std::ops::Range<usize>)| {
+            let with_context =
+                added.start.saturating_sub(CONTEXT_LINES)..new.len().min(added.end + CONTEXT_LINES);
+            old[removed].concat() + &new[with_context].concat()
+        };
+        // A slice has windows too.
+        changed_ranges(&old, &new).into_iter().map(around).collect::<String>().replace(".windows(", "")
+            + &path.name().replace('_', " ")
+    };
+    let text: String = fix.iter().filter(|path| has_source_extension(path)).take(200).map(hunks).collect();
+    let is_named = |(name, words): &&(&str, &[&str])| {
+        *name != std::env::consts::OS && words.iter().any(|word| has_word(&text, word))
+    };
+    SYSTEMS.iter().find(is_named).map(|(_, words)| words[0].to_owned())
+}
+
+/// Whether the change adds something like `.only` to its tests.
+fn may_focus(diff: Diff, test_files: &[RepoPath]) -> bool {
+    let count = |text: &str| {
+        [".only", "only:", "fit(", "fit ", "fdescribe", "fcontext", "focus"]
+            .map(|mark| text.matches(mark).count())
+    };
+    test_files
+        .iter()
+        .map(|path| versions(path, diff))
+        .any(|[old, new]| count(&new).iter().zip(count(&old)).any(|(now, then)| *now > then))
+}
 
 /// The fixed files that a test could load, in groups to be broken one at a time.
 fn sources(diff: Diff, fix: &[RepoPath]) -> Vec<Vec<RepoPath>> {
@@ -23,17 +85,22 @@ fn sources(diff: Diff, fix: &[RepoPath]) -> Vec<Vec<RepoPath>> {
     let is_shipped = |path: &&&RepoPath| {
         let is_for_developers =
             path.folders().next().is_some_and(|top| regex!("^(?:docs?|bench.*|fuzz)$").is_match(top));
-        has_source_extension(path)
+        let is_a_patch = ["patch", "diff"].contains(&path.extension());
+        (has_source_extension(path) || is_a_patch)
             && !is_sample(path)
             && !is_for_developers
             && !regex!(r"\.d\.[cm]?ts$|\.pyi$").is_match(path.name())
     };
     let mut shipped: Vec<_> = code.iter().filter(is_shipped).map(|path| vec![(*path).clone()]).collect();
-    let rest: Vec<_> = match shipped.len() {
-        0 => code.into_iter().cloned().collect(),
-        count => shipped.drain(count.min(SEPARATE_SOURCES)..).flatten().collect(),
-    };
-    shipped.extend((!rest.is_empty()).then_some(rest));
+    if shipped.len() > CHECKED_SOURCES {
+        shipped.sort_by_cached_key(|group| {
+            let [old, new] = versions(&group[0], diff);
+            let (added, deleted) = line_counts(&old, &new);
+            std::cmp::Reverse(added + deleted)
+        });
+        shipped.truncate(CHECKED_SOURCES);
+    }
+    shipped.extend((shipped.is_empty() && !code.is_empty()).then(|| code.into_iter().cloned().collect()));
     shipped
 }
 
@@ -99,7 +166,22 @@ pub fn gather(diff: Diff, split: &Split, tests: &ChangedTests, fix: Vec<RepoPath
     let absent_on_red: Vec<_> = fix.iter().filter(is_added).cloned().collect();
     Plan {
         new_programs: new_programs(&absent_on_red, tests, diff),
-        passed_over: tests.passed_over.clone(),
+        passed_over: tests.passed_over(),
+        test_groups: tests.groups(&split.uncertain()),
+        edits_no_test: tests.edits_no_test(),
+        uncollected: tests.uncollected(),
+        data_names: tests.data_names(),
+        new_signatures: code::new_signatures(diff, &fix),
+        other_platform: other_platform(diff, &fix),
+        build_files: fix
+            .iter()
+            .filter(|path| ECOSYSTEMS.iter().any(|it| it.registers_tests(path)))
+            .cloned()
+            .collect(),
+        edits_old_tests: tests.edits_old_tests(),
+        may_focus: may_focus(diff, &tests.paths),
+        deleted_test_files: tests.deleted_files(),
+        kept_tests: tests.kept(),
         sources: sources(diff, &fix),
         changes_only_types: !fix.is_empty() && fix.iter().all(is_only_types),
         absent_on_red,

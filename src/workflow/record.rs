@@ -7,17 +7,21 @@ use super::request::Request;
 use super::status::{self, LoadedReport};
 use super::{Context, checkout, facts};
 use crate::ecosystem::ECOSYSTEMS;
-use crate::ecosystem::infer::ChangedTests;
+use crate::ecosystem::changed_tests::ChangedTests;
 use crate::error::{Error, Result};
-use crate::judge::{Side, hints, repeats};
+use crate::judge::{Side, conclude_from, hints, repeats};
 use crate::model::content::{Content, Diff, Id};
 use crate::model::evidence::{Binding, Choices, Evidence, Report, Review, RunArtifacts, Subject};
+use crate::model::finding::Finding;
 use crate::model::hints::Hints;
+use crate::model::job::Attempt;
 use crate::model::job::{Observation, Role};
 use crate::model::path::RepoPath;
 use crate::model::plan::Plan;
+use crate::model::run::Outcome;
 use crate::model::spec::{Expect, StoredSpec, TypedCommand};
 use crate::model::split::{Split, Why};
+use crate::options::CommitOptions;
 use crate::options::{RedOptions, RunOptions, SplitOptions, WorktreeOptions};
 use crate::runner::failure::Sources;
 use crate::split::divide;
@@ -44,17 +48,25 @@ fn request_for(context: &Context, run: &RunOptions, red: &RedOptions) -> Result<
     Ok(request)
 }
 
+fn concluded(evidence: Evidence) -> Evidence {
+    Evidence { conclusion: conclude_from(&evidence.plan, &evidence.runs, Attempt::default()), ..evidence }
+}
+
 pub fn red(context: &Context, run: &RunOptions, red: &RedOptions) -> Result<LoadedReport> {
     let mut artifacts = context.store.read()?.report.artifacts;
-    let request = request_for(context, run, red)?;
+    let mut request = request_for(context, run, red)?;
     if request.command.is_none() {
-        return Err(Error::usage("red needs the command that runs the test").help(
-            "for example `git regression-proof red 'npm test'`; `git regression-proof prove` infers one",
-        ));
+        let options = CommitOptions { run: run.clone(), red: red.clone(), ..CommitOptions::default() };
+        let none = || {
+            Error::usage("red needs the command that runs the test, and none can be inferred").help(
+                "write the test first, or give the command, as in `git regression-proof red 'npm test'`",
+            )
+        };
+        request.command = Some(super::prove::first_command(context, &options)?.ok_or_else(none)?);
     }
     let Recording { subject, plan, runs, .. } =
         record(context, &request, Role::Red, red.expect, run.quiet, &mut artifacts)?;
-    let evidence = Evidence { red: Some(subject), plan, runs, ..Evidence::default() };
+    let evidence = concluded(Evidence { red: Some(subject), plan, runs, ..Evidence::default() });
     Ok(LoadedReport::fresh(
         context,
         context.store.replace(Report { evidence, artifacts, ..Report::default() })?,
@@ -82,8 +94,13 @@ pub fn green(context: &Context, typed: &RunOptions) -> Result<LoadedReport> {
         plan.expect = earlier.red.as_ref().and_then(|red| red.choices.expect);
         earlier.runs.retain(|seen| seen.job.role == Role::Red);
         earlier.runs.extend(runs);
-        earlier.carried.iter_mut().for_each(|carried| carried.dissent.retain(|(role, _)| *role == Role::Red));
-        let evidence = Evidence { green: Some(subject), plan, ..earlier };
+        // An old report may hold that red was flaky, and not the run that showed it.
+        let was_flaky = earlier.conclusion.red.outcome == Some(Outcome::Flaky);
+        let mut evidence = concluded(Evidence { green: Some(subject), plan, ..earlier });
+        if was_flaky && evidence.conclusion.red.outcome != Some(Outcome::Flaky) {
+            evidence.conclusion.findings.insert(0, Finding::NoResult(Role::Red, Outcome::Flaky));
+            evidence.conclusion.red.outcome = Some(Outcome::Flaky);
+        }
         *report = Report { evidence, review: Some(review), artifacts, ..Report::default() };
     })?;
     Ok(LoadedReport::fresh(context, report))
@@ -148,7 +165,7 @@ fn examine(
     rules.settled.extend(now.local.iter().map(|path| (path.clone(), Why::LocalEdit)));
     let split = divide(diff, &rules).split;
     let hints = hints::gather(diff, &split, &context.redactor);
-    let tests = ChangedTests::find(diff, &split, &RepoPath::default(), false);
+    let tests = ChangedTests::find(diff, &split, &RepoPath::default(), &[]);
     let plan = facts::gather(diff, &split, &tests, split.fix_without_documentation());
     objects.check().and_then(|()| diff.new.check())?;
     Ok((split, hints, plan))
@@ -226,12 +243,9 @@ fn record(
             let label =
                 if runs.is_empty() { side.to_owned() } else { format!("{side}, run {}", runs.len() + 1) };
             let show = if runs.is_empty() { show } else { show.min(Show::Progress) };
-            let (timeout_ms, patterns, demands_files) =
-                (request.timeout_ms, &request.patterns[..], request.junit.is_some());
-            let (run, end) = place.execute(
-                &step,
-                StepOptions { label: &label, show, log: Some(side), timeout_ms, patterns, demands_files },
-            )?;
+            let (timeout_ms, patterns) = (request.timeout_ms, &request.patterns[..]);
+            let (run, end) = place
+                .execute(&step, StepOptions { label: &label, show, log: Some(side), timeout_ms, patterns })?;
             ends.push(if run.results.failures.is_empty() {
                 crate::model::redact::Redacted::default()
             } else {
@@ -256,6 +270,7 @@ fn record(
         .map_or_else(|| examine(context, request, &anchor, &before), Ok)?;
     let sources = Sources {
         tests: &facts.tests,
+        test_files: &[],
         files: &CheckoutFiles::new(repo),
         new_exports: &facts.new_exports,
         redactor: &context.redactor,

@@ -1,13 +1,15 @@
 //! Options, policy and config, checked and merged into one request before anything runs.
 
 use super::Context;
+use crate::ecosystem::ladder::Declared;
 use crate::error::{Error, Result};
 use crate::model::content::{Changes, Files};
 use crate::model::evidence::Choices;
 use crate::model::globs::Globs;
 use crate::model::job::Phase;
 use crate::model::path::RepoPath;
-use crate::model::settings::{Policy, PolicyCommand};
+use crate::model::plan::Reach;
+use crate::model::settings::{FILES_MARK, Policy, PolicyCommand};
 use crate::model::spec::{
     ArtifactPolicy, DEFAULT_TIMEOUT_MS, Pattern, PatternKind, StoredSpec, TypedCommand,
 };
@@ -16,7 +18,7 @@ use crate::model::step::{Channel, Format, Step};
 use crate::model::text::shell_line;
 use crate::options::{CommitOptions, RedOptions, RunOptions, SplitOptions, WorktreeOptions};
 use crate::split::Rules;
-use crate::split::classify::Mentions;
+use crate::split::classify::CommandWords;
 use crate::system::git::Repo;
 use crate::system::scratch::allowed_folder;
 
@@ -32,6 +34,12 @@ pub struct Request {
     pub junit: Option<String>,
     pub patterns: Vec<Pattern>,
     pub choices: Choices,
+    /// The policy's commands that are for some files, unless a command was given.
+    pub declared: Vec<Declared>,
+    pub reach: Reach,
+    /// Whether broken and dropped tests are looked for whatever the verdict.
+    pub guards_other_tests: bool,
+    policy: Policy,
     split: SplitOptions,
     overrides: Vec<(Globs, Why)>,
 }
@@ -53,7 +61,14 @@ impl Request {
             Some(entry) => Some(entry.cwd()?),
             None => run.cwd.as_deref().map(|cwd| folder(context, cwd)).transpose()?,
         };
-        let line = entry.map(|entry| entry.command.clone()).or(typed_line(&run.command)?);
+        // A command that takes files is made once they are known.
+        let line = entry
+            .map(|entry| entry.command.clone())
+            .filter(|line| !line.contains(FILES_MARK))
+            .or(typed_line(&run.command)?);
+        let declared = if line.is_some() { Vec::new() } else { declared(policy, run.command_id.as_ref())? };
+        let for_files: Vec<_> =
+            policy.commands_for_files().flat_map(|(_, entry)| entry.for_files.clone()).collect();
         let setup = entry.map_or(&worktree.setup_command, |entry| &entry.setup_commands).clone();
         let artifact_policy = worktree.setup_artifact_policy.unwrap_or_default();
         if !worktree.allow_setup_change.is_empty() && artifact_policy != ArtifactPolicy::AllowListed {
@@ -67,6 +82,7 @@ impl Request {
             (&run.split.test_globs, Why::TestOption),
             (&policy.fix, Why::FixOption),
             (&policy.tests, Why::TestOption),
+            (&for_files, Why::NamedByCommand),
         ];
         let patterns = patterns(entry, red)?;
         let allowed_writes = worktree.allow_write.iter().map(|typed| allowed_folder(context.repo, typed));
@@ -82,8 +98,12 @@ impl Request {
                 .map(|(globs, why)| Ok((Globs::new(globs)?, why)))
                 .collect::<Result<_>>()?,
             timeout_ms: run.timeout_ms.or(context.config.timeout_ms).unwrap_or(DEFAULT_TIMEOUT_MS),
-            junit: run.junit.clone(),
+            junit: run.junit.clone().or(entry.and_then(|it| it.junit.clone())),
             split: run.split.clone(),
+            declared,
+            reach: if worktree.suite || policy.suite { Reach::Suite } else { Reach::Files },
+            guards_other_tests: false,
+            policy: policy.clone(),
             choices: Choices {
                 command: None,
                 command_id: run.command_id.clone(),
@@ -105,6 +125,7 @@ impl Request {
                     .iter()
                     .map(|it| context.redactor.redact(&it.to_string_lossy()))
                     .collect(),
+                suite: worktree.suite,
                 old_tests: worktree.old_tests,
                 hunks: worktree.hunks,
                 hunks_budget_ms: worktree.hunks_budget_ms,
@@ -146,6 +167,28 @@ impl Request {
         Ok(())
     }
 
+    /// The policy's commands for the changed files. A file may have only one.
+    pub fn declared_for(&self, changes: &Changes) -> Result<Vec<&Declared>> {
+        for path in changes.keys() {
+            if let [one, other, ..] =
+                self.declared.iter().filter(|it| it.globs.matches(path)).collect::<Vec<_>>()[..]
+            {
+                let error = Error::usage(format!("both `{}` and `{}` are for {path}", one.id, other.id));
+                return Err(self.policy.blame(error.help("narrow the `for` of one of them"), &other.id));
+            }
+        }
+        Ok(self.declared.iter().filter(|it| changes.keys().any(|path| it.globs.matches(path))).collect())
+    }
+
+    /// Red's patterns, with those of the policy's commands that are `used`.
+    pub fn patterns_with(&self, used: &[&Declared]) -> Result<Vec<Pattern>> {
+        let mut all = self.patterns.clone();
+        for command in used.iter().filter(|_| self.choices.command_id.is_none()) {
+            all.extend(patterns(Some(self.policy.command(&command.id)?), &RedOptions::default())?);
+        }
+        Ok(all)
+    }
+
     /// The step for a typed command, whose results are read from `--junit`, a build tool's usual reports, or the console.
     pub fn typed_step(&self, files: &dyn Files) -> Option<Step> {
         let typed = self.command.as_ref()?;
@@ -154,10 +197,11 @@ impl Request {
                 .iter()
                 .find_map(|ecosystem| ecosystem.usual_reports(&typed.cwd, files))
         };
-        let glob = self.junit.clone().or_else(|| usual().map(str::to_owned));
+        let results = usual().map_or(Channel::None, |glob| Channel::Files(Format::Junit, glob.to_owned()));
         Some(
             Step::typed(Phase::Test, &typed.line, &typed.cwd)
-                .reporting(glob.map_or(Channel::None, |it| Channel::Files(Format::Junit, it))),
+                .reporting(results)
+                .reading_junit(self.junit.as_deref()),
         )
     }
 
@@ -167,10 +211,21 @@ impl Request {
             self.command.iter().map(|command| &command.line).chain(&self.setup).map(String::as_str).collect();
         Rules {
             overrides: self.overrides.clone(),
-            mentions: Mentions::of(&TypedCommand { line: lines.join("\n"), cwd }),
+            mentions: CommandWords::of(&TypedCommand { line: lines.join("\n"), cwd }),
             ..Rules::default()
         }
     }
+}
+
+/// With `only`, the request has that command's setup already.
+fn declared(policy: &Policy, only: Option<&String>) -> Result<Vec<Declared>> {
+    let wanted = policy.commands_for_files().filter(|(id, _)| only.is_none_or(|only| only == *id));
+    let declared = |(id, entry): (&String, &PolicyCommand)| {
+        let setup = if only.is_some() { Vec::new() } else { entry.setup_commands.clone() };
+        let (id, line, junit) = (id.clone(), entry.command.clone(), entry.junit.clone());
+        Ok(Declared { id, globs: Globs::new(&entry.for_files)?, line, cwd: entry.cwd()?, junit, setup })
+    };
+    wanted.map(declared).collect()
 }
 
 /// The options that would make stored evidence again.
@@ -224,6 +279,7 @@ pub fn options_of(choices: &Choices, context: &Context) -> Result<CommitOptions>
             borrow: all(&choices.borrow_globs),
             no_borrow: choices.no_borrow,
             install: choices.install,
+            suite: choices.suite,
             allow_write: all(&choices.allowed_writes),
             ..WorktreeOptions::default()
         },

@@ -1,6 +1,9 @@
 // A reporter for `node --test`.
 const { write, failure } = require("./events.cjs");
 
+/** @param {any} test */
+const isMarked = (test) => test.skip !== undefined || test.todo !== undefined || Boolean(test.expectFailure);
+
 /** @param {AsyncIterable<{ type: string, data: any }>} source */
 module.exports = async function* report(source) {
   /** @type {string[]} */
@@ -16,12 +19,12 @@ module.exports = async function* report(source) {
     const isFile = data.nesting === 0 && /\.[cm]?[jt]sx?$/.test(name) && (data.file ?? name).endsWith(name);
     if (isFile || data.details?.type === "suite") {
       if (error && error.failureType !== "subtestsFailed") {
-        write({ error: isFile ? lastError : String(error.cause?.stack ?? error), crashed: Boolean(error.signal) });
+        write({ error: isFile ? lastError : String(error.cause?.stack ?? error), crashed: Boolean(error.signal), file: name });
       }
-    } else if (data.skip !== undefined || data.todo !== undefined || error?.failureType === "cancelledByParent") {
+    } else if (isMarked(data) || error?.failureType === "cancelledByParent") {
       write({ name, status: "skipped" });
     } else if (!error) {
-      write({ name, status: "passed" });
+      write({ name, status: "passed", retried: data.details?.attempt > 0 });
     } else if (error.failureType !== "subtestsFailed") {
       write(failure(name, error.cause ?? error, error.failureType === "hookFailed"));
     }

@@ -35,17 +35,35 @@ class Pytest:
 
     def __init__(self, config: Any) -> None:
         self.config = config
+        self.starts: dict[str, int] = {}
         self.events: dict[str, dict[str, Any]] = {}
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
-            write({"error": str(report.longrepr)[-4000:]})
+            write({"error": str(report.longrepr)[-4000:], "file": report.nodeid})
         elif report.skipped:
             write({"name": report.nodeid, "status": "skipped"})
 
+    def name_of(self, nodeid: str) -> str:
+        try:
+            return str(self.config.cwd_relative_nodeid(nodeid))
+        except (OSError, TypeError, ValueError):
+            # A test that lies outside the root folder has no path in its id.
+            return nodeid
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        for item in session.items if self.config.option.collectonly else []:
+            write({"name": self.name_of(item.nodeid), "status": "skipped"})
+
+    def pytest_runtest_setup(self, item: Any) -> None:
+        # The flaky plug-in reports only a test's last try.
+        self.starts[item.nodeid] = self.starts.get(item.nodeid, 0) + 1
+
     def pytest_runtest_logreport(self, report: Any) -> None:
-        name = self.config.cwd_relative_nodeid(report.nodeid)
-        event = self.events.setdefault(report.nodeid, {"name": name, "status": "skipped"})
+        event = self.events.setdefault(report.nodeid, {"name": self.name_of(report.nodeid), "status": "skipped"})
+        is_the_call = report.when == "call" and not hasattr(report, "context")
+        if self.starts.get(report.nodeid, 0) > 1:
+            event["retried"] = True
         if report.outcome == "rerun":
             event["retried"] = True
         elif report.failed and event["status"] != "failed":
@@ -56,10 +74,11 @@ class Pytest:
             errors = [line[1:].strip() for line in trace.splitlines() if line.startswith("E ")]
             message = crash.message if crash else "\n".join(errors) or trace
             event.update(failure(name, message, trace + places, report.when == "setup"))
-        elif report.passed and report.when == "call" and event["status"] == "skipped":
+        elif report.passed and is_the_call and not hasattr(report, "wasxfail") and event["status"] == "skipped":
             event["status"] = "passed"
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        self.starts.pop(nodeid, None)
         event = self.events.get(nodeid)
         if event and not event.get("retried"):
             write(self.events.pop(nodeid))

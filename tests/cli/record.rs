@@ -2,9 +2,10 @@
 
 use serde_json::json;
 
-use git_regression_proof::judge::{Now, Verdict, assess};
+use git_regression_proof::judge::{Now, assess};
+use git_regression_proof::legacy;
 use git_regression_proof::model::evidence::Report;
-use git_regression_proof::model::migrate::ReportV1;
+use git_regression_proof::model::finding::{Finding, Verdict};
 
 use crate::harness::{BASE, FIX, RUN, Repo, TEST};
 
@@ -266,10 +267,41 @@ fn a_damaged_or_newer_report_is_kept_under_another_name() {
 }
 
 #[test]
+fn reports_of_format_2_keep_their_runs_and_their_verdicts() {
+    for (stored, reason) in [
+        (include_str!("../reports/v2-proven.json"), json!(null)),
+        (include_str!("../reports/v2-recorded.json"), json!(null)),
+        (include_str!("../reports/v2-red-passed.json"), json!("red-passed")),
+        (include_str!("../reports/v2-crashed.json"), json!("crashed")),
+        (include_str!("../reports/v2-fails-on-both.json"), json!("fails-on-both")),
+    ] {
+        let old: serde_json::Value = serde_json::from_str(stored).unwrap();
+        let report = legacy::open(2, old.clone()).unwrap().unwrap();
+        let changes = report.evidence.green.as_ref().map(|green| green.content.changes.clone());
+        let assessment = assess(&report, None, &Now { green: changes.clone(), review: changes });
+        assert_eq!(json!(assessment.finding().map(Finding::reason)), reason);
+        assert_eq!(assessment.fail_to_pass().len(), usize::from(reason.is_null()));
+        let new = serde_json::to_value(&report).unwrap();
+        for part in ["/review", "/artifacts", "/evidence/runs", "/evidence/green", "/evidence/remarks"] {
+            assert!(holds(new.pointer(part).unwrap(), old.pointer(part).unwrap()), "{part} of {reason}");
+        }
+    }
+}
+
+/// Whether `new` has every value of `old`, in the same place.
+fn holds(new: &serde_json::Value, old: &serde_json::Value) -> bool {
+    match old {
+        serde_json::Value::Object(fields) => fields.iter().all(|(key, value)| holds(&new[key], value)),
+        serde_json::Value::Array(items) => items.iter().enumerate().all(|(at, item)| holds(&new[at], item)),
+        value => new == value,
+    }
+}
+
+#[test]
 fn reports_of_format_1_open_whole() {
     for stored in [include_str!("../reports/v1-recorded.json"), include_str!("../reports/v1-replayed.json")] {
         let old: serde_json::Value = serde_json::from_str(stored).unwrap();
-        let report = Report::from(serde_json::from_str::<ReportV1>(stored).unwrap());
+        let report = legacy::open(1, old.clone()).unwrap().unwrap();
         let changes = report.evidence.green.as_ref().map(|green| green.content.changes.clone());
         let now = Now { green: changes.clone(), review: changes };
         let assessment = assess(&report, None, &now);

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::scripts::{self, Call};
 use super::tool::{Tool, tool_for};
 use super::{MANIFEST, packages};
-use crate::ecosystem::infer::{cases, grouped, selectors, typed_paths};
 use crate::ecosystem::manifest::entries;
 use crate::ecosystem::outline::escaped;
+use crate::ecosystem::targets::{NO_TEST, cases, grouped, is_suite, listed, selectors, typed_paths};
 use crate::ecosystem::{Project, Target};
 use crate::model::job::Phase;
 use crate::model::path::RepoPath;
@@ -16,7 +16,8 @@ use crate::model::step::{CACHES, Channel, FOLDER, Format, INHERITED, Part, RESUL
 use crate::model::text::regex;
 
 /// The folder whose settings govern a test, and the calls that run it there.
-fn home(tool: Tool, path: &RepoPath, project: Project) -> (RepoPath, Vec<Call>) {
+fn home(tool: Tool, target: &Target, project: Project) -> (RepoPath, Vec<Call>) {
+    let path = &target.path;
     let packages = packages(&path.parent(), project.files);
     let calls = |(folder, manifest): &(RepoPath, Value)| {
         scripts::calls_for(Some(tool), &path.seen_from(folder), manifest)
@@ -31,7 +32,7 @@ fn home(tool: Tool, path: &RepoPath, project: Project) -> (RepoPath, Vec<Call>) 
         .or_else(|| packages.iter().find(|(_, manifest)| tool.is_declared_in(manifest)))
         .or(packages.first());
     let mut found = chosen.filter(|_| tool != Tool::Script).map(calls).unwrap_or_default();
-    for call in &mut found {
+    for call in found.iter_mut().filter(|_| !is_suite(&[target])) {
         call.paths.clear();
     }
     found.sort();
@@ -95,11 +96,24 @@ fn step(call: &Call, cwd: &RepoPath, targets: &[&Target], project: Project) -> S
     let step = with_programs(
         Step::new(Phase::Test, cwd, start).variables(call.variables.clone()).args(&call.options),
     );
+    // A listing has a test's file and groups before its title.
+    let title_of = |name: &String| {
+        format!("{}$", escaped(name.rsplit(['>', '›', '\t']).next().unwrap_or(name).trim_start()))
+    };
     let titles = selectors(targets)
         .map(|all| all.join("|"))
+        .or(listed(targets).map(|all| all.iter().map(title_of).collect::<Vec<_>>().join("|")))
         .or(cases(targets).map(|all| all.iter().map(|it| escaped(it)).collect::<Vec<_>>().join("|")));
     let picking = |option: &str| titles.iter().map(|titles| format!("{option}={titles}")).collect::<Vec<_>>();
-    let (paths, file) = (typed_paths(targets, cwd), format!("{RESULTS}/results"));
+    let file_of = |name: &String| {
+        name.split('\t').next().and_then(|it| it.split(" > ").next()).unwrap_or_default().to_owned()
+    };
+    let paths = match listed(targets) {
+        Some(names) => std::collections::BTreeSet::from_iter(names.iter().map(file_of)).into_iter().collect(),
+        None if is_suite(targets) => call.paths.clone(),
+        None => typed_paths(targets, cwd),
+    };
+    let file = format!("{RESULTS}/results");
     let in_a_file = |format| Channel::Files(format, file.clone());
     match tool {
         Tool::Vitest => {
@@ -151,9 +165,20 @@ fn step(call: &Call, cwd: &RepoPath, targets: &[&Target], project: Project) -> S
                 .map(|it| [format!("--test-reporter={it}"), "--test-reporter-destination=stdout".to_owned()]);
             // It would skip the groups around a test that is named after a case.
             let picking = picking("--test-name-pattern").into_iter().filter(|_| selectors(targets).is_some());
+            // From version 21 on, Node takes each path for a glob.
+            let is_a_glob = project.style == Style::Project && !is_suite(targets);
+            let paths =
+                paths.iter().map(|path| if is_a_glob { path.replace('[', "[[]") } else { path.clone() });
             step.hidden(reporters.concat()).args(picking).args(paths).reporting_events()
         }
-        Tool::Ava => step.args(["--tap"]).args(paths).reporting(Channel::Console),
+        Tool::Ava => {
+            let matching =
+                |selector: &&str| format!("--match=*{}*", selector.trim_end_matches('$').replace('\\', ""));
+            step.args(["--tap"])
+                .args(selectors(targets).iter().flatten().map(matching))
+                .args(paths)
+                .reporting(Channel::Console)
+        }
         Tool::Bun => {
             let paths = paths.iter().map(|path| format!("./{path}"));
             step.hidden(["--reporter=junit", &format!("--reporter-outfile={file}")])
@@ -187,7 +212,8 @@ pub fn commands(targets: &[Target], project: Project) -> Vec<Part> {
         let tool = tool_for(&target.path, &project.files.text(&target.path)?, project.files)
             .filter(|tool| *tool != Tool::Types)?;
         let runs_alone = matches!(tool, Tool::Script | Tool::Tap | Tool::Tape | Tool::Uvu);
-        Some((home(tool, &target.path, project), runs_alone.then(|| target.path.clone())))
+        let has_a_command = !(runs_alone && is_suite(&[target]));
+        has_a_command.then(|| (home(tool, target, project), runs_alone.then(|| target.path.clone())))
     };
     let groups = grouped(targets, key);
     groups
@@ -196,6 +222,13 @@ pub fn commands(targets: &[Target], project: Project) -> Vec<Part> {
             calls.iter().map(|call| step(call, cwd, targets, project).into())
         })
         .collect()
+}
+
+/// jest and vitest report every test that a filter leaves out, with its name.
+pub fn listing(targets: &[Target], project: Project) -> Vec<Part> {
+    let reports_all = |part: &Part| matches!(part.test.results, Channel::Files(Format::JestJson, _));
+    let filtered = |part: Part| part.test.args([format!("--testNamePattern={NO_TEST}")]).into();
+    commands(targets, project).into_iter().filter(reports_all).map(filtered).collect()
 }
 
 /// tsd where the tests use it, else tsc on the changed tests with the nearest settings.

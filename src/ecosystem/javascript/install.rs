@@ -25,7 +25,7 @@ const MANAGERS: [(&str, &str); 6] = [
 ];
 
 /// The package manager, and the folder with its lockfile.
-fn manager(folder: &RepoPath, files: &dyn Files) -> (&'static str, Option<RepoPath>) {
+pub fn manager(folder: &RepoPath, files: &dyn Files) -> (&'static str, Option<RepoPath>) {
     let found = folder
         .ancestors()
         .find_map(|above| Some((MANAGERS.iter().find(|(name, _)| files.has(&above.join(name)))?.1, above)));
@@ -122,10 +122,8 @@ pub fn steps(pinning: &[RepoPath], project: Project) -> Option<Vec<Step>> {
 
 /// The repository's packages by name, each with its folder and manifest.
 pub fn workspace(files: &dyn Files) -> BTreeMap<String, (RepoPath, Value)> {
-    let manifests = files
-        .paths()
-        .iter()
-        .filter(|path| path.name() == MANIFEST && !crate::split::classify::is_sample(path));
+    let manifests =
+        files.paths().iter().filter(|path| path.name() == MANIFEST && !crate::paths::is_sample(path));
     let package = |path: &RepoPath| {
         let manifest = manifest::json(&files.text(path)?)?;
         Some((manifest["name"].as_str()?.to_owned(), (path.parent(), manifest)))

@@ -1,11 +1,13 @@
 //! JavaScript and TypeScript projects.
 
 mod command;
+mod imports;
 mod install;
 mod outline;
 mod plug_and_play;
 mod scripts;
 mod set_up;
+mod task;
 mod tool;
 
 use serde_json::Value;
@@ -48,10 +50,25 @@ fn injected_packages(modules: &RepoPath, lender: &Lender) -> Vec<(String, Made)>
 }
 
 fn is_a_module(path: &RepoPath) -> bool {
-    regex!("^[cm]?[jt]sx?$").is_match(path.extension())
+    JavaScript.extensions().contains(&path.extension())
 }
 
 impl Ecosystem for JavaScript {
+    fn extensions(&self) -> &'static [&'static str] {
+        &["js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts"]
+    }
+
+    fn without_imports(&self, path: &RepoPath, source: &str, names: &[String]) -> Option<String> {
+        is_a_module(path).then(|| imports::without(path, source, names))?
+    }
+
+    fn listing(&self, targets: &[Target], project: Project) -> Vec<Part> {
+        command::listing(targets, project)
+    }
+
+    fn task(&self, near: &RepoPath, project: Project) -> Option<Part> {
+        task::part(near, project)
+    }
     fn is_manifest(&self, name: &str) -> bool {
         name == MANIFEST
     }
@@ -185,6 +202,9 @@ impl Ecosystem for JavaScript {
             | "readonly"
             | "accessibility_modifier" => true,
             "as" | "satisfies" => is_in_a_cast,
+            "?" => node
+                .parent()
+                .is_some_and(|it| ["optional_parameter", "public_field_definition"].contains(&it.kind())),
             kind => kind.ends_with("_annotation") || declares_a_type(kind) || follows_as && is_in_a_cast,
         }
     }

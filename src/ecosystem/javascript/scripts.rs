@@ -109,7 +109,9 @@ impl Call {
             };
             let value = rest.next_if(takes_next);
             let is_mochas_own = tool == Tool::Mocha && ["-t", "-u", "--ui"].contains(&option);
-            if is_mochas_own || !valued.is_match(option) && !switches.is_match(option) {
+            // It inverts a filter, which is left out.
+            let inverts = tool == Tool::Mocha && option == "-i";
+            if is_mochas_own || !valued.is_match(option) && !switches.is_match(option) && !inverts {
                 call.options.extend([Some(word), value].into_iter().flatten().cloned());
             } else if option == "--spec" {
                 call.paths.extend(value.cloned());
@@ -187,7 +189,7 @@ impl Script {
 }
 
 /// The package's own scripts that a command runs, each with its arguments.
-fn scripts_run_by<'w>(words: &'w [String], manifest: &Value) -> Vec<(String, &'w [String])> {
+pub fn scripts_run_by<'w>(words: &'w [String], manifest: &Value) -> Vec<(String, &'w [String])> {
     let scripts = || entries(&manifest["scripts"]).map(|(name, _)| name.clone());
     let Some(at) = words.iter().position(|word| {
         regex!("^(?:npm|pnpm|yarn|bun|node|run-[sp]|npm-run-all2?|concurrently)$").is_match(word)

@@ -7,7 +7,7 @@ use crate::ecosystem::TestBlock;
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::text::regex;
-use crate::split::classify::{by_name, is_sample};
+use crate::paths::{is_sample, test_by_name};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tool {
@@ -97,6 +97,10 @@ fn imported(source: &str) -> Option<Option<Tool>> {
     })
 }
 
+fn declares_tests_at_the_top(source: &str) -> bool {
+    regex!(r"(?m)^(?:describe|it|test)\(").is_match(source)
+}
+
 /// `None` if it is no test file.
 pub fn tool_for(path: &RepoPath, source: &str, files: &dyn Files) -> Option<Tool> {
     if path.name().contains(".test-d.") || path.folders().any(|folder| folder == "test-d") {
@@ -107,7 +111,7 @@ pub fn tool_for(path: &RepoPath, source: &str, files: &dyn Files) -> Option<Tool
         regex!(r"(?m)^\s*(?:await )?(?:describe|it|test|suite|t\.test|Deno\.test)[(.]").is_match(source);
     let is_a_helper = !is_named_as_a_test
         && regex!(r"(?m)^(?:export |module\.exports|exports\.)").is_match(source)
-        && !regex!(r"(?m)^(?:describe|it|test)\(").is_match(source);
+        && !declares_tests_at_the_top(source);
     if is_a_helper {
         return None;
     }
@@ -156,12 +160,14 @@ pub fn tool_for(path: &RepoPath, source: &str, files: &dyn Files) -> Option<Tool
 
 pub fn tests_in(path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
     let is_a_script = super::is_a_module(path);
+    let is_named_as_a_helper =
+        regex!(r"(?i-u:(?:^|/)_*(?:mocks?|helpers?|support)_*[/.])|\.d\.ts$").is_match(path.as_str());
     let is_support = is_sample(path)
-        || regex!(r"(?i-u:(?:^|/)_*(?:mocks?|helpers?|support)_*[/.])|\.d\.ts$").is_match(path.as_str());
+        || is_named_as_a_helper && !files.text(path).is_some_and(|it| declares_tests_at_the_top(&it));
     let is_named_as_a_test = regex!(r"\.(?:test|spec|test-d)\.").is_match(path.name());
     if !is_a_script
         || is_support && (!is_named_as_a_test || path.folders().any(|it| it.contains("fixture")))
-        || by_name(path).is_none() && !path.as_str().contains("test")
+        || test_by_name(path).is_none() && !path.as_str().contains("test")
     {
         return None;
     }

@@ -80,10 +80,12 @@ pub fn step(module: &RepoPath, classes: &[Class], project: Project) -> Step {
         let name = name.rsplit('.').next().unwrap_or_default();
         let has_inner_classes =
             || project.files.holding(&["@Nested", "Enclosed"]).iter().any(|path| path.stem() == name);
-        match () {
-            () if !methods.is_empty() => format!("{name}#{}", methods.join("+")),
-            () if has_inner_classes() => format!("{name},{name}$*"),
-            () => name.to_owned(),
+        if !methods.is_empty() {
+            format!("{name}#{}", methods.join("+"))
+        } else if has_inner_classes() {
+            format!("{name},{name}$*")
+        } else {
+            name.to_owned()
         }
     });
     // Some modules can use another only as a jar.
@@ -113,6 +115,8 @@ pub fn step(module: &RepoPath, classes: &[Class], project: Project) -> Step {
         "-Dsurefire.rerunFailingTestsCount=0",
         "-Dmaven.build.cache.enabled=false",
     ])
-    .args([format!("-Dtest={}", picked.collect::<Vec<_>>().join(",")), goal.to_owned()])
-    .reporting(Channel::Files(Format::Junit, "**/surefire-reports/TEST-*.xml".to_owned()))
+    .args((!classes.is_empty()).then(|| format!("-Dtest={}", picked.collect::<Vec<_>>().join(","))))
+    .args([goal])
+    // A project may name another folder for the reports.
+    .reporting(Channel::Files(Format::Junit, "**/TEST-*.xml".to_owned()))
 }

@@ -8,12 +8,12 @@ use std::collections::BTreeSet;
 use camino::Utf8Path;
 
 use super::loan::{BuildFolder, Lender, Loan, Notices, Plan};
-use super::{Dependencies, Division, Ecosystem, Project, Selection, Target, TestBlock, infer, outline};
+use super::{Dependencies, Division, Ecosystem, Project, Selection, Target, TestBlock, outline, targets};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::step::Part;
 use crate::model::text::regex;
-use crate::split::classify::by_name;
+use crate::paths::test_by_name;
 
 const POM: &str = "pom.xml";
 const GRADLE_FILES: &[&str] = &["build.gradle", "build.gradle.kts"];
@@ -27,7 +27,15 @@ struct Class {
 }
 
 fn is_a_source(path: &RepoPath) -> bool {
-    ["java", "kt", "groovy", "scala"].contains(&path.extension())
+    Jvm.extensions().contains(&path.extension())
+}
+
+/// Such as `main` or `integrationTest`.
+fn source_set(path: &RepoPath) -> Option<&str> {
+    let mut below = path.folders().skip_while(|folder| *folder != "src").skip(1);
+    below.next().filter(|_| {
+        below.next().is_some_and(|it| ["java", "kotlin", "groovy", "scala", "resources"].contains(&it))
+    })
 }
 
 fn is_abstract(path: &RepoPath, source: &str) -> bool {
@@ -130,6 +138,27 @@ fn module_of(path: &RepoPath, files: &dyn Files) -> Option<RepoPath> {
 }
 
 impl Ecosystem for Jvm {
+    fn extensions(&self) -> &'static [&'static str] {
+        &["java", "kt", "groovy", "scala"]
+    }
+
+    fn grammar(&self, path: &RepoPath) -> Option<tree_sitter::Language> {
+        (path.extension() == "java").then(|| tree_sitter_java::LANGUAGE.into())
+    }
+
+    fn own_rule(&self, paths: &[&RepoPath], _files: &dyn Files) -> Vec<(RepoPath, bool)> {
+        let side = |path: &&RepoPath| {
+            let set = source_set(path)?.to_lowercase();
+            // A test may have a whole project as its data.
+            let is_a_sample = path
+                .folders()
+                .take_while(|folder| *folder != "src")
+                .any(|it| ["test", "tests", "testdata", "fixtures"].contains(&it));
+            (set.contains("test") || set.ends_with("main") && !is_a_sample)
+                .then(|| ((*path).clone(), set.contains("test")))
+        };
+        paths.iter().filter_map(side).collect()
+    }
     fn is_manifest(&self, name: &str) -> bool {
         name == POM || GRADLE_FILES.contains(&name) || name == "libs.versions.toml"
     }
@@ -155,8 +184,9 @@ impl Ecosystem for Jvm {
     }
 
     fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
-        if !is_a_source(path) || by_name(path).is_none() || path.folders().any(|folder| folder == "resources")
-        {
+        let is_among_tests =
+            source_set(path).map_or(test_by_name(path).is_some(), |set| set.to_lowercase().contains("test"));
+        if !is_a_source(path) || !is_among_tests || path.folders().any(|folder| folder == "resources") {
             return None;
         }
         let (source, module) = (files.text(path)?, module_of(path, files)?);
@@ -211,9 +241,10 @@ impl Ecosystem for Jvm {
 
     fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
         let key = |target: &Target| {
-            let source_set =
-                target.path.folders().skip_while(|folder| *folder != "src").nth(1).unwrap_or("test");
-            Some((module_of(&target.path, project.files)?, source_set.to_owned()))
+            Some((
+                module_of(&target.path, project.files)?,
+                source_set(&target.path).unwrap_or("test").to_owned(),
+            ))
         };
         let part = |((module, source_set), targets): ((RepoPath, String), Vec<&Target>)| {
             let classes = targets.iter().flat_map(|target| {
@@ -223,16 +254,17 @@ impl Ecosystem for Jvm {
                     .into_iter()
                     .map(move |name| Class { name, methods: methods.clone() })
             });
-            let classes: Vec<_> = classes.collect();
+            let is_suite = targets::is_suite(&targets);
+            let classes: Vec<_> = if is_suite { Vec::new() } else { classes.collect() };
             // Each start of these tools costs seconds, so one step builds and tests. With no report, it did not build.
             let step = if is_built_by_maven(&module, project) {
                 maven::step(&module, &classes, project)
             } else {
                 gradle::step(&module, &source_set, &classes, project)
             };
-            (!classes.is_empty()).then(|| step.into())
+            (is_suite || !classes.is_empty()).then(|| step.into())
         };
-        infer::grouped(targets, key).into_iter().filter_map(part).collect()
+        targets::grouped(targets, key).into_iter().filter_map(part).collect()
     }
 
     fn usual_reports(&self, cwd: &RepoPath, files: &dyn Files) -> Option<&'static str> {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Configured, builds_the_tests, jobs, says_test};
 use crate::ecosystem::outline::escaped;
-use crate::ecosystem::{Division, Project, Target, blocks, infer};
+use crate::ecosystem::{Division, Project, Target, blocks, targets};
 use crate::model::host::Host;
 use crate::model::job::Phase;
 use crate::model::step::{Channel, Format, Part, RESULTS, SUPPORT, Step};
@@ -92,6 +92,9 @@ fn options(build: &Configured, project: Project) -> (Vec<String>, Vec<String>) {
     let mut chosen: BTreeMap<_, _> = chosen
         .map(|(name, (_, value))| (name.clone(), value.replace(&source, "")))
         .filter(|(_, value)| !value.contains(project.checkout.as_str()))
+        .filter(|(name, _)| {
+            project.style != crate::model::plan::Style::Checked || !name.ends_with("_COMPILER")
+        })
         .collect();
     chosen.extend(
         defaults.keys().filter(|name| builds_the_tests(name)).map(|name| (name.clone(), "ON".to_owned())),
@@ -184,7 +187,7 @@ pub fn part(build: &Configured, targets: &[&Target], project: Project) -> Part {
         ..configure
     };
     let sources: Vec<_> = targets.iter().map(|target| target.path.seen_from(root)).collect();
-    let picked: Vec<_> = infer::selectors(targets).into_iter().flatten().map(str::to_owned).collect();
+    let picked: Vec<_> = targets::selectors(targets).into_iter().flatten().map(str::to_owned).collect();
     let compile =
         Step::new(Phase::Build, root, ["cmake", "--build", &folder]).hidden(["--parallel", &jobs()]).later({
             let (folder, sources) = (folder.clone(), sources.clone());

@@ -1,6 +1,7 @@
 //! Make. What a Makefile says about tests is test code: red needs it, and weakening it proves nothing.
 
 use super::jobs;
+use crate::ecosystem::tasks::lints;
 use crate::ecosystem::{Division, blocks};
 use crate::model::content::Files;
 use crate::model::job::Phase;
@@ -10,14 +11,26 @@ use crate::model::text::{has_word, regex};
 
 pub const FILES: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
 
+/// What `configure` writes a Makefile from.
+pub const TEMPLATES: &[&str] = &["Makefile.in", "Makefile.am"];
+
+pub fn exports(makefile: &str) -> impl Iterator<Item = &str> {
+    makefile.lines().filter(|line| line.starts_with("export ")).map(str::trim_end)
+}
+
 pub struct Rule {
-    name: String,
+    pub name: String,
     prerequisites: Vec<String>,
     recipe: String,
 }
 
 fn text(folder: &RepoPath, files: &dyn Files) -> String {
-    FILES.iter().find_map(|name| files.text(&folder.join(name))).unwrap_or_default().replace("\\\n", " ")
+    FILES
+        .iter()
+        .chain(TEMPLATES)
+        .find_map(|name| files.text(&folder.join(name)))
+        .unwrap_or_default()
+        .replace("\\\n", " ")
 }
 
 fn rules(folder: &RepoPath, files: &dyn Files) -> Vec<Rule> {
@@ -59,7 +72,7 @@ pub fn runs_bare(folder: &RepoPath, path: &RepoPath, files: &dyn Files) -> bool 
 
 pub fn divide(old: &str, new: &str) -> Option<Division> {
     let for_tests = regex!(
-        r"(?mi)^(?:(?:[\w./$()-]*[_/(-])?(?:unit)?(?:tests?|check)(?:[-_./)][\w./$()-]*)? *(?::(?:[^=\n](?:.*\\\r?\n)*.*)?(?:\n\t.*)*|[:+?]?=(?:.*\\\r?\n)*.*)|export +\w+ *[:?]?= *[^-\s$].*)(?:\n|\z)"
+        r"(?mi)^(?:(?:[\w./$()-]*[_/(-])?(?:unit)?(?:tests?|check)(?:[-_./)][\w./$()-]*)? *(?::(?:[^=\n](?:.*\\\r?\n)*.*)?(?:\n\t.*)*|[:+?]?=(?:.*\\\r?\n)*.*)|check_\w+ *\+?=(?:.*\\\r?\n)*.*|export +\w+ *[:?]?= *[^-\s$].*)(?:\n|\z)"
     );
     blocks::divide(for_tests, |line| line.starts_with('#') || line.starts_with(".PHONY"), old, new)
 }
@@ -75,12 +88,21 @@ pub fn part(root: &RepoPath, files: &dyn Files) -> Option<Part> {
                 || !is_phony(name)
                     && !regex!(r"^(?:tests?|check|run)[-_]|[-_](?:tests|check)$").is_match(name))
     };
-    let goals: Vec<_> = rule.prerequisites.iter().filter(is_a_file).collect();
+    // Make takes a goal that `-o` names to be done already.
+    let linting = rule.prerequisites.iter().filter(|name| !name.contains(['$', '.', '/']) && lints(name));
+    let goals: Vec<_> = rule
+        .prerequisites
+        .iter()
+        .filter(is_a_file)
+        .filter(|name| linting.clone().all(|it| it != *name))
+        .collect();
     let build = (!goals.is_empty())
         .then(|| Step::new(Phase::Build, root, ["make"]).hidden(["-j", &jobs()]).args(goals));
     Some(Part {
         builds: Vec::from_iter(build),
-        test: Step::new(Phase::Test, root, ["make", &rule.name]),
+        test: Step::new(Phase::Test, root, ["make"])
+            .args(linting.flat_map(|name| ["-o", name]))
+            .args([&rule.name]),
         is_incremental: false,
     })
 }

@@ -114,7 +114,7 @@ pub fn part(build: &Configured, targets: &[&Target], project: Project) -> Part {
     });
     let builds = vec![set_up, ninja().args(["build.ninja"]), compile];
     let test = Step::new(Phase::Test, root, ["meson", "test", "-C", &folder, "--print-errorlogs"])
-        .hidden(["--no-rebuild"])
+        .hidden((!targets.is_empty()).then_some("--no-rebuild"))
         .reporting(Channel::Files(Format::Junit, format!("{folder}/meson-logs/testlog.junit.xml")))
         .later(move |host, cwd| {
             tests(cwd, &folder, &sources, host).into_iter().map(|(name, _)| name).collect()

@@ -1,5 +1,6 @@
 //! C and C++, under CMake, Meson or Make. Each side builds in a folder of its own, never in the user's.
 
+mod autoconf;
 mod cmake;
 mod make;
 mod meson;
@@ -8,13 +9,14 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::loan::{BuildFolder, Lender, Loan, Notices, Plan};
 use super::manifest::grouped;
-use super::{Build, Dependencies, Division, Ecosystem, Project, Target, TestBlock, Work, infer, outline};
+use super::{Build, Dependencies, Division, Ecosystem, Project, Target, TestBlock, Work, outline, targets};
 use crate::model::content::Files;
 use crate::model::host::Host;
 use crate::model::path::RepoPath;
+use crate::model::plan::Style;
 use crate::model::step::{INHERITED, Part, SUPPORT, Step};
 use crate::model::text::{has_word, regex};
-use crate::split::classify::{by_name, is_sample};
+use crate::paths::{is_sample, test_by_name};
 
 pub struct Native;
 
@@ -23,6 +25,7 @@ enum Tool {
     CMake,
     Meson,
     Make,
+    Autoconf,
 }
 
 /// A project that is configured into a build folder.
@@ -54,6 +57,7 @@ impl Tool {
             Self::CMake => &[cmake::LISTS],
             Self::Meson => &[meson::BUILD],
             Self::Make => make::FILES,
+            Self::Autoconf => autoconf::FILES,
         }
     }
 
@@ -115,13 +119,15 @@ impl Tool {
 
 /// The tool that the user has configured, else Make if it can test, since that is what a bare checkout runs.
 fn tool_for(path: &RepoPath, project: Project) -> Option<(Tool, RepoPath)> {
-    let found: Vec<_> = [Tool::CMake, Tool::Meson, Tool::Make]
+    let found: Vec<_> = [Tool::CMake, Tool::Meson, Tool::Make, Tool::Autoconf]
         .into_iter()
         .filter_map(|tool| Some((tool, tool.root(path, project.files)?)))
         .collect();
     let rank = |(tool, root): &(Tool, RepoPath)| match tool {
         Tool::Make if make::mentions(root, path, project.files) => 1,
         Tool::Make => 3,
+        Tool::Autoconf if project.is_installed(&root.join("config.status")) => 0,
+        Tool::Autoconf => 2,
         _ if tool
             .configured(root.clone(), (project.host, project.checkout), project.files)
             .users
@@ -141,6 +147,52 @@ fn with_asserts(part: Part) -> Part {
         step.hidden_variable("C_INCLUDE_PATH", &folders).hidden_variable("CPLUS_INCLUDE_PATH", &folders)
     };
     Part { builds: part.builds.into_iter().map(with_them).collect(), test: with_them(part.test), ..part }
+}
+
+/// Puts the tool's own wrappers of the compilers first on `PATH`. Old leaks are not the change's concern.
+fn with_checks(part: Part) -> Part {
+    let checked = |step: Step| step.hidden_variable("PATH", &format!("{SUPPORT}/checked{INHERITED}"));
+    let test = checked(part.test).variables([("ASAN_OPTIONS".to_owned(), "detect_leaks=0".to_owned())]);
+    with_asserts(Part { builds: part.builds.into_iter().map(checked).collect(), test, is_incremental: false })
+}
+
+/// With no `targets`, it builds and runs all tests.
+fn part(tool: Tool, root: &RepoPath, targets: &[&Target], project: Project) -> Option<Part> {
+    let configured = || {
+        let usual = tool.configured(root.clone(), (project.host, project.checkout), project.files);
+        // A configured build remembers its compiler.
+        if project.style == Style::Checked {
+            Configured { folder: root.join("build-with-sanitizers"), ..usual }
+        } else {
+            usual
+        }
+    };
+    let part = match tool {
+        Tool::CMake => cmake::part(&configured(), targets, project),
+        Tool::Meson => meson::part(&configured(), targets, project),
+        Tool::Make => make::part(root, project.files)?,
+        Tool::Autoconf => autoconf::part(root, project)?,
+    };
+    let asserts = |target: &&Target| {
+        project.files.text(&target.path).is_some_and(|it| regex!(r"\bassert *\(").is_match(&it))
+    };
+    Some(match project.style {
+        Style::Checked => with_checks(part),
+        _ if targets.iter().any(asserts) => with_asserts(part),
+        _ => part,
+    })
+}
+
+fn test_programs(paths: &[&RepoPath], files: &dyn Files) -> Vec<RepoPath> {
+    let is_one = |path: &&&RepoPath| {
+        let is_run_as_one =
+            || Tool::Make.root(path, files).is_some_and(|root| make::runs_bare(&root, path, files));
+        let runs_tests = |source: String| regex!(r"(?m)\bmain *\(|^TEST(?:_[A-Z]+)? *\(").is_match(&source);
+        is_a_source(path)
+            && (says_test(path.stem()) || is_run_as_one())
+            && files.text(path).is_some_and(runs_tests)
+    };
+    paths.iter().filter(is_one).map(|path| (*path).clone()).collect()
 }
 
 /// Whether an option of this name decides if the tests are built.
@@ -182,21 +234,40 @@ impl Ecosystem for Native {
         &["CMakeCache.txt"]
     }
 
-    fn test_modules(&self, paths: &[&RepoPath], files: &dyn Files) -> Vec<RepoPath> {
-        let is_one = |path: &&&RepoPath| {
-            let is_run_as_one =
-                || Tool::Make.root(path, files).is_some_and(|root| make::runs_bare(&root, path, files));
-            let runs_tests =
-                |source: String| regex!(r"(?m)\bmain *\(|^TEST(?:_[A-Z]+)? *\(").is_match(&source);
-            is_a_source(path)
-                && (says_test(path.stem()) || is_run_as_one())
-                && files.text(path).is_some_and(runs_tests)
-        };
-        paths.iter().filter(is_one).map(|path| (*path).clone()).collect()
+    fn extensions(&self) -> &'static [&'static str] {
+        &["c", "cc", "cpp", "cxx", "h", "hh", "hpp"]
+    }
+
+    fn grammar(&self, path: &RepoPath) -> Option<tree_sitter::Language> {
+        // Most C++ is no valid C, and then no parser vouches for it.
+        self.extensions().contains(&path.extension()).then(|| tree_sitter_c::LANGUAGE.into())
+    }
+
+    fn own_rule(&self, paths: &[&RepoPath], files: &dyn Files) -> Vec<(RepoPath, bool)> {
+        test_programs(paths, files).into_iter().map(|path| (path, true)).collect()
+    }
+
+    fn sets_other_variables(&self, path: &RepoPath, old: &str, new: &str) -> bool {
+        make::FILES.contains(&path.name()) && !make::exports(old).eq(make::exports(new))
+    }
+
+    fn has_checked_style(&self, _targets: &[Target], _project: Project) -> bool {
+        true
+    }
+
+    fn task(&self, near: &RepoPath, project: Project) -> Option<Part> {
+        let (tool, root) = tool_for(near, project)?;
+        let has_sources =
+            || project.files.paths().iter().any(|path| is_a_source(path) && path.is_within(&root));
+        (project.style != Style::Checked || has_sources()).then(|| part(tool, &root, &[], project))?
     }
 
     fn divides(&self, path: &RepoPath) -> bool {
-        [cmake::LISTS, meson::BUILD].iter().chain(make::FILES).any(|name| *name == path.name())
+        [cmake::LISTS, meson::BUILD]
+            .iter()
+            .chain(make::FILES)
+            .chain(make::TEMPLATES)
+            .any(|name| *name == path.name())
     }
 
     fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
@@ -208,13 +279,13 @@ impl Ecosystem for Native {
     }
 
     fn registers_tests(&self, path: &RepoPath) -> bool {
-        self.divides(path)
+        self.divides(path) || path.stem() == "Makefile" || ["mk", "cmake"].contains(&path.extension())
     }
 
     fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
         if !is_a_source(path)
             || is_sample(path)
-            || by_name(path).is_none() && self.test_modules(&[path], files).is_empty()
+            || test_by_name(path).is_none() && test_programs(&[path], files).is_empty()
         {
             return None;
         }
@@ -255,19 +326,9 @@ impl Ecosystem for Native {
 
     fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
         let part = |((tool, root), targets): ((Tool, RepoPath), Vec<&Target>)| {
-            let configured =
-                || tool.configured(root.clone(), (project.host, project.checkout), project.files);
-            let part = match tool {
-                Tool::CMake => cmake::part(&configured(), &targets, project),
-                Tool::Meson => meson::part(&configured(), &targets, project),
-                Tool::Make => make::part(&root, project.files)?,
-            };
-            let asserts = |target: &&Target| {
-                project.files.text(&target.path).is_some_and(|it| regex!(r"\bassert *\(").is_match(&it))
-            };
-            Some(if targets.iter().any(asserts) { with_asserts(part) } else { part })
+            part(tool, &root, if targets::is_suite(&targets) { &[] } else { &targets }, project)
         };
-        infer::grouped(targets, |target| tool_for(&target.path, project))
+        targets::grouped(targets, |target| tool_for(&target.path, project))
             .into_iter()
             .filter_map(part)
             .collect()

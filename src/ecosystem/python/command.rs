@@ -2,7 +2,8 @@
 
 use super::outline::settings_above;
 use super::{PROJECT_FILES, has_installed};
-use crate::ecosystem::infer::{cases, grouped, typed_paths};
+use crate::ecosystem::manifest::{self, ini_value};
+use crate::ecosystem::targets::{cases, grouped, is_suite, listed, typed_paths};
 use crate::ecosystem::tasks::{self, Call};
 use crate::ecosystem::{Project, Selection, Target};
 use crate::model::job::Phase;
@@ -51,17 +52,13 @@ fn tool_for(path: &RepoPath, home: &RepoPath, project: Project) -> Tool {
 
 /// The first call of a runner that the project's tasks make. Other variables may switch to other code, so they come last.
 fn project_call(cwd: &RepoPath, project: Project, runners: &[&str]) -> Call {
-    let calls_it = |words: &[String]| {
-        words.iter().take(8).any(|word| runners.iter().any(|it| word.rsplit('/').next() == Some(it)))
-            && !words.contains(&"=".to_owned())
-    };
-    let mut calls = tasks::calls(cwd, project.files, calls_it)
+    let mut calls = tasks::calls(cwd, project.files, runners)
         .into_iter()
         .filter(|call| call.words.len() > 1 || !call.variables.is_empty());
     let first = calls.next().unwrap_or_default();
     match project.style {
         Style::Project => first,
-        Style::Plain => Call::default(),
+        Style::Plain | Style::Checked => Call::default(),
         Style::Everything => calls
             .find(|call| call.variables != first.variables)
             .map(|call| Call { words: first.words, ..call })
@@ -76,6 +73,38 @@ fn interpreter_and_runner(call: &Call, runners: &[&str]) -> (Vec<String>, Call) 
     (part(&call.words[..at]).options(&["-b", "-bb"], &["-W", "-X"]), part(&call.words[at..]))
 }
 
+/// The options that the project gives every run of pytest.
+fn default_options(cwd: &RepoPath, project: Project) -> String {
+    let in_file = |name: &&str| {
+        let text = project.files.text(&cwd.join(name))?;
+        if RepoPath::from(*name).extension() != "toml" {
+            return ini_value(&text, &["pytest", "tool:pytest"], "addopts");
+        }
+        let file = manifest::toml(&text)?;
+        let tables = [&file["tool"]["pytest"]["ini_options"], &file["tool"]["pytest"], &file["pytest"]];
+        let options = tables.into_iter().find_map(|table| table.get("addopts"))?;
+        Some(manifest::strings(options).chain(options.as_str()).collect::<Vec<_>>().join(" "))
+    };
+    PROJECT_FILES.iter().filter_map(in_file).collect::<Vec<_>>().join(" ")
+}
+
+/// The commands of tox's default environment, run in the project's own.
+pub fn tox(near: &RepoPath, project: Project) -> Option<Part> {
+    let folder = project.files.nearest_folder_with(near, &["tox.ini"])?;
+    let mut calls = tasks::tox_calls(&project.files.text(&folder.join("tox.ini"))?);
+    let is_a_test = |line: String| {
+        !line.is_empty()
+            && !tasks::lints(&line)
+            && !regex!(r"\{|\binstall\b|^coverage (?:[^r]|re)").is_match(&line)
+    };
+    calls.retain(|call| is_a_test(call.words.join(" ")));
+    let line =
+        |call: &Call| Step::new(Phase::Test, &folder, &call.words).variables(call.variables.clone()).line();
+    (!calls.is_empty()).then(|| {
+        Step::shell(Phase::Test, &calls.iter().map(line).collect::<Vec<_>>().join(" && "), &folder).into()
+    })
+}
+
 fn pytest(cwd: &RepoPath, targets: &[&Target], project: Project) -> Step {
     let runners = ["pytest", "py.test"];
     let call = project_call(cwd, project, &runners);
@@ -84,19 +113,24 @@ fn pytest(cwd: &RepoPath, targets: &[&Target], project: Project) -> Step {
         &["--strict-markers", "--doctest-modules", "--runslow", "--run-slow"],
         &["-W", "-p", "-o", "-c", "--import-mode", "--ds", "--asyncio-mode", "--rootdir"],
     );
-    let settings = settings_above(&targets[0].path, project.files);
-    let defaults =
-        regex!(r#"(?m)^addopts\b.*(?:\n(?:[ \t\]"'].*)?$)*"#).find(&settings).map_or("", |it| it.as_str());
-    let has_default = |pattern: &regex::Regex| pattern.is_match(defaults);
+    let takes_overrides = project.style != Style::Plain && !is_suite(targets);
+    let defaults = if takes_overrides { default_options(cwd, project) } else { String::new() };
+    let has_default = |starts: &[&str]| {
+        defaults.split_whitespace().any(|word| starts.iter().any(|start| word.starts_with(start)))
+    };
     let is_narrow =
         targets.iter().all(|target| !target.selectors.is_empty() && target.selection != Selection::All);
     let overrides = [
-        (has_default(regex!("--cov")), &["--no-cov"][..]),
-        (has_default(regex!(r#"[ "'=]-n|--numprocesses"#)), &["-n0"]),
-        (has_default(regex!(r#"[ "'=]-[a-z]*x|--maxfail|--exitfirst"#)), &["--maxfail=0"]),
+        (has_default(&["--cov"]), &["--no-cov"][..]),
+        // Starting the workers takes longer than a few tests do.
+        (
+            has_default(&["-n", "--numprocesses"]) && targets.iter().all(|it| it.selection != Selection::All),
+            &["-n0"],
+        ),
+        (has_default(&["-x", "--maxfail", "--exitfirst"]), &["--maxfail=0"]),
         // The project leaves some tests out by default, and the changed one may be among them.
         (
-            has_default(regex!(r#"[ "'=]-m"#))
+            has_default(&["-m"])
                 && (is_narrow
                     || targets.iter().any(|it| !it.selectors.is_empty()) && project.style == Style::Project),
             &["-m", ""],
@@ -118,7 +152,9 @@ fn pytest(cwd: &RepoPath, targets: &[&Target], project: Project) -> Step {
         .hidden_variable("PYTHONPATH", &format!("{SUPPORT}{INHERITED}"))
         .args(options)
         .args(overrides.into_iter().filter(|(is_needed, _)| *is_needed).flat_map(|(_, words)| words))
-        .args(ids.chain(typed_paths(&whole, cwd)))
+        .args(
+            listed(targets).map_or_else(|| ids.chain(typed_paths(&whole, cwd)).collect(), <[String]>::to_vec),
+        )
         .args(keywords.into_iter().flat_map(|all| ["-k".to_owned(), all.join(" or ")]))
 }
 
@@ -132,6 +168,12 @@ fn unittest(cwd: &RepoPath, script: Option<&RepoPath>, targets: &[&Target], proj
             vec![script.seen_from(cwd), "test".into(), "--noinput".into()]
         }
         Some(script) => vec![script.seen_from(cwd)],
+        None if is_suite(targets) => {
+            let folder = targets[0].path.parent();
+            let is_a_package = folder.is_within(cwd) && project.files.has(&folder.join("__init__.py"));
+            let start = if is_a_package { ".".to_owned() } else { folder.seen_from(cwd) };
+            ["-m", "unittest", "discover", "-v", "-s", &start].map(str::to_owned).to_vec()
+        }
         None => ["-m", "unittest", "-v"].map(str::to_owned).to_vec(),
     };
     let dotted = |target: &&Target| {
@@ -140,6 +182,7 @@ fn unittest(cwd: &RepoPath, script: Option<&RepoPath>, targets: &[&Target], proj
             Selection::Tests => {
                 target.selectors.iter().map(|it| format!("{module}.{}", it.replace("::", "."))).collect()
             }
+            Selection::Suite => Vec::new(),
             _ => vec![module],
         }
     };

@@ -3,6 +3,7 @@
 mod command;
 mod doctest;
 mod environment;
+mod imports;
 mod install;
 mod outline;
 
@@ -113,16 +114,37 @@ impl Ecosystem for Python {
             || is_requirements_list(name) && regex!("test|dev").is_match(name)
     }
 
+    fn extensions(&self) -> &'static [&'static str] {
+        &["py", "pyi", "pyx"]
+    }
+
+    fn without_imports(&self, path: &RepoPath, source: &str, names: &[String]) -> Option<String> {
+        (path.extension() == "py").then(|| imports::without(source, names))?
+    }
+
+    fn listing(&self, targets: &[Target], project: Project) -> Vec<Part> {
+        let by_pytest = command::commands(targets, project)
+            .into_iter()
+            .filter(|part| part.test.line().contains("-m pytest"));
+        by_pytest.map(|part| part.test.args(["--collect-only", "--quiet"]).into()).collect()
+    }
+
+    fn task(&self, near: &RepoPath, project: Project) -> Option<Part> {
+        command::tox(near, project)
+    }
+
     /// unittest takes any `test*.py`, but `testing.py` and `testclient.py` are often the product.
-    fn test_modules(&self, paths: &[&RepoPath], files: &dyn Files) -> Vec<RepoPath> {
+    fn own_rule(&self, paths: &[&RepoPath], files: &dyn Files) -> Vec<(RepoPath, bool)> {
         let holds_tests = |source: String| {
             source.contains("TestCase") && regex!(r"(?m)^\s+def test\w*\(self\)").is_match(&source)
         };
         let candidates =
             paths.iter().filter(|path| path.extension() == "py" && path.name().starts_with("test"));
         candidates
-            .filter(|path| files.text(path).is_some_and(holds_tests))
-            .map(|&path| path.clone())
+            .filter(|path| {
+                crate::paths::test_by_name(path).is_none() && files.text(path).is_some_and(holds_tests)
+            })
+            .map(|&path| (path.clone(), true))
             .collect()
     }
 
@@ -176,10 +198,17 @@ impl Ecosystem for Python {
         ["py", "pyi"].contains(&path.extension()).then(|| tree_sitter_python::LANGUAGE.into())
     }
 
-    fn is_documentation(&self, node: tree_sitter::Node) -> bool {
-        node.kind() == "expression_statement"
+    fn is_documentation(&self, node: tree_sitter::Node, source: &str) -> bool {
+        let is_a_docstring = node.kind() == "expression_statement"
             && node.child(0).is_some_and(|it| it.kind() == "string")
-            && node.child_count() == 1
+            && node.child_count() == 1;
+        // A decorator may make a help text of it.
+        let is_decorated = || {
+            std::iter::successors(node.parent(), tree_sitter::Node::parent)
+                .nth(2)
+                .is_some_and(|it| it.kind() == "decorated_definition")
+        };
+        is_a_docstring && !source.contains("__doc__") && !source.contains("getdoc") && !is_decorated()
     }
 
     fn is_about_types(&self, node: tree_sitter::Node, source: &str) -> bool {
@@ -187,7 +216,11 @@ impl Ecosystem for Python {
         let for_checkers = regex!(
             r"^(?:from (?:typing|typing_extensions|__future__|collections\.abc) import|import typing|if (?:\w+\.)?TYPE_CHECKING|@(?:\w+\.)?overload)"
         );
-        node.kind() == "type" || is_a_statement && for_checkers.is_match(text(node, source))
+        let announces_a_type = [":", "->"].contains(&node.kind())
+            && node.next_sibling().is_some_and(|next| next.kind() == "type");
+        node.kind() == "type"
+            || announces_a_type
+            || is_a_statement && for_checkers.is_match(text(node, source))
     }
 
     fn is_pinning(&self, path: &RepoPath) -> bool {

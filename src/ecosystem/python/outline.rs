@@ -9,7 +9,7 @@ use crate::model::content::Files;
 use crate::model::globs::Globs;
 use crate::model::path::RepoPath;
 use crate::model::text::regex;
-use crate::split::classify::is_sample;
+use crate::paths::is_sample;
 
 /// The text of the files that could configure the tests at `path`, the nearest first.
 pub fn settings_above(path: &RepoPath, files: &dyn Files) -> String {
@@ -97,21 +97,16 @@ pub fn tests_in(path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
     let has_some = tests.iter().any(|test| !test.selector.is_empty());
     let only_checks_types = tests.is_empty() && is_about_types(&source);
     // A sample that some driver reads may well look like a test.
-    let is_one = match () {
-        () if is_sample(path) => {
-            is_named_as_one
-                && has_some
-                && (source.contains("import") && !path.folders().any(|it| it.contains("example")))
-        }
-        () if is_named_as_one => {
-            has_some || path.name().starts_with("test_") || path.name().ends_with("_test.py")
-        }
-        () => {
-            only_checks_types
-                || has_some
-                    && (source.contains("TestCase") && path.as_str().contains("test")
-                        || is_configured_as_one(path, files))
-        }
+    let is_one = if is_sample(path) {
+        is_named_as_one
+            && has_some
+            && source.contains("import")
+            && !path.folders().any(|it| it.contains("example"))
+    } else if is_named_as_one {
+        has_some || path.name().starts_with("test_") || path.name().ends_with("_test.py")
+    } else {
+        let is_for_unittest = source.contains("TestCase") && path.as_str().contains("test");
+        only_checks_types || has_some && (is_for_unittest || is_configured_as_one(path, files))
     };
     if only_checks_types {
         tests.push(TestBlock { checks_types: true, ..TestBlock::whole(&source) });

@@ -9,6 +9,7 @@ use super::cfg::Gate;
 use super::items::{Body, Kind, parse_file};
 use super::modules::Modules;
 use crate::ecosystem::manifest::{self, strings};
+use crate::ecosystem::targets::{NO_TEST, listed};
 use crate::ecosystem::{Project, Selection, Target, TestBlock, tasks};
 use crate::model::content::Files;
 use crate::model::job::Phase;
@@ -115,11 +116,8 @@ impl Invocation {
             .text(&cwd.join(MANIFEST))
             .and_then(|text| manifest::toml(&text))
             .unwrap_or_default();
-        let is_a_test = |words: &[String]| {
-            words.windows(2).any(|pair| pair[0] == "cargo" && pair[1] == "test" || pair[0] == "nextest")
-        };
         let calls = if project.style == Style::Project {
-            tasks::calls(cwd, project.files, is_a_test)
+            tasks::calls(cwd, project.files, &["cargo test", "nextest"])
         } else {
             Vec::new()
         };
@@ -140,10 +138,14 @@ impl Invocation {
                 .filter(|name| manifest["features"].get(name).is_some())
                 .map(str::to_owned),
         );
-        let features = match () {
-            () if takes_all => vec!["--all-features".to_owned()],
-            () if self.features.is_empty() => Vec::new(),
-            () => vec!["--features".to_owned(), Vec::from_iter(self.features).join(",")],
+        let features = if takes_all {
+            vec!["--all-features".to_owned()]
+        } else {
+            self.features
+                .iter()
+                .take(1)
+                .flat_map(|_| ["--features".to_owned(), Vec::from_iter(self.features.clone()).join(",")])
+                .collect()
         };
         let cargo = |phase, option| {
             let step = Step::new(phase, cwd, ["cargo", "test", option])
@@ -207,6 +209,15 @@ pub fn commands(targets: &[Target], project: Project) -> Vec<Part> {
     let mut invocations = BTreeMap::<(RepoPath, bool), Invocation>::new();
     for target in targets {
         let Some(package) = files.nearest_folder_with(&target.path, &[MANIFEST]) else { continue };
+        if matches!(target.selection, Selection::Suite | Selection::Listed(_)) {
+            let invocation = invocations.entry((package, false)).or_default();
+            invocation.filters.extend(listed(&[target]).into_iter().flatten().cloned());
+            invocation.is_wide = invocation.filters.is_empty();
+            invocation
+                .targets
+                .insert(vec![if invocation.is_wide { "--workspace" } else { "--tests" }.to_owned()]);
+            continue;
+        }
         let manifest =
             files.text(&package.join(MANIFEST)).and_then(|text| manifest::toml(&text)).unwrap_or_default();
         let lineage = modules.lineage(&target.path);
@@ -218,7 +229,11 @@ pub fn commands(targets: &[Target], project: Project) -> Vec<Part> {
             .map(|(test, gate)| (test.selector, gate, is_plain(&test.source)))
             .collect();
         if wanted.is_empty() {
-            wanted.push((String::new(), file_gate, false));
+            wanted.push((
+                target.selectors.iter().find(|it| *it == NO_TEST).cloned().unwrap_or_default(),
+                file_gate,
+                false,
+            ));
         }
         for (selector, gate, is_plain) in wanted {
             let documented = selector.strip_prefix(DOC);

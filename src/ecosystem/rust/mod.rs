@@ -14,8 +14,9 @@ use super::manifest::{self, add_table, added_keys, entries, keys};
 use super::{Dependencies, Division, Ecosystem, Project, Target, TestBlock};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
-use crate::model::step::Part;
+use crate::model::step::{Channel, Format, Part};
 use crate::model::text::regex;
+use crate::paths::test_by_name;
 
 const MANIFEST: &str = "Cargo.toml";
 
@@ -61,10 +62,34 @@ impl Ecosystem for Rust {
         name == "nextest.toml"
     }
 
-    fn test_modules(&self, paths: &[&RepoPath], files: &dyn Files) -> Vec<RepoPath> {
+    fn extensions(&self) -> &'static [&'static str] {
+        &["rs"]
+    }
+
+    fn own_rule(&self, paths: &[&RepoPath], files: &dyn Files) -> Vec<(RepoPath, bool)> {
         let mut modules = Modules::new(files);
-        let sources = paths.iter().filter(|path| path.extension() == "rs");
-        sources.filter(|path| modules.lineage(path).gate.only_in_tests).map(|&path| path.clone()).collect()
+        let side = |path: &&RepoPath| {
+            let (lineage, package) =
+                (modules.lineage(path), files.nearest_folder_with(path, &[MANIFEST]).unwrap_or_default());
+            let is_shipped =
+                ["src/lib.rs", "src/main.rs"].iter().any(|root| lineage.root == package.join(root))
+                    && test_by_name(&package.join("a")).is_none();
+            let is_a_test = lineage.gate.only_in_tests || path.is_within(&package.join("tests"));
+            // A mock that is compiled with the product may still serve only tests.
+            (is_a_test || is_shipped && test_by_name(path).is_some()).then(|| ((*path).clone(), is_a_test))
+        };
+        paths.iter().filter(|path| path.extension() == "rs").filter_map(side).collect()
+    }
+
+    fn start_of_inline_tests(&self, source: &str) -> Option<usize> {
+        source.find("#[cfg(test)]").or(source.find("#[test]"))
+    }
+
+    fn listing(&self, targets: &[Target], project: Project) -> Vec<Part> {
+        let list = Channel::Stream(Format::List { before: "", after: ": test" });
+        let listing =
+            |part: Part| Part { test: part.test.args(["--", "--list"]).reporting(list.clone()), ..part };
+        command::commands(targets, project).into_iter().map(listing).collect()
     }
 
     fn divides(&self, path: &RepoPath) -> bool {

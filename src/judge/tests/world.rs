@@ -93,6 +93,7 @@ pub fn plan() -> Plan {
         group: String::new(),
         path: "test".into(),
         lines: (1, 2),
+        is_new: true,
     };
     Plan {
         is_inferred: true,
@@ -104,16 +105,22 @@ pub fn plan() -> Plan {
         new_names: vec!["fresh".to_owned()],
         tests: vec![test("a"), test("b")],
         test_files: vec!["test".into()],
+        test_groups: vec![vec!["test".into()]],
+        commands_naming_tests: vec![0],
         ..Plan::default()
     }
 }
 
 pub fn play(plan: Plan, mut world: impl FnMut(JobId, usize) -> String) -> Report {
     let mut runs: Vec<Observation> = Vec::new();
-    while let Some(job) = next(&plan, &runs) {
+    let conclusion = loop {
+        let job = match conclude(&plan, &runs) {
+            Ok(conclusion) => break conclusion,
+            Err(need) => need.job,
+        };
         assert!(runs.len() < 1000, "the inquiry does not end");
         runs.push(observe(job, &world(job, runs.iter().filter(|seen| seen.job == job).count()), &plan));
-    }
+    };
     let content = Content { anchor: Id::parse(&"0".repeat(40)).unwrap(), changes: Changes::new() };
     let green = Subject {
         base: Base { name: String::new(), is_default: true },
@@ -123,7 +130,14 @@ pub fn play(plan: Plan, mut world: impl FnMut(JobId, usize) -> String) -> Report
         ci: None,
     };
     Report {
-        evidence: Evidence { method: Method::Prove, green: Some(green), plan, runs, ..Evidence::default() },
+        evidence: Evidence {
+            method: Method::Prove,
+            green: Some(green),
+            plan,
+            runs,
+            conclusion,
+            ..Evidence::default()
+        },
         ..Report::default()
     }
 }

@@ -24,7 +24,7 @@ const MEANINGS: [Meaning; 10] = [
 const EDITED: [[Meaning; 7]; 7] = [
     [PassesOnBoth, Broken, Broken, Nothing, Nothing, FlakyOnGreen, Nothing],
     [Evidence, FailsOnBoth, FailsOnBoth, NotRun, NotRun, FlakyOnGreen, NotRun],
-    [NewCode, FailsOnBoth, FailsOnBoth, NewCode, NewCode, FlakyOnGreen, NewCode],
+    [NewCode, FailsOnBoth, FailsOnBoth, NotRun, NewCode, FlakyOnGreen, NewCode],
     [Nothing, FailsOnBoth, FailsOnBoth, Nothing, Nothing, FlakyOnGreen, Nothing],
     [Nothing, FailsOnBoth, FailsOnBoth, Nothing, Nothing, FlakyOnGreen, Nothing],
     [FlakyOnRed, FailsOnBoth, FailsOnBoth, FlakyOnRed, FlakyOnRed, FlakyOnGreen, FlakyOnRed],

@@ -40,6 +40,12 @@ impl Redacted {
         Self(self.0.lines().take(40).map(|line| head(line, 300)).collect::<Vec<_>>().join("\n").into())
     }
 
+    /// What stands before the byte `end`.
+    #[must_use]
+    pub fn up_to(&self, end: usize) -> Self {
+        Self(head(&self.0, end).into())
+    }
+
     /// At most about `limit` bytes. Texts that differ stay different.
     #[must_use]
     pub fn shortened(self, limit: usize) -> Self {

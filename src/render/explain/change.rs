@@ -7,9 +7,9 @@ use crate::model::path::RepoPath;
 use crate::model::plan::{Scope, TestKind};
 use crate::model::spec::Expect;
 use crate::model::split::Why;
+use crate::paths::has_source_extension;
 use crate::render::invocation::Invocation;
 use crate::render::phrase::{code, listed};
-use crate::split::classify::has_source_extension;
 
 impl<'a> Case<'a> {
     fn prove_from_the_base(&self, green: Option<&str>) -> Invocation {
@@ -54,7 +54,14 @@ impl<'a> Case<'a> {
             "Without the fix, the test fails only because {} is missing, which the change adds.",
             code(file)
         );
-        if has_source_extension(file) || self.evidence.choices().is_some_and(|it| !it.fix_globs.is_empty()) {
+        if has_source_extension(file) {
+            let advice = format!(
+                "Show the bug through code that the base has too. If only tests use that file, add {}. If the missing module is the bug, declare that.",
+                code(format!("--test {file}"))
+            );
+            return say(why, advice, self.expecting(Expect::NewName));
+        }
+        if self.evidence.choices().is_some_and(|it| !it.fix_globs.is_empty()) {
             let advice = format!(
                 "Show the bug through code that the base has too. If only tests use that file, add {}. If its absence is the bug, declare that.",
                 code(format!("--test {file}"))
@@ -68,8 +75,7 @@ impl<'a> Case<'a> {
         say(why, advice, self.prove.clone().with("--test", [file]))
     }
 
-    pub(super) fn unclear_split(&self) -> Explanation<'a> {
-        let files = &self.plan.doubtful;
+    pub(super) fn unclear_split(&self, files: &[RepoPath]) -> Explanation<'a> {
         say(
             format!(
                 "The answer depends on whether these files are tests or part of the fix: {}.",
@@ -80,7 +86,7 @@ impl<'a> Case<'a> {
         )
     }
 
-    pub(super) fn fix_not_loaded(&self, files: &[&RepoPath]) -> Explanation<'a> {
+    pub(super) fn fix_not_loaded(&self, files: &[RepoPath]) -> Explanation<'a> {
         say(
             format!(
                 "The test passes without the fix, but it never loads these changed files: {}.",
@@ -94,10 +100,23 @@ impl<'a> Case<'a> {
         )
     }
 
-    pub(super) fn new_tests_not_run(&self) -> Explanation<'a> {
+    pub(super) fn new_tests_not_run(&self, unused: &[RepoPath]) -> Explanation<'a> {
+        if !self.plan.uncollected.is_empty() && unused.is_empty() {
+            let why = format!(
+                "No runner collects this new function, and nothing calls it: {}.",
+                listed(&self.plan.uncollected)
+            );
+            return say(
+                why,
+                "If it is the test, give it the name, mark and place that the runner looks for.",
+                &self.again,
+            );
+        }
         let files = self.build_files();
-        let why =
-            format!("The change's tests did not run without the fix: {}.", listed(&self.plan.test_files));
+        let why = format!(
+            "The change's tests did not run without the fix: {}.",
+            listed(if unused.is_empty() { &self.plan.test_files } else { unused })
+        );
         let needs_types = self.plan.changes_only_types
             || !self.plan.tests.is_empty() && self.plan.tests.iter().all(|test| test.kind == TestKind::Types);
         match self.with_the_inferred_command() {
@@ -136,8 +155,11 @@ impl<'a> Case<'a> {
     }
 
     pub(super) fn no_test(&self) -> Explanation<'a> {
-        let mut advice =
-            format!("Add one that shows the bug, mark one with {}, or name a command.", code("--test"));
+        let mut advice = format!(
+            "Add one that shows the bug, mark one with {}, or name a command. If the change cures a test that was failing, {} finds it.",
+            code("--test"),
+            code("--suite")
+        );
         if let Some(commit) = self
             .evidence
             .commit
@@ -148,10 +170,29 @@ impl<'a> Case<'a> {
             let both = code(format!("prove --base {commit}~2 --green-ref {commit}"));
             advice = format!("{advice} If the commit before it has the test, {both} takes in both.");
         }
-        say("The change has no test.", advice, &self.again)
+        say(
+            if self.plan.test_files.is_empty() {
+                "The change has no test."
+            } else {
+                "The change adds or edits no test."
+            },
+            advice,
+            &self.again,
+        )
     }
 
     pub(super) fn no_fix(&self) -> Explanation<'a> {
+        if !self.plan.fix.is_empty() && !self.evidence.is_recorded() {
+            let why = format!(
+                "The change is only to how the tests are built and run: {}.",
+                listed(&self.plan.build_files)
+            );
+            return say(
+                why,
+                "That could turn a test off unseen. Name a command whose runner names its tests.",
+                self.again.asking_for_a_command(),
+            );
+        }
         let why = "Only tests, comments or documentation changed. There is no fix to prove yet.";
         match self.evidence.subject() {
             _ if self.evidence.is_recorded() => say(why, "Write the fix first.", &self.green_again),
@@ -171,12 +212,7 @@ impl<'a> Case<'a> {
 
     /// The files of the fix that may list which tests there are.
     pub(super) fn build_files(&self) -> Vec<&RepoPath> {
-        self.plan
-            .fix
-            .iter()
-            .filter(|path| ["CMakeLists", "Makefile", "meson", "BUILD"].contains(&path.stem()))
-            .take(SUGGESTED_FILES)
-            .collect()
+        self.plan.build_files.iter().take(SUGGESTED_FILES).collect()
     }
 
     /// Code in a place such as `fixtures/` or `helpers.py`, and new data, may be the product's after all.
@@ -186,7 +222,7 @@ impl<'a> Case<'a> {
             |path: &RepoPath| has_source_extension(path) && !path.as_str().to_lowercase().contains("test");
         let files: Vec<_> = placements
             .filter(|(path, it)| {
-                matches!(it.why, Why::NewData | Why::TestData)
+                matches!(it.why, Why::NewData | Why::TestData | Why::Unclear)
                     || matches!(it.why, Why::TestFolder | Why::TestHelper) && is_vague(path)
             })
             .map(|(path, _)| path)

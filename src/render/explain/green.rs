@@ -28,7 +28,7 @@ impl<'a> Case<'a> {
         say(why, advice, by_hand(step.as_ref().unwrap_or(&green.spec)))
     }
 
-    pub(super) fn fails_on_both(&self, tests: &[&Test]) -> Explanation<'a> {
+    pub(super) fn fails_on_both(&self, tests: &[Test]) -> Explanation<'a> {
         let are_old = !tests.is_empty() && tests.iter().all(|test| self.plan.own(&test.id).is_none());
         if let Some(narrower) = self.with_the_inferred_command().filter(|_| are_old) {
             let why = format!(
@@ -51,7 +51,7 @@ impl<'a> Case<'a> {
         })
     }
 
-    pub(super) fn green_failed(&self, tests: &[&Test]) -> Explanation<'a> {
+    pub(super) fn green_failed(&self, tests: &[Test]) -> Explanation<'a> {
         let next = &self.green_again;
         match tests {
             [] if self.found.green.results().any(|it| it.runner.is_some() && it.total().failed == 0) => say(
@@ -129,16 +129,19 @@ impl<'a> Case<'a> {
         let Some(green) = self.run(Role::Green) else { return say(why, "", &self.green_again) };
         let lacks_a_package = self.found.green.outcome() == Some(Outcome::NotStarted)
             || green.run.missing.files.iter().any(|it| it.starts_with("module "));
-        match () {
-            () if lacks_a_package && self.plan.packages.can_be_installed => say(
-                why,
-                "If the project's dependencies are not installed, let the tool download them.",
-                self.again.changing(|it| it.install = true),
-            ),
-            () if !self.plan.withheld.is_empty() && !self.found.attempt.builds => {
-                Explanation { why: why.into(), ..self.worktree_incomplete() }
-            }
-            () => self.try_in_the_checkout(why),
+        if self.found.red.results().any(|it| it.total().ran() > 0) {
+            say(
+                format!("{why} Without the fix, they run."),
+                "Correct the error in the fix.",
+                &self.green_again,
+            )
+        } else if lacks_a_package && self.plan.packages.can_be_installed {
+            let advice = "If the project's dependencies are not installed, let the tool download them.";
+            say(why, advice, self.again.changing(|it| it.install = true))
+        } else if !self.plan.withheld.is_empty() && !self.found.attempt.builds {
+            Explanation { why: why.into(), ..self.worktree_incomplete() }
+        } else {
+            self.try_in_the_checkout(why)
         }
     }
 }

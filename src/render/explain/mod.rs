@@ -8,12 +8,15 @@ use std::fmt::Display;
 
 use super::invocation::Invocation;
 use super::phrase::{Phrase, code, listed};
-use crate::judge::{Assessment, Conclusion, Finding, TestRow};
+use crate::judge::{Assessment, Found};
+use crate::model::conclusion::{Remark, TestRow};
 use crate::model::evidence::{Evidence, GateRecord};
+use crate::model::finding::Finding;
 use crate::model::job::{Observation, Role};
 use crate::model::plan::{Plan, TestKind};
 use crate::model::results::Test;
 use crate::model::run::Outcome;
+use crate::model::settings::{FILES_MARK, POLICY_FILE};
 use crate::model::spec::Expect;
 use crate::model::text::{counted, name_of};
 
@@ -39,8 +42,8 @@ impl<'a> Explanation<'a> {
     }
 }
 
-fn names(tests: &[&Test]) -> String {
-    listed(tests.iter().map(|test| test.name()))
+fn names(tests: &[Test]) -> String {
+    listed(tests.iter().map(Test::name))
 }
 
 pub fn explain<'a>(assessment: &'a Assessment<'a>) -> Explanation<'a> {
@@ -57,7 +60,7 @@ pub fn explain<'a>(assessment: &'a Assessment<'a>) -> Explanation<'a> {
         prove,
     };
     match assessment.finding() {
-        None => say(case.proof(&assessment.tests), "", Invocation::of("body")),
+        None => say(case.proof(&assessment.conclusion.rows), "", Invocation::of("body")),
         Some(finding) => case.objection(finding),
     }
 }
@@ -65,7 +68,7 @@ pub fn explain<'a>(assessment: &'a Assessment<'a>) -> Explanation<'a> {
 struct Case<'a> {
     evidence: &'a Evidence,
     plan: &'a Plan,
-    found: &'a Conclusion<'a>,
+    found: &'a Found<'a>,
     /// Starts again from red.
     again: Invocation,
     green_again: Invocation,
@@ -91,6 +94,24 @@ impl<'a> Case<'a> {
             _ => return self.evidence.runs_of(role).last(),
         };
         side.telling_run()
+    }
+
+    /// The run with the fix in which the first of `tests` failed. It may be a wider one than the one that decides.
+    fn green_run_with(&self, tests: &[Test]) -> Option<&'a Observation> {
+        let has_it =
+            |seen: &&Observation| tests.first().is_some_and(|test| seen.run.results.has_failure(&test.id));
+        self.evidence.runs_of(Role::Green).find(has_it).or(self.run(Role::Green))
+    }
+
+    /// A policy to start from, for files like the change's tests.
+    fn policy_entry(&self) -> String {
+        let glob = self.plan.test_files.first().map(|path| match (path.folders().next(), path.extension()) {
+            (_, "") => path.to_string(),
+            (Some(top), extension) => format!("{top}/**/*.{extension}"),
+            (None, extension) => format!("*test*.{extension}"),
+        });
+        let entry = serde_json::json!({"for": [glob], "command": format!("YOUR TEST COMMAND {FILES_MARK}")});
+        serde_json::json!({"version": 1, "commands": {"tests": entry}}).to_string()
     }
 
     fn retry(&self, role: Role) -> &Invocation {
@@ -119,7 +140,7 @@ impl<'a> Case<'a> {
             self.plan.tests.iter().all(|test| test.kind != TestKind::Reader && !test.name.is_empty());
         let own_only_pass = count > 0
             && knows_them_all
-            && rows.iter().filter(|row| row.flips()).all(|row| row.own.is_none())
+            && rows.iter().filter(|row| row.flips()).all(|row| row.place.is_none())
             && rows.iter().any(TestRow::passes_on_both);
         let subject = match count {
             0 => "The test command".to_owned(),
@@ -131,6 +152,9 @@ impl<'a> Case<'a> {
         };
         let (fails, passes) = if count > 1 { ("fail", "pass") } else { ("fails", "passes") };
         let declared = match self.plan.expect {
+            None if rows.iter().any(|row| row.remark == Some(Remark::Crashed)) => {
+                " Without the change, it crashed.".to_owned()
+            }
             None => String::new(),
             Some(Expect::Intermittent) => format!(" {}", self.counts()),
             Some(Expect::BuildError) => {
@@ -172,9 +196,7 @@ impl<'a> Case<'a> {
                 prove,
             ),
             Finding::BaseChanged => say("The merge base moved between the two runs.", "", prove),
-            Finding::NoResult(Role::Red, Outcome::NoTests) if !self.build_files().is_empty() => {
-                self.new_tests_not_run()
-            }
+            Finding::NoResult(Role::Red, Outcome::NoTests) if !self.build_files().is_empty() => self.new_tests_not_run(&[]),
             Finding::NoResult(role, outcome) => self
                 .no_result(*role, *outcome)
                 .quoting(self.run(*role).filter(|_| *outcome != Outcome::Interrupted)),
@@ -196,7 +218,21 @@ impl<'a> Case<'a> {
             ),
             Finding::TooRare => self.too_rare(),
             Finding::TestNotRun(tests) => self.test_not_run(tests),
-            Finding::NewTestsNotRun => self.new_tests_not_run(),
+            Finding::NewTestsNotRun(unused) => self.new_tests_not_run(unused),
+            Finding::FailsWithoutTheTests => say(
+                "The command fails in just the same way without the change's tests, so it is not they that fail.",
+                "Name a command that runs only those tests, and no lint or other check.",
+                again.asking_for_a_command(),
+            )
+            .quoting(self.run(Role::Red)),
+            Finding::OtherPlatform => say(
+                format!(
+                    "The test passes without the fix here, but the fix names another operating system: {}.",
+                    listed(&self.plan.other_platform)
+                ),
+                "Run this on that system, or have the test imitate it.",
+                prove,
+            ),
             Finding::ExitCodeDisagrees => self.exit_code_disagrees(),
             Finding::FixNotLoaded(files) => self.fix_not_loaded(files),
             Finding::TreeChanged(role) => self.tree_changed(*role),
@@ -207,12 +243,16 @@ impl<'a> Case<'a> {
             Finding::NoTest => self.no_test(),
             Finding::NoCommand => say(
                 format!("No test command can be inferred for {}.", listed(&self.plan.test_files)),
-                "Name the command that runs the test.",
+                format!(
+                    "Name the command that runs the test. To need no argument from then on, commit {} with {}.",
+                    code(POLICY_FILE),
+                    code(self.policy_entry())
+                ),
                 again.asking_for_a_command(),
             ),
-            Finding::FailsOnBoth(tests) => self.fails_on_both(tests).quoting(self.run(Role::Green)),
+            Finding::FailsOnBoth(tests) => self.fails_on_both(tests).quoting(self.green_run_with(tests)),
             Finding::NewName(names) => self.new_name(names).quoting(self.run(Role::Red)),
-            Finding::UnclearSplit => self.unclear_split(),
+            Finding::UnclearSplit(files) => self.unclear_split(files),
             Finding::SetupFailed(role) => self.setup_failed(*role),
             Finding::RedPassed => self.red_passed("The test passes without the fix."),
             Finding::MergeBasePassed if self.evidence.remarks.later_base.is_some() => {
@@ -230,7 +270,7 @@ impl<'a> Case<'a> {
                 again.changing(|it| it.expect = None),
             ),
             Finding::PatternBroken => self.pattern_broken().quoting(self.run(Role::Red)),
-            Finding::GreenFailed(tests) => self.green_failed(tests).quoting(self.run(Role::Green)),
+            Finding::GreenFailed(tests) => self.green_failed(tests).quoting(self.green_run_with(tests)),
             Finding::NoRed if self.evidence.green.is_some() => say(
                 "No run without the fix is recorded.",
                 "The fix is already written, so let the tool take it away.",

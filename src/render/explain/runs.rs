@@ -11,7 +11,7 @@ use crate::render::phrase::{code, listed};
 fn place(role: Role) -> &'static str {
     match role {
         Role::Green => "With the fix",
-        Role::Red | Role::OtherRed => "Without the fix",
+        Role::Red => "Without the fix",
         Role::MergeBase | Role::MergeBaseWithHelpers => "On the merge base",
         _ => "In a control run",
     }
@@ -22,8 +22,7 @@ impl<'a> Case<'a> {
     pub(super) fn no_result(&self, role: Role, outcome: Outcome) -> Explanation<'a> {
         let (place, run, retry) = (place(role), self.run(role), self.retry(role));
         let is_in_the_copy = role == Role::Green && !self.plan.is_recorded;
-        let green_passes =
-            self.found.green.outcome() == Some(Outcome::Passed) || !self.found.left_out.is_empty();
+        let green_passes = self.evidence.conclusion.green.outcome == Some(Outcome::Passed);
         let may_be_the_bug = role == Role::Red && (green_passes || self.evidence.green.is_none());
         let junit = run
             .and_then(|seen| seen.spec.junit.as_ref())
@@ -50,7 +49,7 @@ impl<'a> Case<'a> {
             }
             Outcome::DidNotLoad => {
                 let why = format!("{place}, the tests did not build or load, so none failed or passed.");
-                match run.map(|seen| new_names(self.plan, &seen.run, &[])).unwrap_or_default()[..] {
+                match &run.map(|seen| new_names(self.plan, &seen.run)).unwrap_or_default()[..] {
                     _ if is_in_the_copy => self.green_did_not_run(why),
                     [name, ..] if may_be_the_bug => say(
                         format!("{why} They use {}, which only the change defines.", code(name)),
@@ -101,12 +100,12 @@ impl<'a> Case<'a> {
             ),
             Outcome::Crashed => {
                 let why = format!("{place}, the run crashed or stopped before its tests were done.");
-                match () {
-                    () if may_be_the_bug => {
-                        say(why, "If the crash is the bug, declare that.", self.expecting(Expect::Crash))
-                    }
-                    () if is_in_the_copy => self.try_in_the_checkout(why),
-                    () => say(why, "Read the end of its output, and correct the cause.", retry),
+                if may_be_the_bug {
+                    say(why, "If the crash is the bug, declare that.", self.expecting(Expect::Crash))
+                } else if is_in_the_copy {
+                    self.try_in_the_checkout(why)
+                } else {
+                    say(why, "Read the end of its output, and correct the cause.", retry)
                 }
             }
             Outcome::TimedOut if may_be_the_bug && green_passes => say(
@@ -164,9 +163,9 @@ impl<'a> Case<'a> {
         )
     }
 
-    pub(super) fn new_name(&self, names: &[&str]) -> Explanation<'a> {
+    pub(super) fn new_name(&self, names: &[String]) -> Explanation<'a> {
         let named: Vec<_> = names.iter().filter(|name| **name != SET_UP).collect();
-        let cause = match (named.is_empty(), names.contains(&SET_UP)) {
+        let cause = match (named.is_empty(), named.len() < names.len()) {
             (true, _) => "in their set-up, before they check anything".to_owned(),
             (false, true) => {
                 format!("in their set-up or over {}, which only the change defines", listed(named))
@@ -189,7 +188,7 @@ impl<'a> Case<'a> {
         )
     }
 
-    pub(super) fn test_not_run(&self, tests: &[&Test]) -> Explanation<'a> {
+    pub(super) fn test_not_run(&self, tests: &[Test]) -> Explanation<'a> {
         if tests.is_empty() {
             return say(
                 "The runner's counts do not show that the tests that failed without the fix ran and passed with it.",

@@ -21,7 +21,7 @@ pub enum LayerKind {
     /// The folders of build tools that can tell for themselves what changed.
     Incremental,
     /// Kept only until the sides change.
-    Passing,
+    Temporary,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -76,7 +76,7 @@ impl Layers {
     }
 
     pub fn park_all_but(&mut self, files: &Sandbox, wanted: &[String]) -> io::Result<()> {
-        self.0.retain(|layer| layer.kind != LayerKind::Passing);
+        self.0.retain(|layer| layer.kind != LayerKind::Temporary);
         for layer in self.0.iter_mut().filter(|layer| layer.is_present && !wanted.contains(&layer.key)) {
             for path in &layer.paths {
                 files.move_over(path.under(&files.folder), path.under(&parking(files, &layer.key)))?;
@@ -127,7 +127,7 @@ impl Layers {
         self.write(files)
     }
 
-    pub fn disown(&mut self, kind: LayerKind) {
+    pub fn mark_unused(&mut self, kind: LayerKind) {
         self.0.iter_mut().filter(|layer| layer.kind == kind).for_each(|layer| layer.was_used = false);
     }
 

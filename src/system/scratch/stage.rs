@@ -90,13 +90,13 @@ impl Scratch<'_> {
     }
 
     /// A step that failed may have left anything behind, so the next run is staged from the start.
-    pub fn distrust(&mut self) {
+    pub fn force_restage(&mut self) {
         self.is_distrusted = true;
     }
 
     /// The sides' own packages were installed on top of the checkout's, which the user may now put right.
     pub fn install_anew_next_time(&mut self) {
-        self.layers.disown(LayerKind::Install);
+        self.layers.mark_unused(LayerKind::Install);
     }
 
     pub fn has_layer(&self, key: &str) -> bool {
@@ -122,7 +122,7 @@ impl Scratch<'_> {
         let paths = made.chain(changed.iter().map(Into::into)).collect::<Vec<_>>();
         // A tracked file that a build rewrote is lost when the sides change, so such a build is made anew.
         let is_whole = self.take_changes()?.is_empty() || kind == LayerKind::Install;
-        let kind = if is_whole { kind } else { LayerKind::Passing };
+        let kind = if is_whole { kind } else { LayerKind::Temporary };
         self.slot
             .note_growth()
             .and_then(|()| self.layers.add(&self.slot.files, key, kind, &paths))

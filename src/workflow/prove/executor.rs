@@ -12,7 +12,7 @@ use crate::model::path::RepoPath;
 use crate::model::redact::Redacted;
 use crate::model::results::{Results, Trouble};
 use crate::model::run::{Ending, Run};
-use crate::model::spec::{ArtifactPolicy, StoredSpec};
+use crate::model::spec::{ArtifactPolicy, Pattern, StoredSpec};
 use crate::model::step::{Part, Step, shown};
 use crate::model::text::digest;
 use crate::runner::channel::REPORTERS;
@@ -38,12 +38,15 @@ pub struct Job {
     pub ignored: Vec<RepoPath>,
     pub may_rewrite_lockfiles: bool,
     pub timeout_ms: u64,
+    /// The limit of each step before the tests.
+    pub build_timeout_ms: u64,
 }
 
 pub struct Executor<'e, 'a> {
     pub context: &'a Context<'a>,
     pub scratch: &'e mut Scratch<'a>,
     pub request: &'e Request,
+    pub patterns: &'e [Pattern],
     pub borrowed: &'e BorrowPlan,
     pub home: &'e Home,
     pub bounds: Option<&'e Bounds>,
@@ -78,7 +81,7 @@ impl Executor<'_, '_> {
         let builds_into_packages = job.build.iter().any(|step| step.changes_packages_with.is_some());
         // A build may write into an incremental folder, which moves on to other trees. Then it cannot be skipped.
         let for_one_tree =
-            if self.borrowed.builds().next().is_some() { LayerKind::Passing } else { LayerKind::Build };
+            if self.borrowed.builds().next().is_some() { LayerKind::Temporary } else { LayerKind::Build };
         let shared = if builds_into_packages {
             vec![Preparation::new(LayerKind::Install, &made_from, job.install.iter().chain(&job.build))]
         } else {
@@ -87,7 +90,11 @@ impl Executor<'_, '_> {
                 Preparation::new(for_one_tree, &made_from, &job.build),
             ]
         };
-        let kind = |part: &Part| if part.is_incremental { LayerKind::Passing } else { for_one_tree };
+        let kind = |part: &Part| if part.is_incremental { LayerKind::Temporary } else { for_one_tree };
+        // Which targets such a build makes depends on the tests that the command is for.
+        let has_late_arguments =
+            job.parts.iter().flat_map(|part| &part.builds).any(|step| step.late_arguments.is_some());
+        let made_from = format!("{made_from} {:?}", has_late_arguments.then_some(job.id.attempt.command));
         let own: Vec<_> =
             job.parts.iter().map(|part| Preparation::new(kind(part), &made_from, &part.builds)).collect();
         let layers = shared
@@ -116,9 +123,8 @@ impl Executor<'_, '_> {
             } else {
                 "green"
             }),
-            timeout_ms: request.timeout_ms,
-            patterns: if role.has_the_fix() { &[] } else { &request.patterns },
-            demands_files: request.junit.is_some(),
+            timeout_ms: job.build_timeout_ms,
+            patterns: if role.has_the_fix() { &[] } else { self.patterns },
         };
         let (line, cwd) = shown(job.parts.iter().map(|part| &part.test));
         let spec = StoredSpec {
@@ -228,7 +234,7 @@ impl Executor<'_, '_> {
     ) -> Result<Option<Stop>> {
         for step in steps {
             let label = format!("{}, {}", options.label, crate::model::text::name_of(step.phase));
-            let run = self.execute(step, StepOptions { label: &label, demands_files: false, ..options })?;
+            let run = self.execute(step, StepOptions { label: &label, ..options })?;
             if run.ending != Ending::Exited(0) {
                 return Ok(Some((step.phase, self.context.redactor.redact(&step.line()), run)));
             }
@@ -241,7 +247,7 @@ impl Executor<'_, '_> {
             return Ok(None);
         }
         if let Some(stop) = self.run_until_one_fails(preparation.steps.iter().copied(), options)? {
-            self.scratch.distrust();
+            self.scratch.force_restage();
             return Ok(Some(stop));
         }
         let marks: Vec<_> = preparation.steps.iter().filter_map(|step| step.changes_packages_with).collect();
@@ -286,7 +292,7 @@ impl Executor<'_, '_> {
             return Ok(Some((Phase::Setup, Redacted::default(), nothing(Ending::Exited(0), None))));
         }
         *changes = allowed;
-        self.scratch.keep_layer(SETUP, LayerKind::Passing, (&[], false), self.borrowed).map(|()| None)
+        self.scratch.keep_layer(SETUP, LayerKind::Temporary, (&[], false), self.borrowed).map(|()| None)
     }
 }
 
@@ -304,5 +310,14 @@ pub fn write_reporters(scratch: &Scratch) -> Result<()> {
             scratch.files().write(&path, text).doing("write", &path)?;
         }
     }
-    Ok(())
+    let wrappers = scratch.files().folder.join("support/checked");
+    for link in ["cc", "c++", "gcc", "g++", "clang", "clang++"]
+        .into_iter()
+        .map(|name| wrappers.join(name))
+        .filter(|it| !it.exists())
+    {
+        scratch.files().link(&link, "../checked-compiler.sh").doing("write", &link)?;
+    }
+    let script = scratch.files().folder.join("support/checked-compiler.sh");
+    scratch.files().set_mode(&script, 0o755).doing("write", &script)
 }

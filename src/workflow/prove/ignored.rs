@@ -9,7 +9,7 @@ use crate::ecosystem;
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::text::{decode, has_word, head, regex, words};
-use crate::split::classify::{has_source_extension, is_documentation};
+use crate::paths::{has_source_extension, is_documentation};
 use crate::system::disk;
 
 const OUTPUT_FOLDERS: &[&str] = &["dist", "build", "lib", "esm", "cjs", "umd"];

@@ -4,20 +4,22 @@ use std::collections::HashMap;
 
 use super::executor::Job;
 use super::ignored::Inputs;
+use super::omissions::{self, Omissions};
 use super::packages::{self, Needs};
 use super::study::Study;
 use super::trees::{self, Trees};
-use crate::ecosystem::infer::{ChangedTests, Command};
+use crate::ecosystem::ladder::{Command, Ladder};
 use crate::ecosystem::loan::Loan;
-use crate::ecosystem::{self, Build, ECOSYSTEMS, Project, Work};
+use crate::ecosystem::{self, Build, ECOSYSTEMS, Project, Selection, Work};
 use crate::error::Result;
-use crate::model::content::{Diff, Id};
+use crate::judge::{self, Need};
+use crate::model::content::{Files, Id, Overlay};
 use crate::model::evidence::Remarks;
-use crate::model::job::{Attempt, JobId, Role};
+use crate::model::job::{Attempt, JobId, Observation, Role};
 use crate::model::path::RepoPath;
 use crate::model::plan::{CommandKind, Packages, Plan, Scope, Style};
 use crate::model::step::{Part, shown};
-use crate::split::divide;
+use crate::split::Edit;
 use crate::system::disk::CheckoutFiles;
 use crate::system::git::objects::Objects;
 use crate::system::git::snapshot;
@@ -56,6 +58,8 @@ impl<'s> Jobs<'s> {
             timeout_ms: request.timeout_ms,
             limits_red: request.command.is_none() && choices.timeout_ms.is_none(),
             checks_old_tests: choices.old_tests,
+            reach: request.reach,
+            guards_other_tests: request.guards_other_tests,
             hunks_budget_ms: choices.hunks_budget_ms.unwrap_or(DEFAULT_HUNKS_BUDGET_MS),
             ..study.plan.clone()
         };
@@ -88,14 +92,12 @@ impl<'s> Jobs<'s> {
             differing: &differing,
             typed: request.command.as_ref().map(|it| it.line.as_str()),
         };
-        let runs_tests = |ecosystem: &&&dyn ecosystem::Ecosystem| {
-            plan.tests.iter().take(5).any(|it| ecosystem.tests_in(&it.path, study.diff.new).is_some())
-        };
-        let builders = ECOSYSTEMS
-            .iter()
-            .filter(runs_tests)
-            .chain(ECOSYSTEMS.iter().filter(|it| !plan.is_inferred || it.builds_for_any_language()));
-        let build = builders
+        let ladder = study.ladder();
+        let others =
+            ECOSYSTEMS.iter().copied().filter(|it| !plan.is_inferred || it.builds_for_any_language());
+        let build = ladder
+            .ecosystems()
+            .chain(others)
             .filter(|_| request.setup.is_empty())
             .find_map(|ecosystem| ecosystem.build(&work, study.project));
         plan.build = build.as_ref().map(|build| shown(build.steps.iter()).0);
@@ -152,27 +154,24 @@ impl<'s> Jobs<'s> {
         );
         let differing: Vec<_> = red.files.union(&green.files).cloned().collect();
         self.plan.first.installs = !differing.is_empty() && red.steps.is_some() && green.steps.is_some();
-        let are_beside_the_point = red.packages == green.packages
+        let checkout_suffices = red.packages == green.packages
             && !self.plan.fix.iter().any(|path| differing.contains(path) && red.key != green.key)
             && !request.may_download
             && !packages::are_used(&red.packages, self.study);
-        self.plan.packages = Packages { differing, are_beside_the_point, can_be_installed: false };
+        self.plan.packages = Packages { differing, checkout_suffices, can_be_installed: false };
         Ok(())
     }
 
     fn add_extras(&mut self, scratch: &Scratch) -> Result<()> {
         let (study, choices) = (self.study, &self.study.revisions.request.choices);
-        if choices.old_tests && !self.plan.edited_test_files.is_empty() {
-            let changes = trees::reversed(study.diff.changes);
-            let reverse = Diff { changes: &changes, old: study.diff.new, new: study.diff.old };
-            let halves = divide(reverse, &study.revisions.request.rules());
-            let tests = ChangedTests::find(reverse, &halves.split, &RepoPath::default(), true);
-            let parts = tests.whole_files(Scope::Files, Project { files: reverse.new, ..study.project });
-            let kind = CommandKind { scope: Scope::OldTests, style: Style::Project };
-            self.old_tests =
-                (!parts.is_empty() && !study.commands.is_empty()).then_some(Command { kind, parts });
+        // A typed command may name a test that the base does not have.
+        if choices.old_tests && !self.plan.is_inferred && self.plan.edits_old_tests {
+            let (ladder, kind) =
+                (study.ladder(), CommandKind { scope: Scope::OldTests, style: Style::Project });
+            let targets = ladder.old_targets(&ladder.whole_files(), study.diff.old);
+            let parts = ladder.parts(kind, &targets);
+            self.old_tests = (!parts.is_empty()).then_some(Command { kind, parts, targets });
             self.plan.commands.extend(self.old_tests.iter().map(|command| command.kind));
-            self.trees.add(Role::OldTests, halves.red);
         }
         self.plan.hunks = choices.hunks.then(|| self.trees.add_hunks(scratch, &self.plan.fix)).transpose()?;
         Ok(())
@@ -203,33 +202,76 @@ impl<'s> Jobs<'s> {
         Ok(())
     }
 
-    fn parts(&self, JobId { role, attempt }: JobId) -> Vec<Part> {
-        let (study, kind) = (self.study, self.plan.kind(attempt));
-        // The base has neither the new tests nor their files.
-        if role == Role::Base && self.plan.is_inferred && kind.scope < Scope::TypeCheck {
-            return study.tests.whole_files(
-                kind.scope,
-                Project { files: study.diff.old, style: kind.style, ..study.project },
-            );
-        }
-        study
-            .commands
-            .iter()
-            .chain(&self.old_tests)
-            .nth(attempt.command)
-            .map(|command| command.parts.clone())
-            .unwrap_or_default()
+    fn command(&self, attempt: Attempt) -> Option<&Command> {
+        self.study.commands.iter().chain(&self.old_tests).nth(attempt.command)
     }
 
-    pub fn job(&mut self, id: JobId, timeout_ms: u64, scratch: &Scratch) -> Result<Job> {
-        let tree = self.trees.of(id.role, scratch)?;
+    /// The command's parts, made again where the job's tree has other tests or task files than green.
+    fn parts(&self, JobId { role, attempt }: JobId, seen: &[Observation], omitted: &[RepoPath]) -> Vec<Part> {
+        let (study, ladder) = (self.study, self.study.ladder());
+        let Some(command) = self.command(attempt) else { return Vec::new() };
+        let has_old_tests = matches!(role, Role::Base | Role::OldTests);
+        let has_old_files = matches!(role, Role::GreenWithOld(_) | Role::RedTheOtherWay(_));
+        let is_listed = command.kind.scope == Scope::Listed;
+        if command.targets.is_empty() || !(has_old_tests || has_old_files || is_listed || !omitted.is_empty())
+        {
+            return command.parts.clone();
+        }
+        let mut targets = if has_old_tests {
+            ladder.old_targets(&command.targets, study.diff.old)
+        } else {
+            command.targets.clone()
+        };
+        targets.retain(|(_, target)| !omitted.contains(&target.path) || target.selection == Selection::Suite);
+        if is_listed {
+            let names: Vec<_> = judge::listed_tests(&self.plan, seen, attempt)
+                .iter()
+                .map(|test| test.id.to_string())
+                .collect();
+            targets.iter_mut().for_each(|(_, target)| target.selection = Selection::Listed(names.clone()));
+        }
+        let with_old_files =
+            Overlay { below: study.diff.new, above: study.diff.old, paths: &self.plan.uncertain };
+        let files: &dyn Files = if has_old_tests { study.diff.old } else { &with_old_files };
+        let files = if has_old_tests || has_old_files { files } else { study.diff.new };
+        Ladder { project: Project { files, ..study.project }, ..ladder }.parts(command.kind, &targets)
+    }
+
+    fn tree(&mut self, role: Role, omissions: &Omissions, scratch: &Scratch) -> Result<Id> {
+        if role == Role::OldTests && !self.trees.has(role) {
+            self.trees.add(role, trees::old_tests(self.study));
+        }
+        let (tree, mut edits) = (self.trees.of(role, scratch)?, omissions.edits.clone());
+        if role.has_the_fix() && !omissions.files.is_empty() {
+            edits.extend(
+                trees::old_tests(self.study).into_iter().filter(|(path, _)| omissions.files.contains(path)),
+            );
+        } else {
+            edits.extend(
+                omissions
+                    .files
+                    .iter()
+                    .map(|path| (path.clone(), Edit::to(self.study.diff.changes[path].old.as_ref()))),
+            );
+        }
+        if edits.is_empty() { Ok(tree) } else { scratch.compose(&tree, &edits) }
+    }
+
+    pub fn job(&mut self, need: Need, seen: &[Observation], scratch: &Scratch) -> Result<Job> {
+        let id = need.job;
+        let omissions = omissions::of(id.attempt, seen, &self.plan, self.study);
+        let tree = self.tree(id.role, &omissions, scratch)?;
         // A file that is broken on purpose does not change which packages a side needs.
         let packages_of = match id.role {
             Role::BrokenFix(_) | Role::OldTests => self.trees.green.clone(),
-            Role::BrokenTests => self.trees.red.clone(),
+            Role::BrokenTests(_) => self.trees.red.clone(),
             _ => tree.clone(),
         };
-        self.job_on(tree, &packages_of, id, timeout_ms, scratch)
+        let job = self.job_on(tree, &packages_of, id, need.timeout_ms, scratch)?;
+        // Building a whole suite can take far longer than a look at it may.
+        let is_limited = need.is_a_look && self.plan.kind(id.attempt).scope.is_wide();
+        let build_timeout_ms = if is_limited { need.timeout_ms } else { job.build_timeout_ms };
+        Ok(Job { parts: self.parts(id, seen, &omissions.files), build_timeout_ms, ..job })
     }
 
     pub fn job_on(
@@ -252,7 +294,8 @@ impl<'s> Jobs<'s> {
             install: needs.steps.into_iter().flatten().collect(),
             install_key: needs.key,
             build: self.build.iter().filter(|_| builds).flat_map(|build| build.steps.clone()).collect(),
-            parts: self.parts(id),
+            parts: self.command(id.attempt).map(|command| command.parts.clone()).unwrap_or_default(),
+            build_timeout_ms: self.plan.timeout_ms,
             ignored: if borrows { self.plan.borrowable.clone() } else { Vec::new() },
             may_rewrite_lockfiles: !id.role.has_the_fix() && self.trees.may_rewrite_lockfiles,
             timeout_ms,

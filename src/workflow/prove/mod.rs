@@ -6,6 +6,8 @@ mod executor;
 mod gate;
 mod ignored;
 mod jobs;
+mod labels;
+mod omissions;
 mod packages;
 mod revisions;
 mod study;
@@ -14,7 +16,7 @@ mod trees;
 use std::cell::OnceCell;
 use std::time::Instant;
 
-pub use self::dry_run::dry_run;
+pub use self::dry_run::{dry_run, first_command};
 use self::executor::{Executor, Job};
 use self::jobs::Jobs;
 pub use self::revisions::Aim;
@@ -23,26 +25,29 @@ use self::study::Study;
 use super::execute::{self, Show};
 use super::status::{self, LoadedReport};
 use super::{Context, checkout};
-use crate::ecosystem::infer::ChangedTests;
+use crate::ecosystem::changed_tests::ChangedTests;
+use crate::ecosystem::ladder::{Command, Ladder};
 use crate::ecosystem::loan::Loan;
 use crate::error::{Doing, Result};
-use crate::judge::{self, Finding, Now, Reason, Verdict, hints, outcome_of, repeats};
+use crate::judge::{self, Now, hints, outcome_of};
+use crate::model::conclusion::Conclusion;
 use crate::model::content::{Content, Files, Id};
 use crate::model::evidence::{Binding, Evidence, GateRecord, Report, Review, RunArtifacts, Subject};
-use crate::model::job::{Attempt, JobId, Observation, Role};
+use crate::model::finding::{Finding, Reason, Verdict};
+use crate::model::job::{Observation, Role};
 use crate::model::path::RepoPath;
-use crate::model::plan::Plan;
+use crate::model::plan::Scope;
 use crate::model::run::Outcome;
 use crate::model::spec::StoredSpec;
-use crate::model::step::shown;
+
 use crate::options::CommitOptions;
+use crate::paths::is_snapshot;
 use crate::runner::failure::Sources;
-use crate::split::classify::is_snapshot;
 use crate::system::cache::Cache;
 use crate::system::git::both;
 use crate::system::git::snapshot::Snapshot;
 use crate::system::scratch::Scratch;
-use crate::system::{environment, process, signals};
+use crate::system::{console, environment, process, signals};
 
 /// The scratch copy, for as many changes as there are to prove.
 pub struct Prover<'a> {
@@ -85,8 +90,7 @@ pub fn record(
         return Ok(fresh);
     }
     // The lock on the scratch copy is held until the report is written, so that runs are stored in order.
-    let mut prover =
-        Prover::open(context, cache, if options.run.quiet { Show::Nothing } else { Show::Output })?;
+    let mut prover = Prover::open(context, cache, what_to_show(options))?;
     context.init_once()?;
     context.store.remove_logs(&["red", "green"])?;
     let mut report = prover.prove(&revisions, &mut artifacts, true)?;
@@ -152,31 +156,15 @@ fn fresh_evidence(
     Ok(Some(loaded))
 }
 
-fn label(job: JobId, plan: &Plan, number: usize) -> String {
-    let what = match job.role {
-        Role::Green => "with the fix".to_owned(),
-        Role::Red => "without the fix".to_owned(),
-        Role::OtherRed => "without the fix, and with the unclear files on the other side".to_owned(),
-        Role::MergeBase => "on the merge base".to_owned(),
-        Role::MergeBaseWithHelpers => "on the merge base, with the red commit's helpers".to_owned(),
-        Role::Base => "on the base, with its own tests".to_owned(),
-        Role::BrokenFix(group) => format!("checking that the tests load {}", plan.sources[group][0]),
-        Role::BrokenTests => "checking that the changed test files are used".to_owned(),
-        Role::WithoutHunk(at) => plan
-            .hunks
-            .iter()
-            .flatten()
-            .nth(at)
-            .map(|it| format!("without the hunk at {}:{}", it.path, it.line))
-            .unwrap_or_default(),
-        Role::OldTests => "with the fix and the base's tests".to_owned(),
-    };
-    let ignored = match job.attempt {
-        Attempt { links_home: true, .. } => ", with ignored files and your home folder",
-        Attempt { borrows: true, .. } => ", with ignored files",
-        _ => "",
-    };
-    if number == 1 { format!("{what}{ignored}") } else { format!("{what}{ignored}, run {number}") }
+/// A log gets the tests' output, since nobody can ask for it later. A terminal gets a line for each step.
+fn what_to_show(options: &CommitOptions) -> Show {
+    if options.run.quiet {
+        Show::Nothing
+    } else if console::is_on_a_terminal() && !options.worktree.verbose {
+        Show::Progress
+    } else {
+        Show::Output
+    }
 }
 
 impl<'a> Prover<'a> {
@@ -231,6 +219,7 @@ impl<'a> Prover<'a> {
         let (study, context) = (jobs.study, self.context);
         let sources = Sources {
             tests: &jobs.plan.tests,
+            test_files: &jobs.plan.test_files,
             files,
             new_exports: &jobs.plan.new_exports,
             redactor: &context.redactor,
@@ -247,6 +236,7 @@ impl<'a> Prover<'a> {
             links_home: job.id.attempt.links_home,
             scratch: &mut self.scratch,
             request,
+            patterns: &study.patterns,
             borrowed: &jobs.borrowed,
             sources,
             changed,
@@ -255,33 +245,36 @@ impl<'a> Prover<'a> {
         .run(job, label, show)
     }
 
-    fn run_all(&mut self, jobs: &mut Jobs) -> Result<Vec<Observation>> {
+    /// Makes each run that the judge asks for, until it can conclude.
+    fn run_all(&mut self, jobs: &mut Jobs) -> Result<(Vec<Observation>, Conclusion)> {
         let mut seen: Vec<Observation> = Vec::new();
-        while let Some(id) = judge::next(&jobs.plan, &seen) {
-            let mut timeout_ms = repeats::time_limit_ms(&jobs.plan, &seen, id);
-            if let Role::WithoutHunk(_) = id.role {
-                let used_ms: u64 = seen
-                    .iter()
-                    .filter(|it| matches!(it.job.role, Role::WithoutHunk(_)))
-                    .map(|it| it.total_ms)
-                    .sum();
-                timeout_ms = timeout_ms.min(jobs.plan.hunks_budget_ms.saturating_sub(used_ms));
+        loop {
+            let need = match judge::conclude(&jobs.plan, &seen) {
+                Ok(conclusion) => return Ok((seen, conclusion)),
+                Err(need) => need,
+            };
+            let (id, scope) = (need.job, jobs.plan.kind(need.job.attempt).scope);
+            if scope.is_wide() && !seen.iter().any(|it| jobs.plan.kind(it.job.attempt).scope.is_wide()) {
+                console::progress(labels::reason_for_a_wide_run(&jobs.plan, need.is_a_look));
             }
             let number = seen.iter().filter(|it| it.job == id).count() + 1;
-            let is_worth_reading = number == 1 && matches!(id.role, Role::Red | Role::Green);
-            let show = if is_worth_reading { self.show } else { self.show.min(Show::Progress) };
-            let job = jobs.job(id, timeout_ms, &self.scratch)?;
-            let observation =
-                self.execute(jobs, &job, jobs.study.diff.new, (&label(id, &jobs.plan, number), show))?;
-            if id.role == Role::Green
-                && (outcome_of(&observation) != Outcome::Passed
-                    || observation.run.results.own.iter().flatten().any(|it| it.counts.ran() == 0))
-            {
+            let is_a_side = matches!(id.role, Role::Red | Role::Green)
+                && !matches!(scope, Scope::Listing | Scope::NoTest);
+            let show = if number == 1 && is_a_side && !need.is_a_look {
+                self.show
+            } else {
+                self.show.min(Show::Progress)
+            };
+            let (job, label) = (jobs.job(need, &seen, &self.scratch)?, labels::label(id, &jobs.plan, number));
+            let observation = self.execute(jobs, &job, jobs.study.diff.new, (&label, show))?;
+            let has_passed = outcome_of(&observation) == Outcome::Passed;
+            let has_skipped = observation.run.results.own.iter().flatten().any(|it| it.counts.ran() == 0);
+            // Ignored files may be what green lacks, or what makes the bug show on red.
+            if is_a_side && if id.role == Role::Green { !has_passed || has_skipped } else { has_passed } {
                 jobs.look_at_ignored_files(&self.scratch)?;
             }
             execute::add(&mut seen, observation, self.show);
         }
-        Ok(seen)
     }
 
     fn prove(
@@ -319,7 +312,7 @@ impl<'a> Prover<'a> {
             let (answers, hints) =
                 both(ask_git, || hints::gather(study.diff, &study.halves.split, &context.redactor));
             (jobs.remarks.tree, jobs.remarks.stacked_on) = answers?;
-            let runs = prover.run_all(&mut jobs)?;
+            let (runs, conclusion) = prover.run_all(&mut jobs)?;
             jobs.remarks.was_unconfined = prover.can_confine.get() == Some(&false);
             let content = Content { anchor: revisions.merge_base.clone(), changes: change.changes.clone() };
             let review = Review {
@@ -339,26 +332,31 @@ impl<'a> Prover<'a> {
             let (method, commit, Jobs { plan, remarks, .. }) =
                 (revisions.method.clone(), revisions.green.clone(), jobs);
             let evidence =
-                Evidence { method, green, commit, binding, plan, runs, remarks, ..Evidence::default() };
+                Evidence { method, green, commit, binding, plan, runs, remarks, conclusion, red: None };
             let mut report = Report { evidence, review: Some(review), ..Report::default() };
-            prover.draw_lessons(&mut report, study)?;
+            prover.save_needs(&report.evidence, study)?;
+            report.evidence.remarks.inferred = prover.inferred_instead(&report.evidence, study);
             Ok(report)
         })
     }
 
-    fn habits_file(&self, study: &Study) -> camino::Utf8PathBuf {
-        let command =
-            study.commands.first().map(|command| shown(command.parts.iter().map(|part| &part.test)));
+    /// It says whether the last run of this command needed the project's build and its ignored files.
+    fn last_needs_file(&self, study: &Study) -> camino::Utf8PathBuf {
+        let command = study.commands.first().map(Command::shown);
         let key = command.map(|(line, cwd)| {
             format!("{cwd} {}", if study.revisions.request.command.is_some() { &line } else { "" })
         });
-        self.scratch.files().folder.join("habits").join(crate::model::text::digest(key.unwrap_or_default()))
+        self.scratch
+            .files()
+            .folder
+            .join("last-needs")
+            .join(crate::model::text::digest(key.unwrap_or_default()))
     }
 
     /// A project that needed its build or its ignored files last time will again. No result is remembered, and no
     /// options, since those that reached one fix may miss the next.
     fn start_as_last_time(&self, jobs: &mut Jobs) {
-        let known = std::fs::read(self.habits_file(jobs.study))
+        let known = std::fs::read(self.last_needs_file(jobs.study))
             .ok()
             .and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let Some::<(bool, bool)>((builds, borrows)) = known else { return };
@@ -367,32 +365,30 @@ impl<'a> Prover<'a> {
         plan.first.borrows = borrows && !jobs.study.revisions.request.choices.no_borrow;
     }
 
-    fn draw_lessons(&mut self, report: &mut Report, study: &Study) -> Result<()> {
-        let now =
-            Now { green: report.evidence.green.as_ref().map(|it| it.content.changes.clone()), review: None };
-        let (found, file) = (judge::assess(report, None, &now).found, self.habits_file(study));
-        let (attempt, is_proven) = (found.attempt, found.findings.is_empty());
-        let green_passed = found.green.outcome() == Some(Outcome::Passed);
+    fn save_needs(&mut self, evidence: &Evidence, study: &Study) -> Result<()> {
+        let (attempt, file) = (evidence.conclusion.attempt, self.last_needs_file(study));
+        let green_passed = evidence.conclusion.green.outcome == Some(Outcome::Passed);
         if !green_passed {
             self.scratch.install_anew_next_time();
         }
-        let habits = (attempt.builds, attempt.borrows && !report.evidence.plan.borrowable.is_empty());
-        let noted = if green_passed && habits != (false, false) {
-            self.scratch.files().write(&file, serde_json::json!(habits).to_string())
+        let needs = (attempt.builds, attempt.borrows && !evidence.plan.borrowable.is_empty());
+        let saved = if green_passed && needs != (false, false) {
+            self.scratch.files().write(&file, serde_json::json!(needs).to_string())
         } else {
             self.scratch.files().remove(&file)
         };
-        noted.doing("write", &file)?;
-        if !is_proven && !report.evidence.plan.is_inferred {
-            let tests = ChangedTests::find(study.diff, &study.halves.split, &RepoPath::default(), false);
-            let command = tests
-                .commands(study.project, false)
-                .into_iter()
-                .next()
-                .map(|it| shown(it.parts.iter().map(|part| &part.test)));
-            report.evidence.remarks.inferred =
-                command.map(|(line, cwd)| StoredSpec::new(&line, &cwd, &self.context.redactor));
+        saved.doing("write", &file)
+    }
+
+    /// Where a typed command proved nothing, the one that runs just the change's tests.
+    fn inferred_instead(&self, evidence: &Evidence, study: &Study) -> Option<StoredSpec> {
+        if evidence.conclusion.findings.is_empty() || evidence.plan.is_inferred {
+            return None;
         }
-        Ok(())
+        let tests = ChangedTests::find(study.diff, &study.halves.split, &RepoPath::default(), &[]);
+        let commands = Ladder { tests: &tests, ..study.ladder() }.commands(false);
+        let (line, cwd) =
+            commands.iter().find(|it| matches!(it.kind.scope, Scope::ChangedTests | Scope::Files))?.shown();
+        Some(StoredSpec::new(&line, &cwd, &self.context.redactor))
     }
 }

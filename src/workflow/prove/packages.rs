@@ -44,7 +44,7 @@ pub fn pinning_files(study: &Study) -> Vec<(&'static dyn Ecosystem, Vec<RepoPath
         own.sort_by_key(|path| std::cmp::Reverse(path.folders().count()));
         // A repository may hold other languages' files beside the tests that are run.
         let is_used = study.plan.tests.is_empty()
-            || study.plan.tests.iter().any(|test| ecosystem.tests_in(&test.path, study.diff.new).is_some());
+            || study.ladder().ecosystems().any(|it| it.extensions() == ecosystem.extensions());
         (!own.is_empty() && (is_used || study.revisions.request.command.is_some()))
             .then_some((ecosystem, own))
     };

@@ -4,16 +4,18 @@ use camino::Utf8Path;
 
 use super::revisions::Revisions;
 use crate::ecosystem::Project;
-use crate::ecosystem::infer::{ChangedTests, Command};
+use crate::ecosystem::changed_tests::ChangedTests;
+use crate::ecosystem::ladder::{Command, Ladder};
 use crate::ecosystem::loan::Lender;
 use crate::error::{Error, Result};
 use crate::model::content::{Diff, Files};
 use crate::model::globs::Globs;
 use crate::model::path::RepoPath;
-use crate::model::plan::{CommandKind, Plan, Scope, Style, TestKind};
+use crate::model::plan::{Plan, Reach, Scope, Style, TestKind};
 use crate::model::routes::Routes;
+use crate::model::spec::Pattern;
 use crate::model::split::Why;
-use crate::model::text::regex;
+
 use crate::split::{Halves, divide};
 use crate::system::disk::{self, CheckoutFiles};
 use crate::system::git::objects::{Objects, require_whole};
@@ -32,6 +34,8 @@ pub struct Study<'a> {
     /// The facts about the fix and the tests.
     pub plan: Plan,
     pub commands: Vec<Command>,
+    /// What red's output must show.
+    pub patterns: Vec<Pattern>,
     /// Those of the changed tests, then the commands', then those of the other changed files.
     pub folders: Vec<RepoPath>,
 }
@@ -56,12 +60,15 @@ pub fn study<T>(
     rules.settled.extend(change.local.iter().map(|path| (path.clone(), Why::LocalEdit)));
     let halves = divide(diff, &rules);
     let is_inferred = request.command.is_none();
-    let tests = ChangedTests::find(
-        diff,
-        &halves.split,
-        &request.choices.cwd.clone().filter(|_| is_inferred).unwrap_or_default(),
-        is_inferred,
-    );
+    let folder = request
+        .choices
+        .cwd
+        .clone()
+        .filter(|_| is_inferred && request.choices.command_id.is_none())
+        .unwrap_or_default();
+    let declared = request.declared_for(changes)?;
+    let tests = ChangedTests::find(diff, &halves.split, &folder, &request.declared);
+    let tests = if is_inferred { tests.with_readers(diff, &request.declared) } else { tests };
     let ignored = if request.choices.no_borrow { &[] } else { ignored };
     let host = &Machine { may_run };
     let project = Project {
@@ -73,36 +80,52 @@ pub fn study<T>(
         style: Style::Project,
     };
     let mut plan = facts::gather(diff, &halves.split, &tests, halves.split.fix_without_documentation());
+    plan.declared = declared.iter().map(|it| it.id.clone()).collect();
+    let (fix, wants_the_suite) = (plan.fix.clone(), request.reach != Reach::Files);
+    let ladder = Ladder { tests: &tests, declared: &request.declared, project, fix: &fix };
     let commands = if let Some(step) = request.typed_step(diff.new) {
-        vec![Command {
-            kind: CommandKind { scope: Scope::Files, style: Style::Project },
-            parts: vec![step.into()],
-        }]
+        let suites = wants_the_suite
+            .then(|| ladder.commands(false))
+            .into_iter()
+            .flatten()
+            .filter(|it| it.kind.scope.is_wide());
+        [Command::fixed(Scope::Files, vec![step.into()])].into_iter().chain(suites.take(1)).collect()
+    } else if tests.paths.is_empty() && !wants_the_suite {
+        Vec::new()
     } else {
-        let asserts_types = !tests
-            .own_where(
-                |test| regex!(r"expectTypeOf|[a-z]tType\b|assert_type|@ts-expect-error").is_match(test),
-                diff.new,
-            )
-            .is_empty();
+        let asserts_types = |test: &str| {
+            ["expectTypeOf", "tType", "assert_type", "@ts-expect-error"].iter().any(|it| test.contains(it))
+        };
         let is_about_types = plan.changes_only_types
-            || asserts_types
+            || !tests.own_where(asserts_types, diff.new).is_empty()
             || plan.tests.iter().any(|it| it.kind == TestKind::Types);
-        plan.type_check_is_a_control =
-            !is_about_types && plan.fix.iter().any(|path| regex!("^[cm]?tsx?$").is_match(path.extension()));
-        tests.commands(project, is_about_types || plan.type_check_is_a_control)
+        plan.type_check_is_a_control = !is_about_types
+            && plan.fix.iter().any(|path| ["ts", "tsx", "cts", "mts"].contains(&path.extension()));
+        ladder.commands(is_about_types || plan.type_check_is_a_control)
     };
+    let names_a_test =
+        |command: &Command| tests.paths.iter().any(|path| command.shown().0.contains(path.name()));
+    plan.commands_naming_tests = (0..commands.len()).filter(|at| names_a_test(&commands[*at])).collect();
+    let patterns = request.patterns_with(&declared)?;
     let of_commands = commands.iter().flat_map(|command| &command.parts).map(|part| part.test.cwd.clone());
     let of_tests = plan.tests.iter().map(|test| test.path.parent()).filter(|_| is_inferred);
     let mut folders: Vec<_> =
         of_tests.chain(of_commands).chain(changes.keys().map(RepoPath::parent)).collect();
     folders.dedup();
     objects.check().and_then(|()| green.check())?;
-    let answer = then(&Study { revisions, diff, halves, tests, project, plan, commands, folders })?;
+    let answer = then(&Study { revisions, diff, halves, tests, project, plan, commands, patterns, folders })?;
     green.check().map(|()| answer)
 }
 
 impl Study<'_> {
+    pub fn ladder(&self) -> Ladder<'_> {
+        Ladder {
+            tests: &self.tests,
+            declared: &self.revisions.request.declared,
+            project: self.project,
+            fix: &self.plan.fix,
+        }
+    }
     /// What the scratch copy in `slot` borrows. `ignored` is all that the checkout ignores.
     pub fn borrow_plan(
         &self,

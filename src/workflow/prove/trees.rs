@@ -7,13 +7,13 @@ use crate::ecosystem::is_lockfile;
 use crate::error::Result;
 use crate::model::content::{Change, Changes, Diff, Files, Id, Mode};
 use crate::model::evidence::{Method, Remarks};
-use crate::model::job::Role;
+use crate::model::job::{Role, Unsure};
 use crate::model::path::RepoPath;
 use crate::model::plan::{HunkPlace, Plan};
 use crate::model::split::Why;
-use crate::split::classify::is_documentation;
+use crate::paths::is_documentation;
 use crate::split::hunks::Hunks;
-use crate::split::{Edit, Edits, Halves, all_of, divide};
+use crate::split::{Edit, Edits, Halves, Rules, all_of, divide};
 use crate::system::git::objects::Objects;
 use crate::system::git::{both, snapshot};
 use crate::system::scratch::Scratch;
@@ -83,8 +83,25 @@ impl Trees {
                 None => (Role::MergeBase, base_with_tests, Edits::new()),
             });
         } else {
-            plan.doubtful = study.halves.split.doubtful();
-            trees.recipes.push((Role::OtherRed, base.clone(), study.halves.other_red(study.diff.changes)));
+            plan.uncertain = study.halves.split.uncertain();
+        }
+        plan.build_files.retain(|path| {
+            plan.fix.contains(path) && study.diff.changes.contains_key(path) && !plan.uncertain.contains(path)
+        });
+        for unsure in [Unsure::Files, Unsure::FilesAndBuildFiles] {
+            let (mut old, mut other) = (Edits::new(), Edits::new());
+            for path in plan.unsure(unsure) {
+                let change = &study.diff.changes[&path];
+                let (before, after) = (Edit::to(change.old.as_ref()), Edit::to(change.new.as_ref()));
+                let is_new_on_red = plan.uncertain.contains(&path);
+                old.insert(
+                    path.clone(),
+                    on_red.get(&path).filter(|_| !is_new_on_red).unwrap_or(&before).clone(),
+                );
+                other.insert(path, if is_new_on_red { before } else { after });
+            }
+            trees.recipes.push((Role::GreenWithOld(unsure), trees.green.clone(), old));
+            trees.recipes.push((Role::RedTheOtherWay(unsure), trees.red.clone(), other));
         }
         let broken = |files: &[RepoPath]| -> Edits {
             let mode = |path| {
@@ -100,7 +117,9 @@ impl Trees {
                 .filter_map(|path| Some((path.clone(), Edit::Write(mode(path)?, BROKEN.into()))))
                 .collect()
         };
-        trees.recipes.push((Role::BrokenTests, trees.red.clone(), broken(&plan.test_files)));
+        for (group, files) in plan.test_groups.iter().enumerate() {
+            trees.recipes.push((Role::BrokenTests(group), trees.red.clone(), broken(files)));
+        }
         let sources = plan
             .sources
             .iter()
@@ -112,6 +131,10 @@ impl Trees {
 
     pub fn add(&mut self, role: Role, edits: Edits) {
         self.recipes.push((role, self.green.clone(), edits));
+    }
+
+    pub fn has(&self, role: Role) -> bool {
+        self.recipes.iter().any(|(made_for, ..)| *made_for == role)
     }
 
     pub fn of(&mut self, role: Role, scratch: &Scratch) -> Result<Id> {
@@ -180,7 +203,27 @@ pub fn tests_onto(
     objects.check().map(|()| halves)
 }
 
-/// Red is the old code with the new tests, so red of the reverse change is the new code with the old tests.
-pub fn reversed(changes: &Changes) -> Changes {
-    changes.iter().map(|(path, change)| (path.clone(), Change::reversed(change))).collect()
+/// The edits that give green the base's tests. Red is the old code with the new tests, so this is red of the reverse change.
+pub fn old_tests(study: &Study) -> Edits {
+    let changes: Changes =
+        study.diff.changes.iter().map(|(path, change)| (path.clone(), Change::reversed(change))).collect();
+    let side = |path: &RepoPath, why: Why| match why {
+        Why::TestsAndFix | Why::OnlyTestsChanged => None,
+        // Whatever new code may need stays.
+        Why::NewData | Why::NewDocumentation | Why::LocalEdit => Some(Why::NotATest),
+        Why::TestSettings if is_lockfile(path) => Some(Why::NotATest),
+        why => Some(why),
+    };
+    let settled = study
+        .halves
+        .split
+        .0
+        .iter()
+        .filter_map(|(path, it)| Some((path.clone(), side(path, it.why)?)))
+        .collect();
+    divide(
+        Diff { changes: &changes, old: study.diff.new, new: study.diff.old },
+        &Rules { settled, ..Rules::default() },
+    )
+    .red
 }

@@ -1,7 +1,7 @@
 //! The things that can stand against a proof, and which of them wins.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::exit::Exit;
 use crate::model::job::Role;
@@ -59,6 +59,7 @@ pub enum Reason {
     FailsOnBoth,
     NewName,
     UnclearSplit,
+    OtherPlatform,
     SetupFailed,
     RedPassed,
     RedPattern,
@@ -79,8 +80,9 @@ impl Reason {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Finding<'a> {
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Finding {
     CommandDiffers,
     UnreadableReport(String),
     /// With no files if the commit that green was measured from is gone.
@@ -90,18 +92,22 @@ pub enum Finding<'a> {
     NoResult(Role, Outcome),
     RedStoppedEarly,
     /// Red failed only because it lacks this file of the fix.
-    MissedFile(&'a RepoPath),
+    MissedFile(RepoPath),
     /// Red timed out, but green would have too.
     GreenAsSlow,
     /// An intermittent bug showed too seldom to rule out chance.
     TooRare,
     /// With no tests if only the counts tell.
-    TestNotRun(Vec<&'a Test>),
-    NewTestsNotRun,
+    TestNotRun(Vec<Test>),
+    /// With the files that were found not to be in use, if that is the cause.
+    NewTestsNotRun(Vec<RepoPath>),
+    /// The command fails on the base in just the same way, so it is not the change's tests that fail.
+    FailsWithoutTheTests,
+    OtherPlatform,
     /// Without the fix, the tests pass when they run, and the type checker rejects them.
     OnlyTypesFail,
     ExitCodeDisagrees,
-    FixNotLoaded(Vec<&'a RepoPath>),
+    FixNotLoaded(Vec<RepoPath>),
     TreeChanged(Role),
     WriteRefused(Role),
     WorktreeIncomplete,
@@ -110,20 +116,20 @@ pub enum Finding<'a> {
     NoTest,
     NoCommand,
     /// Green fails, and no named test shows that the fix is why.
-    FailsOnBoth(Vec<&'a Test>),
-    NewName(Vec<&'a str>),
-    UnclearSplit,
+    FailsOnBoth(Vec<Test>),
+    NewName(Vec<String>),
+    UnclearSplit(Vec<RepoPath>),
     SetupFailed(Role),
     RedPassed,
     MergeBasePassed,
     NotAsDeclared(Expect),
     PatternBroken,
-    GreenFailed(Vec<&'a Test>),
+    GreenFailed(Vec<Test>),
     NoRed,
     NoGreen,
 }
 
-impl Finding<'_> {
+impl Finding {
     pub fn reason(&self) -> Reason {
         match self {
             Self::CommandDiffers => Reason::CommandDiffers,
@@ -144,7 +150,7 @@ impl Finding<'_> {
             Self::NoResult(_, Outcome::Flaky | Outcome::Passed | Outcome::Failed) | Self::TooRare => {
                 Reason::Flaky
             }
-            Self::TestNotRun(_) | Self::NewTestsNotRun => Reason::TestNotRun,
+            Self::TestNotRun(_) | Self::NewTestsNotRun(_) | Self::FailsWithoutTheTests => Reason::TestNotRun,
             Self::ExitCodeDisagrees => Reason::ExitCodeDisagrees,
             Self::FixNotLoaded(_) => Reason::FixNotLoaded,
             Self::TreeChanged(_) => Reason::TreeChanged,
@@ -156,7 +162,8 @@ impl Finding<'_> {
             Self::NoCommand => Reason::NoCommand,
             Self::FailsOnBoth(_) => Reason::FailsOnBoth,
             Self::NewName(_) => Reason::NewName,
-            Self::UnclearSplit => Reason::UnclearSplit,
+            Self::OtherPlatform => Reason::OtherPlatform,
+            Self::UnclearSplit(_) => Reason::UnclearSplit,
             Self::SetupFailed(_) => Reason::SetupFailed,
             Self::RedPassed | Self::MergeBasePassed => Reason::RedPassed,
             Self::NotAsDeclared(_) | Self::PatternBroken => Reason::RedPattern,

@@ -2,21 +2,22 @@
 
 use serde::Deserialize;
 
-use super::content::{Content, Id};
-use super::evidence::{
-    Base, Binding, Carried, Choices, Evidence, Hunk, Method, OldTests, Remarks, Report, Review, RunArtifacts,
-    Subject,
+use super::Carried;
+
+use crate::model::content::{Content, Id};
+use crate::model::evidence::{
+    Base, Binding, Choices, Evidence, Hunk, Method, OldTests, Remarks, Report, Review, RunArtifacts, Subject,
 };
-use super::job::{Observation, Phase, Role};
-use super::path::RepoPath;
-use super::plan::{CommandKind, Packages, Plan, Scope, Style};
-use super::redact::{Redacted, Redactor};
-use super::run::{Ending, Outcome, Run};
-use super::spec::{DEFAULT_TIMEOUT_MS, StoredSpec};
-use super::split::Split;
+use crate::model::job::{Observation, Phase, Role};
+use crate::model::path::RepoPath;
+use crate::model::plan::{CommandKind, Packages, Plan, Scope, Style};
+use crate::model::redact::{Redacted, Redactor};
+use crate::model::run::{Ending, Outcome, Run};
+use crate::model::spec::{DEFAULT_TIMEOUT_MS, StoredSpec};
+use crate::model::split::Split;
 
 #[derive(Deserialize)]
-pub struct ReportV1 {
+struct ReportV1 {
     evidence: EvidenceV1,
     review: Option<Review>,
     litter: RunArtifacts,
@@ -128,17 +129,22 @@ fn subject(
 }
 
 /// A merged run held only what was true of every repeat, so it stands for each of them.
-fn add_runs(evidence: &mut Evidence, role: Role, spec: &StoredSpec, merged: MergedRun) {
+fn add_runs(
+    (evidence, carried): (&mut Evidence, &mut Carried),
+    role: Role,
+    spec: &StoredSpec,
+    merged: MergedRun,
+) {
     let MergedRun { mut run, missed, runs, dissent } = merged;
     run.missing.files.extend(missed.iter().map(|path| Redactor::default().redact(path.as_str())));
     evidence.plan.absent_on_red.extend(missed);
-    evidence.carried.get_or_insert_default().dissent.extend(dissent.map(|outcome| (role, outcome)));
+    carried.dissent.extend(dissent.map(|outcome| (role, outcome)));
     evidence
         .runs
         .extend(std::iter::repeat_n(Observation::of(role, spec.clone(), run), runs.clamp(1, 10_000)));
 }
 
-fn recorded(red: Option<Box<Recording>>, green: Option<Box<Recording>>) -> Evidence {
+fn recorded(red: Option<Box<Recording>>, green: Option<Box<Recording>>, carried: &mut Carried) -> Evidence {
     let mut evidence =
         Evidence { plan: Plan { is_recorded: true, ..Plan::default() }, ..Evidence::default() };
     for (role, recording) in [(Role::Red, red), (Role::Green, green)] {
@@ -148,12 +154,12 @@ fn recorded(red: Option<Box<Recording>>, green: Option<Box<Recording>>) -> Evide
         let new = subject(old, choices, Some(&side), Some(side.spec.clone()), in_ci);
         evidence.plan.expect = evidence.plan.expect.or(side.spec.expect);
         *(if role == Role::Red { &mut evidence.red } else { &mut evidence.green }) = Some(new);
-        add_runs(&mut evidence, role, &side.spec, side.run);
+        add_runs((&mut evidence, carried), role, &side.spec, side.run);
     }
     evidence
 }
 
-fn replayed(old: Replay) -> Evidence {
+fn replayed(old: Replay, carried: &mut Carried) -> Evidence {
     let Replay { trial, probes, .. } = old;
     let side = trial.red.as_ref().or(trial.green.as_ref());
     let spec = side.map(|side| side.spec.clone()).or(old.typed.clone()).unwrap_or_default();
@@ -176,7 +182,7 @@ fn replayed(old: Replay) -> Evidence {
         packages: Packages { differing: probes.differing_manifests, ..Packages::default() },
         ..Plan::default()
     };
-    let carried = Carried {
+    *carried = Carried {
         dissent: Vec::new(),
         fix_loaded: probes.fix_loaded,
         new_tests_ran: probes.new_tests_ran,
@@ -191,15 +197,18 @@ fn replayed(old: Replay) -> Evidence {
         binding: old.binding,
         plan,
         remarks: old.remarks,
-        carried: Some(carried),
+
         ..Evidence::default()
     };
     for (role, side) in [(Role::Green, trial.green), (Role::Red, trial.red)] {
         if let Some(side) = side {
-            add_runs(&mut evidence, role, &side.spec, side.run);
+            add_runs((&mut evidence, carried), role, &side.spec, side.run);
         }
     }
-    trial.merge_base.into_iter().for_each(|run| add_runs(&mut evidence, Role::MergeBase, &spec, run));
+    trial
+        .merge_base
+        .into_iter()
+        .for_each(|run| add_runs((&mut evidence, carried), Role::MergeBase, &spec, run));
     evidence.runs.iter_mut().for_each(|seen| seen.setup_changes.clone_from(&trial.setup_changes));
     let (failed_step, ending, excerpt, setup_changes) = match trial.obstacle {
         Some(Obstacle::SetupFailed { command, ending, excerpt }) => {
@@ -214,12 +223,11 @@ fn replayed(old: Replay) -> Evidence {
     evidence
 }
 
-impl From<ReportV1> for Report {
-    fn from(old: ReportV1) -> Self {
-        let evidence = match old.evidence {
-            EvidenceV1::Recorded { red, green } => recorded(red, green),
-            EvidenceV1::Replayed(replay) => replayed(*replay),
-        };
-        Self { evidence, review: old.review, artifacts: old.litter, ..Self::default() }
-    }
+pub fn open(stored: serde_json::Value) -> serde_json::Result<(Report, Carried)> {
+    let (old, mut carried): (ReportV1, _) = (serde_json::from_value(stored)?, Carried::default());
+    let evidence = match old.evidence {
+        EvidenceV1::Recorded { red, green } => recorded(red, green, &mut carried),
+        EvidenceV1::Replayed(replay) => replayed(*replay, &mut carried),
+    };
+    Ok((Report { evidence, review: old.review, artifacts: old.litter, ..Report::default() }, carried))
 }
