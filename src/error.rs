@@ -6,7 +6,7 @@ use std::ops::Range;
 use miette::{Diagnostic, LabeledSpan, NamedSource, SourceCode};
 
 use crate::exit::Exit;
-use crate::model::redact::Redactor;
+
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -58,9 +58,8 @@ impl Error {
 
     /// Errors quote options, and end up in CI summaries.
     #[must_use]
-    pub fn without_secrets(self, redactor: &Redactor) -> Self {
-        let help = self.help.map(|help| redactor.without_secrets(&help));
-        Self { message: redactor.without_secrets(&self.message), help, ..self }
+    pub fn without_secrets(self, redact: impl Fn(&str) -> String) -> Self {
+        Self { message: redact(&self.message), help: self.help.as_deref().map(redact), ..self }
     }
 
     /// Says where the error arose, before its message.

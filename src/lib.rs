@@ -1,6 +1,6 @@
 //! The parts of `git regression-proof`. This is no public API: the command line is the interface.
 //!
-//! Imports point down this list, and everything below `system` is pure.
+//! Imports point down this list, which `tests/layers.rs` checks, and everything below `system` is pure.
 
 pub mod commands;
 pub mod workflow;

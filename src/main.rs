@@ -15,7 +15,7 @@ fn main() -> ExitCode {
         Err(mistake) => mistake.exit(),
     };
     let exit = result.unwrap_or_else(|error| {
-        let error = error.without_secrets(&environment::redactor());
+        let error = error.without_secrets(|text| environment::redactor().without_secrets(text));
         console::report(&error);
         if format == Format::Json {
             let _ = console::print_json(json::failure(&error, None, None));

@@ -5,9 +5,13 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use git_regression_proof::capture::Capture;
-use git_regression_proof::judge::{outcome, transitions};
+use git_regression_proof::judge::verdict::Status;
+use git_regression_proof::judge::{Side, outcome};
+use git_regression_proof::model::job::{Observation, Role};
 use git_regression_proof::model::redact::Redactor;
+use git_regression_proof::model::results::Results;
 use git_regression_proof::model::run::{Ending, Outcome, Run};
+use git_regression_proof::model::spec::StoredSpec;
 use git_regression_proof::runner::RUNNERS;
 
 /// Output that is, to the letter, that of a pass.
@@ -114,10 +118,7 @@ fn a_test_keeps_its_identity_from_red_to_green() {
         ("rspec/assertion.txt", "rspec/pass.txt"),
         ("tape/assertion.txt", "tape/pass.txt"),
     ] {
-        let (on_red, on_green) = (sample(red).run().results, sample(green).run().results);
-        let found = transitions::between(&on_red, &on_green);
-        assert!(found.not_run.is_empty() && !found.counts_fall_short, "{red}: {found:?}");
-        assert_eq!(found.passed.len(), sample(red).failed.len(), "{red}");
+        assert_eq!(now_passing(&sample(red).run().results, sample(green).run()), sample(red).failed.len(), "{red}");
     }
 }
 
@@ -132,8 +133,7 @@ fn a_test_that_is_left_out_on_green_did_not_pass() {
         ("go-test/pipe-hidden.txt", "go-test/skipped.txt"),
         ("go-test-v/assertion.txt", "go-test/pass-cached.txt"),
     ] {
-        let (on_red, on_green) = (sample(red).run().results, sample(green).run().results);
-        assert!(transitions::between(&on_red, &on_green).passed.is_empty(), "{green}");
+        assert_eq!(now_passing(&sample(red).run().results, sample(green).run()), 0, "{green}");
     }
 }
 
@@ -188,14 +188,22 @@ fn every_runner_has_samples_of_every_kind() {
     }
 }
 
+/// How many of the failures in `red` count as passed in `green`.
+fn now_passing(red: &Results, green: Run) -> usize {
+    let green = Observation::of(Role::Green, StoredSpec::default(), green);
+    red.failures
+        .iter()
+        .filter(|test| Side { runs: vec![&green] }.status(&test.id, Some(red)) == Status::Passed)
+        .count()
+}
+
 #[test]
 fn a_failing_run_cut_at_any_line_never_confirms_its_failures_as_passes() {
     for sample in samples().iter().filter(|sample| !sample.failed.is_empty()) {
         let whole = sample.run().results;
         for cut in memchr::memchr_iter(b'\n', &sample.output) {
             let part = read(&sample.output[..cut], 0);
-            let is_confirmed = outcome(&part) == Outcome::Passed
-                && !transitions::between(&whole, &part.results).passed.is_empty();
+            let is_confirmed = outcome(&part) == Outcome::Passed && now_passing(&whole, part) > 0;
             assert!(!is_confirmed, "{} cut at byte {cut}", sample.file);
         }
     }
@@ -298,8 +306,8 @@ fn past_the_limit_of_names_the_counts_decide() {
         format!("running 110001 tests\n{passes}test last ... {result}\ntest result: {summary}\n")
     };
     let red = read(output("FAILED", "FAILED. 110000 passed; 1 failed; 0 ignored").as_bytes(), 101).results;
-    let green = read(output("ok", "ok. 110001 passed; 0 failed; 0 ignored").as_bytes(), 0).results;
-    let skipping = read(output("ignored", "ok. 110000 passed; 0 failed; 1 ignored").as_bytes(), 0).results;
-    assert_eq!((green.others.len(), transitions::between(&red, &green).passed.len()), (100_000, 1));
-    assert!(transitions::between(&red, &skipping).counts_fall_short);
+    let green = read(output("ok", "ok. 110001 passed; 0 failed; 0 ignored").as_bytes(), 0);
+    let skipping = read(output("ignored", "ok. 110000 passed; 0 failed; 1 ignored").as_bytes(), 0);
+    assert_eq!((green.results.others.len(), now_passing(&red, green)), (100_000, 1));
+    assert_eq!(now_passing(&red, skipping), 0);
 }

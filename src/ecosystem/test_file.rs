@@ -103,6 +103,8 @@ impl TestFile {
         let (old_rest, new_rest) = (outside(&old, &self.old_tests), outside(&new, &self.tests));
         let (added, removed) =
             (definitions_that_differ(&new_rest, &old_rest), definitions_that_differ(&old_rest, &new_rest));
+        // Its tests may be declared in a way that is not known here.
+        self.is_affected_whole = self.tests.is_empty();
         let kept: HashSet<_> = new_rest.iter().map(|line| line.trim()).collect();
         self.loses_lines = !removed.is_empty()
             || old_rest.iter().any(|line| line.contains("import") && !kept.contains(line.trim()));

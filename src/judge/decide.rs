@@ -237,6 +237,11 @@ impl<'a> Inquiry<'a> {
             Verdict::Doubtful(Meaning::NewCode) => {
                 self.before_omissions(Finding::NewName(self.new_names_in(table)), attempt)
             }
+            Verdict::Doubtful(_)
+                if table.meaning(Meaning::FailsOnBoth).all(|it| it.row.red == Status::Flaky) =>
+            {
+                Finding::NoResult(Role::Red, Outcome::Flaky)
+            }
             Verdict::Doubtful(_) => {
                 let tests = tests_meaning(table, Meaning::FailsOnBoth);
                 let greens = self

@@ -37,7 +37,9 @@ impl super::Assessment<'_> {
     }
 
     pub fn gate(&self) -> Option<Gate> {
-        let could_run = self.exit_after_running() != crate::exit::Exit::CouldNotRun;
+        let was_stopped =
+            self.finding().is_some_and(|it| it.reason() == crate::model::finding::Reason::Interrupted);
+        let could_run = self.exit_after_running() != crate::exit::Exit::CouldNotRun && !was_stopped;
         self.report.gate.as_ref().map(|record| match record {
             GateRecord::NoClaim | GateRecord::NoCode => Gate::NotApplicable,
             GateRecord::Waived(_) => Gate::Waived,

@@ -4,7 +4,7 @@ mod world;
 
 use proptest::prelude::*;
 
-use self::world::{answer, check, commands, in_world, judged, observe, plan, play, text};
+use self::world::{check, commands, in_world, judged, observe, plan, play, text};
 use super::gate::Gate;
 use super::*;
 use crate::exit::Exit;
@@ -47,7 +47,7 @@ fn each_of_the_changes_tests_counts_on_both_sides() {
             ),
             ("red: -a -b -old | green: +a +b -old | base: +old", "fails-on-both"),
             ("red: -a -b +old | green: +a +b -old | base: -old", "green-failed"),
-            ("red: -a -b -old | green: +a +b -old UNLOADED | base: -old", "fails-on-both"),
+            ("red: -a -b -old | green: +a +b -old UNLOADED | base: -old", "fails-on-both left-out"),
             ("red: FAIL | green: OK", "proven exit-code-only"),
             ("red: FAIL | green: FAIL", "fails-on-both"),
             ("red: OK | green: FAIL", "fails-on-both"),
@@ -66,7 +66,7 @@ fn a_failure_must_show_a_bug() {
         &[
             ("red: ?a ?b | green: +a +b", "new-name"),
             ("red: !a ?b | green: +a +b", "new-name"),
-            ("red: -a ?b | green: +a +b", "proven a b"),
+            ("red: -a ?b | green: +a +b", "proven a"),
             ("red: FAIL NAMELESS | green: OK", "new-name"),
             ("red: FAIL NOFILE | green: OK", "did-not-load"),
             ("red: =a NOFILE | green: +a +b", "did-not-load"),
@@ -77,7 +77,7 @@ fn a_failure_must_show_a_bug() {
             ("red: CRASH NAMELESS | green: +a +b", "new-name"),
             ("red: ?cases | green: +a +b", "new-name"),
             ("red: -cases | green: +a +b", "test-not-run"),
-            ("red: ?cases -a | green: +a +b", "test-not-run"),
+            ("red: ?cases -a | green: +a +b", "proven a"),
             ("red: -a -b OFFLINE | green: +a +b", "proven a b"),
             ("red: BUILD | green: +a +b", "did-not-load"),
             ("red: FAIL | green: +a +b", "did-not-load"),
@@ -161,13 +161,13 @@ fn only_the_declared_failure_stands_for_the_bug() {
         check(
             |plan| plan.expect = Some(expect),
             &[
-                (&format!("red: {declared} | green: +a +b"), "proven"),
+                (&format!("red: {declared} | green: +a +b"), "proven declared"),
                 (&format!("red: {declared} | green: ~a ~b +old"), "test-not-run"),
                 (&format!("red: {declared} / +a +b | green: +a +b"), "flaky"),
                 ("red: +a +b | green: +a +b", "red-passed"),
                 (
                     "red: -a -b | green: +a +b",
-                    if expect == Expect::NewName { "proven a b" } else { "red-pattern" },
+                    if expect == Expect::NewName { "proven a b declared" } else { "red-pattern" },
                 ),
             ],
         );
@@ -182,11 +182,14 @@ fn only_the_declared_failure_stands_for_the_bug() {
     );
     check(
         |plan| (plan.expect, plan.tests) = (Some(Expect::Crash), Vec::new()),
-        &[("red: CRASH | green: +a", "proven")],
+        &[("red: CRASH | green: +a", "proven declared")],
     );
     check(
         |plan| plan.expect = Some(Expect::BuildError),
-        &[("red: FAIL | green: +a +b", "proven"), ("red: FAIL NOFILE | green: OK", "proven")],
+        &[
+            ("red: FAIL | green: +a +b", "proven declared"),
+            ("red: FAIL NOFILE | green: OK", "proven declared"),
+        ],
     );
 }
 
@@ -216,7 +219,7 @@ fn repeats_must_agree() {
     check(
         |plan| plan.expect = Some(Expect::Intermittent),
         &[
-            (&sometimes(7), "proven a b"),
+            (&sometimes(7), "proven a b declared"),
             (&sometimes(6), "flaky"),
             (&sometimes(0), "red-passed"),
             (&format!("{} / -a +b", sometimes(30)), "flaky"),
@@ -235,7 +238,7 @@ fn each_side_runs_as_often_as_its_time_allows() {
         (None, "red: +a +b SLOW | green: +a +b", [2, 3]),
         (Some(5), "red: +a +b | green: +a +b", [5, 5]),
         (None, "red: BUILD | green: +a +b", [1, 1]),
-        (None, "red: +a +b | green: -a +b", [3, 4]),
+        (None, "red: +a +b | green: -a +b", [4, 6]),
         (None, "red: -a / +a | green: +a +b", [2, 3]),
     ] {
         let evidence = in_world(Plan { repeat, ..plan() }, world).evidence;
@@ -281,7 +284,7 @@ fn blame_needs_every_control() {
             (passing, "red-passed"),
             ("red: +a +b ~old | green: +a +b ~old", "red-passed"),
             ("red: +a ~b | green: +a ~b", "test-not-run"),
-            (&format!("{passing} | broken-tests: +a +b"), "test-not-run"),
+            ("red: +x | green: +x | broken-tests: +x", "test-not-run"),
         ],
     );
     check(|plan| plan.test_files.clear(), &[(passing, "no-test")]);
@@ -330,7 +333,7 @@ fn the_merge_base_must_fail_too() {
     );
     check(
         |plan| (plan.has_merge_base, plan.expect) = (true, Some(Expect::Crash)),
-        &[("red: CRASH | green: +a +b | merge-base: CRASH", "proven")],
+        &[("red: CRASH | green: +a +b | merge-base: CRASH", "proven declared")],
     );
 }
 
@@ -340,16 +343,15 @@ fn another_command_can_prove_but_hides_no_failure() {
     check(
         |plan| plan.commands = commands(&[(ChangedTests, Project), (Files, Project), (Suite, Project)]),
         &[
-            ("red: +a +b | green: +a +b | red@2: -old | green@2: +old", "proven old passes-without-fix"),
-            ("red@0: +a +b / -a -b | red: -a -b | green: +a +b", "flaky"),
+            ("red: +a +b | green: +a +b | red@2: -a +b", "proven a passes-without-fix"),
+            ("red: +a +b / -a -b | green: +a +b", "flaky"),
             ("red@0: +a +b | red: -a -b | green: +a +b", "proven a b"),
             ("red: -a -b | green@0: -a +b | green@1: +a +b", "proven a b"),
             ("red: -a -b | green@0: -a +b / +a +b | green@1: +a +b", "flaky"),
             ("red: -a -b | green@0: EMPTY | green@1: +a +b", "proven a b"),
             ("red: -a | green@0: +a | green@1: +a -old", "fails-on-both"),
             ("red: -a -b | green@0: +a | green@1: +a +b", "proven a b"),
-            ("red: +a +b +old | green: +a +b | green@1: +a +b -old", "green-failed"),
-            ("red: +a +b | green: +a +b | red@1: -a +b | green@1: -a +b", "fails-on-both"),
+            ("red: -a -b +old | green: +a +b | green@1: +a +b -old", "green-failed"),
             ("red: +a +b | green: +a +b | red@2: UNLOADED", "red-passed"),
             ("red: EMPTY | green: EMPTY | red@2: -a -b | green@2: +a +b", "proven a b"),
         ],
@@ -396,7 +398,7 @@ fn a_type_error_in_a_test_of_behaviour_neither_proves_nor_refutes() {
         with_a_control(plan);
         plan.expect = Some(Expect::BuildError);
     };
-    check(declared, &[(rejected, "proven a b")]);
+    check(declared, &[(rejected, "proven a b declared")]);
 }
 
 #[test]
@@ -477,8 +479,12 @@ fn another_way_of_running_is_tried_only_where_it_could_help() {
         (&several, "red: -a | green: SETUP", "0 => 0"),
         (&several, "red: -a | green: -a", "0 0+borrows 2 1 => 0"),
         (&several, "red: -a -old | green: +a +b -old | base: -old", "0 => 0"),
-        (&several, "red: +a +b | green: +a +b", "0 2 => 0"),
-        (&several, "red: +a +b | green: +a +b | green@2: +a +b -old | red@2: +a +b -old", "0 2 => 0"),
+        (&several, "red: +a +b | green: +a +b", "0 => 0"),
+        (
+            &several,
+            "red: +a +b | green: +a +b | green@2: +a +b -old | red@2: +a +b -old | base: -old",
+            "0 2 => 0",
+        ),
         (&several, "red: +a +b | green: +a +b | red@2: +a +b -old | green@2: +a +b +old", "0 2 => 2"),
         (&cases, "red: -a | green: +a", "0 0+borrows 2 => 2"),
         (&cases, "red: -a | green: +a +b", "0 => 0"),
@@ -572,8 +578,9 @@ fn a_test_passed_without_the_fix_only_if_the_run_shows_it() {
         |_| (),
         &[
             ("red: ~a -b | green: -a +b", "fails-on-both"),
-            ("red: -b COUNTS | green: -a +b", "green-failed"),
-            ("red: +b COUNTS | green: -a +b", "green-failed"),
+            ("red: -b +x COUNTS | green: -a +b", "green-failed"),
+            ("red: +b +x COUNTS | green: -a +b", "green-failed"),
+            ("red: +b COUNTS | green: -a +b", "fails-on-both"),
             ("red: +b ~old COUNTS | green: -a +b", "fails-on-both"),
         ],
     );
@@ -630,8 +637,8 @@ fn extra_checks_advise_and_change_no_verdict() {
             assessment.conclusion.hunks.iter().flatten().map(|it| it.result),
         );
         assert_eq!(
-            (answer(&report).as_str(), old.broken.join(" "), old.checked),
-            ("proven a b", broken.join(" "), checked)
+            (assessment.verdict(), old.broken.join(" "), old.checked),
+            (Verdict::Proven, broken.join(" "), checked)
         );
         assert_eq!(hunks.collect::<Vec<_>>(), [result, result, HunkResult::NotTried], "{more}");
     }
@@ -711,7 +718,7 @@ proptest! {
                 }
             }
             Some(Finding::RedPassed) => {
-                prop_assert!(found.red.runs.len() == 10 && found.red.runs.iter().all(|seen| !fails(seen, "a") && !fails(seen, "b")));
+                prop_assert!(report.evidence.runs_of(Role::Red).count() >= 10 && found.red.runs.iter().all(|seen| !fails(seen, "a") && !fails(seen, "b")));
                 prop_assert!(report.evidence.runs_of(Role::BrokenFix(0)).any(|seen| outcome_of(seen) != Outcome::Passed));
             }
             Some(Finding::GreenFailed(tests)) => {

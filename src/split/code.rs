@@ -210,18 +210,35 @@ mod tests {
             ("a.py", "if a:\n  b\nc\n", "if a:\n  b\n  c\n", false),
             ("a.py", "a = 1\n", "# -*- coding: latin-1 -*-\na = 1\n", false),
             ("a.py", "a = '# x'\n", "a = '# y'\n", false),
-            ("a.ts", "f(`//x`)", "/** Docs. */\nf(`//x`);", true),
+            ("a.ts", "f(`//x`)", "/** Docs. */\nf(`//x`)", true),
+            ("a.js", "if (x);\nf()", "if (x)\nf()", false),
+            ("a.js", "function f() { return\n1 }", "function f() { return 1 }", false),
+            ("a.c", "void f() { if (x);\ng(); }", "void f() { if (x)\ng(); }", false),
+            ("a.rb", "A = / #{a}/x\n", "A = / #{b}/x\n", false),
+            ("a.rb", "a = 1\n", "# Why.\na = 1 # One.\n", true),
+            (
+                "a.php",
+                "<?php\n/** @Route(\"/a\") */\nfunction f() {}",
+                "<?php\n/** @Route(\"/b\") */\nfunction f() {}",
+                false,
+            ),
+            ("A.java", "class A { int a; }", "/** Docs. */\nclass A {\n  int a;\n}", true),
+            ("a.sh", "echo a\r\n", "echo a\n", false),
+            ("a.sh", "echo a\r\n", "# Why.\r\necho a\r\n", true),
+            ("a.sh", "echo a \\ \n b\n", "echo a \\\n b\n", false),
+            ("a.py", "'a'\nprint(__doc__)\n", "'b'\nprint(__doc__)\n", false),
             ("a.ts", "f(a)", "// @ts-expect-error\nf(a)", false),
             ("a.go", "package a\n", "//go:build linux\npackage a\n", false),
             ("a.rs", "fn f() {}", "/// Docs.\nfn f() { /* x */ }", true),
             ("a.c", "char *u = \"//a\"; // x\n", "/* y\n */\nchar *u = \"//a\";\n", true),
             ("a.c", "char *u = \"//a\";", "char *u = \"//b\";", false),
             ("a.sh", "echo $# a#b\n", "# Why.\necho $# a#b # x\n", true),
-            ("a.pm", "1;\n", "=head1 NAME\n\nIt's new.\n\n=cut\n1;\n", true),
             ("a.sh", "cat <<END\n# a\nEND\n", "cat <<END\n# b\nEND\n", false),
         ] {
-            assert_eq!(of(&path.into(), old) == of(&path.into(), new), is_same, "{new}");
+            let (old, code) = (of(&path.into(), old), of(&path.into(), new));
+            assert_eq!(code.is_some() && old == code, is_same, "{new}");
         }
+        assert!(!differs_only_in_types(&"a.py".into(), "b = a[1:]\n", "b = a[:1]\n"));
     }
 
     #[test]

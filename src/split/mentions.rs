@@ -6,7 +6,7 @@ use crate::ecosystem::owner_of_manifest;
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::text::{has_word, regex};
-use crate::paths::{has_source_extension, is_documentation, test_by_name};
+use crate::paths::{has_source_extension, is_about_the_project, is_documentation, test_by_name};
 
 /// With more words than this, reading every source is quicker than asking git for those that hold one.
 const GREP_LIMIT: usize = 200;
@@ -61,7 +61,7 @@ fn use_of_file(path: &RepoPath, line: &str, user: &RepoPath) -> Use {
         if reads && has_word(line, path.name()) { Use::Names } else { Use::None }
     } else if has_word(line, name) && leads_there && is_an_import.is_match(line) {
         Use::Imports
-    } else if has_word(line, path.name()) {
+    } else if has_word(line, path.name()) && (leads_there || !is_about_the_project(path)) {
         Use::Names
     } else {
         Use::None

@@ -300,13 +300,25 @@ mod tests {
     }
 
     #[test]
-    fn a_helper_is_a_test_if_it_is_not_shipped_and_only_tests_use_it() {
+    fn what_the_product_imports_is_fix_and_what_only_tests_use_is_uncertain() {
         let test = ("tests/test_a.py", "import calc, helpers, expected_sums\nrequire('../mocks/api-stubs')");
         let product = ("calc.py", "");
         for (others, path, why) in [
-            (&[test, product][..], "helpers.py", Why::TestHelper),
-            (&[test, product], "qa/expected_sums.py", Why::TestHelper),
-            (&[test, product], "mocks/api-stubs.js", Why::TestHelper),
+            (&[test, product][..], "helpers.py", Why::Unclear),
+            (&[test, product], "qa/expected_sums.py", Why::Unclear),
+            (&[test, product], "mocks/api-stubs.js", Why::Unclear),
+            (&[test, ("calc.py", "import ab_test")], "ab_test.py", Why::NotATest),
+            (
+                &[test, ("src/api.js", "const spec = require('./api.spec.json')")],
+                "src/api.spec.json",
+                Why::ReadByProduct,
+            ),
+            (&[test, ("pom.xml", "")], "src/main/java/AbTest.java", Why::NotATest),
+            (
+                &[("tests/test_a.py", "glob('data/*.csv')"), ("calc.py", "open('data/out.log')")],
+                "data/one.csv",
+                Why::Unclear,
+            ),
             (&[test, product], "calc.py", Why::NotATest),
             (&[test, product], "fixtures.py", Why::NotATest),
             (&[test, product], "src/helpers.py", Why::Unclear),
@@ -373,7 +385,7 @@ mod tests {
             ("vite.config.ts", "export default { test: {}, base: 'V' }", Why::NotATest),
             ("CMakeLists.txt", "project(a)\nadd_test(NAME V)\n", Why::OnlyTestsChanged),
             ("CMakeLists.txt", "set(LATEST V)\n", Why::NotATest),
-            ("Makefile", "export ROUNDS=V\n", Why::OnlyTestsChanged),
+            ("Makefile", "export ROUNDS=V\n", Why::Unclear),
             ("Makefile", "export CFLAGS=-OV\n", Why::NotATest),
             ("Rakefile", "Rake::TestTask.new { _1.warning = V }\ntask :build\n", Why::OnlyTestsChanged),
             ("pyproject.toml", "[tool.mypy]\ndisable_error_code = 'V'\n", Why::OnlyTestsChanged),

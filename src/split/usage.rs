@@ -136,7 +136,13 @@ impl Candidate<'_> {
             {
                 None
             }
-            Kind::Mock if only_new_tests_name_it && !is_in_the_product(path, files) => Some(Why::TestHelper),
+            // A new module of the product has no other users yet.
+            Kind::Mock
+                if self.is_added && is_in_the_product(path, files) && !is_named_as_a_mock(path, files) =>
+            {
+                None
+            }
+            Kind::Mock if only_new_tests_name_it => Some(Why::TestHelper),
             Kind::Mock => Some(Why::Unclear),
             Kind::Document if by_product == Use::Names => Some(Why::ReadByProduct),
             Kind::Document if by_tests > Use::Globs && is_about_the_project(path) => {

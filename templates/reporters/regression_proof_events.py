@@ -60,7 +60,8 @@ class Pytest:
         self.starts[item.nodeid] = self.starts.get(item.nodeid, 0) + 1
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        event = self.events.setdefault(report.nodeid, {"name": self.name_of(report.nodeid), "status": "skipped"})
+        name = self.name_of(report.nodeid)
+        event = self.events.setdefault(report.nodeid, {"name": name, "status": "skipped"})
         is_the_call = report.when == "call" and not hasattr(report, "context")
         if self.starts.get(report.nodeid, 0) > 1:
             event["retried"] = True

@@ -14,8 +14,9 @@ pub const FILES: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
 /// What `configure` writes a Makefile from.
 pub const TEMPLATES: &[&str] = &["Makefile.in", "Makefile.am"];
 
+/// Options for the compiler are part of the build.
 pub fn exports(makefile: &str) -> impl Iterator<Item = &str> {
-    makefile.lines().filter(|line| line.starts_with("export ")).map(str::trim_end)
+    makefile.lines().filter(|line| line.starts_with("export ") && !line.contains("FLAGS")).map(str::trim_end)
 }
 
 pub struct Rule {
