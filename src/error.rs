@@ -7,7 +7,6 @@ use miette::{Diagnostic, LabeledSpan, NamedSource, SourceCode};
 
 use crate::exit::Exit;
 
-
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug)]

@@ -118,7 +118,11 @@ fn a_test_keeps_its_identity_from_red_to_green() {
         ("rspec/assertion.txt", "rspec/pass.txt"),
         ("tape/assertion.txt", "tape/pass.txt"),
     ] {
-        assert_eq!(now_passing(&sample(red).run().results, sample(green).run()), sample(red).failed.len(), "{red}");
+        assert_eq!(
+            now_passing(&sample(red).run().results, sample(green).run()),
+            sample(red).failed.len(),
+            "{red}"
+        );
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::ladder::Declared;
 use super::test_file::{Owner, TestFile};
-use super::{ECOSYSTEMS, TestBlock, is_lockfile, owner_of_manifest, readers};
+use super::{TestBlock, is_a_build_file, is_lockfile, owner_of_manifest, readers};
 use crate::model::content::{Diff, Files};
 use crate::model::path::RepoPath;
 use crate::model::plan::{ChangedTest, TestKind};
@@ -72,7 +72,7 @@ impl ChangedTests {
             let file =
                 read(path, if change.is_deleted() { diff.old } else { diff.new }).filter(|_| !is_a_setting);
             found.edits_their_surroundings |= file.is_none() && (!change.is_added() || is_a_setting);
-            let registers_tests = ECOSYSTEMS.iter().any(|ecosystem| ecosystem.registers_tests(path));
+            let registers_tests = is_a_build_file(path);
             match file {
                 Some(file) if change.is_deleted() => found.deleted.push(file),
                 _ if change.is_deleted()

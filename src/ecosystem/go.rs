@@ -4,9 +4,12 @@ use std::collections::BTreeSet;
 
 use super::loan::{Lender, Loan, Plan};
 use super::manifest::grouped;
-use super::syntax::{children, field, lines, parse, text};
+use super::outline;
 use super::targets::{self, selectors};
-use super::{Build, Dependencies, Division, Ecosystem, Project, Target, TestBlock, Work, tasks};
+use super::{
+    Build, Dependencies, Division, Ecosystem, Language, Names, Packages, Project, Shortcuts, Sides, Target,
+    TestBlock, Work, tasks,
+};
 use crate::model::content::Files;
 use crate::model::job::Phase;
 use crate::model::path::RepoPath;
@@ -17,6 +20,16 @@ use crate::model::text::{digest, regex};
 use crate::paths::{is_in_a_test_folder, test_by_name};
 
 pub struct Go;
+
+const LANGUAGE: Language = Language {
+    extensions: &["go"],
+    grammars: &[(&["go"], || tree_sitter_go::LANGUAGE.into())],
+    manifests: Names(&["go.mod"]),
+    lockfiles: &["go.sum", "go.work.sum"],
+    workspace_files: Names(&["go.work"]),
+    mixed_files: Names(&["go.mod", "go.sum"]),
+    ..Language::EMPTY
+};
 
 /// Each directive of a `go.mod`, with blocks unfolded.
 fn directives(text: &str) -> Vec<(&str, &str)> {
@@ -111,10 +124,56 @@ fn part(cwd: &RepoPath, targets: &[&Target], project: Project) -> Part {
 }
 
 impl Ecosystem for Go {
-    fn extensions(&self) -> &'static [&'static str] {
-        &["go"]
+    fn language(&self) -> &'static Language {
+        &LANGUAGE
     }
 
+    fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
+        if !path.name().ends_with("_test.go")
+            || is_test_data(path) && call_for_test_data(path, files).is_none()
+        {
+            return None;
+        }
+        let mut tests = outline::by_query(
+            &LANGUAGE.grammar(path)?,
+            include_str!("queries/go.scm"),
+            &files.text(path)?,
+            outline::called,
+        );
+        // A suite's method cannot be picked with `-run`.
+        tests
+            .iter_mut()
+            .filter(|test| test.source.starts_with("func ("))
+            .for_each(|test| test.selector.clear());
+        Some(tests).filter(|tests| !tests.is_empty())
+    }
+
+    fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
+        let module = |target: &Target| {
+            Some((
+                module_of(&target.path, project.files),
+                is_test_data(&target.path).then(|| target.path.parent()),
+            ))
+        };
+        targets::grouped(targets, module)
+            .into_iter()
+            .map(|((cwd, _), targets)| part(&cwd, &targets, project))
+            .collect()
+    }
+
+    fn build(&self, work: &Work, project: Project) -> Option<Build> {
+        let generated = project.ignored.iter().find(|path| path.extension() == "go")?;
+        let module = project
+            .files
+            .nearest_folder_with(generated, &["go.mod"])
+            .filter(|it| work.folders.iter().any(|folder| folder.is_within(it)))?;
+        let step = Step::new(Phase::Build, &module, ["go", "generate", "./..."]);
+        (!project.files.holding(&["//go:generate"]).is_empty())
+            .then(|| Build { steps: vec![step], is_needed: false })
+    }
+}
+
+impl Sides for Go {
     fn own_rule(&self, paths: &[&RepoPath], _files: &dyn Files) -> Vec<(RepoPath, bool)> {
         let side = |path: &&RepoPath| {
             let is_a_test = path.name().ends_with("_test.go");
@@ -125,40 +184,6 @@ impl Ecosystem for Go {
             (is_a_test || is_only_named_so).then(|| ((*path).clone(), is_a_test))
         };
         paths.iter().filter_map(side).collect()
-    }
-
-    fn has_checked_style(&self, targets: &[Target], project: Project) -> bool {
-        let calls = tasks::calls(&module_of(&targets[0].path, project.files), project.files, TEST_CALLS);
-        calls.iter().any(|call| !call.options(&["-race"], &[]).is_empty())
-    }
-    fn is_manifest(&self, name: &str) -> bool {
-        name == "go.mod"
-    }
-
-    fn lockfiles(&self) -> &'static [&'static str] {
-        &["go.sum", "go.work.sum"]
-    }
-
-    fn dependencies(&self, _name: &str, text: &str) -> Option<Dependencies> {
-        let dependency = |(verb, rest): (&str, &str)| {
-            let (module, version) = rest.trim().split_once([' ', '\t'])?;
-            let group =
-                [("require", ""), ("replace", "replaced")].into_iter().find(|(known, _)| *known == verb)?.1;
-            Some((grouped(module, group), version.trim_start_matches(['=', '>', ' ']).to_owned()))
-        };
-        Some(directives(text).into_iter().filter_map(dependency).collect())
-    }
-
-    fn may_name_paths(&self, name: &str) -> bool {
-        ["go.mod", "go.work"].contains(&name)
-    }
-
-    fn path_dependency(&self, name: &str) -> Option<&'static regex::Regex> {
-        self.may_name_paths(name).then(|| regex!(r#"(?m)(?:=>|^use|^)[ \t]+"?((?:\.\.)?/[^/\s"][^\s"]*)"#))
-    }
-
-    fn divides(&self, path: &RepoPath) -> bool {
-        ["go.mod", "go.sum"].contains(&path.name())
     }
 
     /// Go does not mark what only tests need, so red gets every new module. An unused one is harmless.
@@ -179,61 +204,23 @@ impl Ecosystem for Go {
         let red = format!("{}\n{}\n", old.trim_end(), additions.join("\n"));
         (!additions.is_empty()).then(|| Division { tests: None, fix: Some(digest(new)), red })
     }
+}
 
-    fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
-        if !path.name().ends_with("_test.go")
-            || is_test_data(path) && call_for_test_data(path, files).is_none()
-        {
-            return None;
-        }
-        let source = files.text(path)?;
-        let tree = parse(tree_sitter_go::LANGUAGE, &source)?;
-        let tests: Vec<_> = children(tree.root_node())
-            .into_iter()
-            .filter_map(|node| {
-                let name = field(node, "name", &source);
-                let is_test = name != "TestMain"
-                    && ["Test", "Example", "Fuzz"].iter().any(|kind| name.starts_with(kind));
-                // A suite's method cannot be picked with `-run`.
-                let selector = if node.kind() == "function_declaration" { name } else { "" };
-                (is_test && node.kind() != "type_declaration").then(|| TestBlock {
-                    name: name.to_owned(),
-                    selector: selector.to_owned(),
-                    source: text(node, &source).to_owned(),
-                    lines: lines(node),
-                    ..TestBlock::default()
-                })
-            })
-            .collect();
-        Some(tests).filter(|tests| !tests.is_empty())
-    }
-
-    fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
-        let module = |target: &Target| {
-            Some((
-                module_of(&target.path, project.files),
-                is_test_data(&target.path).then(|| target.path.parent()),
-            ))
+impl Packages for Go {
+    fn dependencies(&self, _name: &str, text: &str) -> Option<Dependencies> {
+        let dependency = |(verb, rest): (&str, &str)| {
+            let (module, version) = rest.trim().split_once([' ', '\t'])?;
+            let group =
+                [("require", ""), ("replace", "replaced")].into_iter().find(|(known, _)| *known == verb)?.1;
+            Some((grouped(module, group), version.trim_start_matches(['=', '>', ' ']).to_owned()))
         };
-        targets::grouped(targets, module)
-            .into_iter()
-            .map(|((cwd, _), targets)| part(&cwd, &targets, project))
-            .collect()
+        Some(directives(text).into_iter().filter_map(dependency).collect())
     }
 
-    fn grammar(&self, path: &RepoPath) -> Option<tree_sitter::Language> {
-        (path.extension() == "go").then(|| tree_sitter_go::LANGUAGE.into())
-    }
-
-    fn build(&self, work: &Work, project: Project) -> Option<Build> {
-        let generated = project.ignored.iter().find(|path| path.extension() == "go")?;
-        let module = project
-            .files
-            .nearest_folder_with(generated, &["go.mod"])
-            .filter(|it| work.folders.iter().any(|folder| folder.is_within(it)))?;
-        let step = Step::new(Phase::Build, &module, ["go", "generate", "./..."]);
-        (!project.files.holding(&["//go:generate"]).is_empty())
-            .then(|| Build { steps: vec![step], is_needed: false })
+    fn path_dependency(&self, name: &str) -> Option<&'static regex::Regex> {
+        LANGUAGE
+            .may_name_paths(name)
+            .then(|| regex!(r#"(?m)(?:=>|^use|^)[ \t]+"?((?:\.\.)?/[^/\s"][^\s"]*)"#))
     }
 
     fn borrow(&self, lender: &Lender) -> Plan {
@@ -241,5 +228,12 @@ impl Ecosystem for Go {
         let workspace = lender.ignored_named(&["go.work", "go.work.sum"]).map(Loan::Copy);
         let vendored = lender.ignored_named(&["vendor"]).filter(is_vendored).map(Loan::Copy);
         Plan { loans: workspace.chain(vendored).collect(), ..Plan::default() }
+    }
+}
+
+impl Shortcuts for Go {
+    fn has_checked_style(&self, targets: &[Target], project: Project) -> bool {
+        let calls = tasks::calls(&module_of(&targets[0].path, project.files), project.files, TEST_CALLS);
+        calls.iter().any(|call| !call.options(&["-race"], &[]).is_empty())
     }
 }

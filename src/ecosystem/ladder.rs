@@ -8,7 +8,7 @@ use std::mem::discriminant;
 use super::changed_tests::ChangedTests;
 use super::targets::NO_TEST;
 use super::test_file::{Owner, TestFile};
-use super::{ECOSYSTEMS, Ecosystem, Project, Selection, Target, tasks};
+use super::{ECOSYSTEMS, Ecosystem, Project, Selection, Target, TestBlock, tasks};
 use crate::model::content::Files;
 use crate::model::globs::Globs;
 use crate::model::job::Phase;
@@ -109,10 +109,7 @@ impl Ladder<'_> {
         let files = || self.tests.files.iter().chain(&self.tests.deleted).map(|file| &file.path);
         let others = self.tests.support.iter().chain(self.fix).filter(|_| files().next().is_none());
         let paths: Vec<_> = files().chain(others).collect();
-        ECOSYSTEMS
-            .iter()
-            .copied()
-            .filter(move |it| paths.iter().any(|path| it.extensions().contains(&path.extension())))
+        ECOSYSTEMS.iter().copied().filter(move |it| paths.iter().any(|path| it.language().is_source(path)))
     }
 
     /// A file of the change, near which its tests must be.
@@ -143,8 +140,7 @@ impl Ladder<'_> {
         }
         for ecosystem in self.ecosystems().filter(|_| self.tests.files.is_empty() && self.declared.is_empty())
         {
-            let is_a_source =
-                |path: &&RepoPath| ecosystem.extensions().contains(&path.extension()) && !is_sample(path);
+            let is_a_source = |path: &&RepoPath| ecosystem.language().is_source(path) && !is_sample(path);
             let mut sources: Vec<_> = files.paths().iter().filter(is_a_source).collect();
             let distance = |path: &RepoPath| anchor.ancestors().position(|folder| path.is_within(&folder));
             sources.sort_by_cached_key(|path| {
@@ -203,17 +199,20 @@ impl Ladder<'_> {
         if tests.support.iter().any(is_data) || with_news().any(|file| file.changed().next().is_none()) {
             commands.extend(self.listing(if files.is_empty() { &suites } else { &files }));
         }
-        let order =
-            [Scope::ChangedTests, Scope::Listed, Scope::Files, Scope::TypeCheck, Scope::Suite, Scope::Task];
-        let place = |command: &Command| {
-            order.iter().position(|scope| *scope == command.kind.scope).unwrap_or(order.len())
-        };
-        // A listing takes two runs, which is worth it only where no changed test is known.
-        let is_known = tests.files.iter().any(|file| !file.edited.is_empty()) || tests.support.is_empty();
-        commands.sort_by_key(|it| {
-            if it.kind.scope == Scope::Listed && is_known { order.len() } else { place(it) }
-        });
+        let order = self.order();
+        commands.sort_by_key(|command| order.iter().position(|scope| *scope == command.kind.scope).unwrap_or(order.len()));
         commands
+    }
+
+    /// A listing takes two runs. That pays only where the changed data may be one case among many.
+    fn order(&self) -> Vec<Scope> {
+        let (files, support) = (&self.tests.files, &self.tests.support);
+        let mut order = vec![Scope::ChangedTests, Scope::Files, Scope::TypeCheck, Scope::Suite, Scope::Task];
+        if !support.is_empty() && files.iter().all(|file| file.edited.is_empty()) {
+            let has_cases = |test: &TestBlock| ["parametrize", ".each", "ataProvider"].iter().any(|it| test.source.contains(it));
+            order.insert(usize::from(!files.iter().flat_map(|file| &file.fed).any(has_cases)), Scope::Listed);
+        }
+        order
     }
 
     fn command(&self, kind: CommandKind, targets: Targets) -> Command {
@@ -240,8 +239,8 @@ impl Ladder<'_> {
         let is_declared = !self.tests.files.is_empty()
             && self.tests.files.iter().all(|file| matches!(file.owner, Owner::Policy(_)));
         let Some(anchor) = self.anchor().filter(|_| !is_declared) else { return Vec::new() };
-        let own = self.ecosystems().filter(|it| !it.builds_for_any_language());
-        let for_any_language = ECOSYSTEMS.iter().copied().filter(|it| it.builds_for_any_language());
+        let own = self.ecosystems().filter(|it| !it.language().builds_for_any_language);
+        let for_any_language = ECOSYSTEMS.iter().copied().filter(|it| it.language().builds_for_any_language);
         let others = ECOSYSTEMS.iter().copied().filter(|_| self.tests.files.is_empty());
         let task = |ecosystem: &dyn Ecosystem, style| {
             let part = ecosystem.task(anchor, Project { style, ..self.project })?;
@@ -316,6 +315,9 @@ fn ecosystem_parts(
     };
     parts
         .into_iter()
-        .map(|part| Part { test: tasks::with_variables(part.test, ecosystem.test_calls(), project), ..part })
+        .map(|part| Part {
+            test: tasks::with_variables(part.test, ecosystem.language().test_calls, project),
+            ..part
+        })
         .collect()
 }

@@ -9,7 +9,9 @@ pub mod home;
 mod javascript;
 mod jvm;
 pub mod ladder;
+mod language;
 pub mod loan;
+mod lua;
 mod manifest;
 mod native;
 pub mod offline;
@@ -19,6 +21,8 @@ mod perl;
 mod php;
 mod python;
 mod readers;
+#[cfg(test)]
+mod recipe_tests;
 mod ruby;
 mod rust;
 mod shell;
@@ -26,18 +30,20 @@ pub mod syntax;
 mod targets;
 mod tasks;
 pub mod test_file;
+mod traits;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8Path;
 
-use self::loan::{Lender, Plan};
+pub use self::language::{Language, Names};
 pub use self::targets::{Selection, Target};
+pub use self::traits::{Ecosystem, Packages, Shortcuts, Sides};
 use crate::model::content::Files;
 use crate::model::host::Host;
 use crate::model::path::RepoPath;
-use crate::model::plan::{ChangedTest, Style};
-use crate::model::step::{Part, Step};
+use crate::model::plan::Style;
+use crate::model::step::Step;
 
 pub const ECOSYSTEMS: &[&dyn Ecosystem] = &[
     &javascript::JavaScript,
@@ -49,6 +55,7 @@ pub const ECOSYSTEMS: &[&dyn Ecosystem] = &[
     &php::Php,
     &perl::Perl,
     &shell::Shell,
+    &lua::Lua,
     &native::Native,
 ];
 
@@ -128,185 +135,6 @@ pub struct Build {
     pub is_needed: bool,
 }
 
-pub trait Ecosystem {
-    /// Those of its source files.
-    fn extensions(&self) -> &'static [&'static str];
-    fn is_manifest(&self, _name: &str) -> bool {
-        false
-    }
-
-    fn lockfiles(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// `None` if the manifest cannot be parsed.
-    fn dependencies(&self, _name: &str, _text: &str) -> Option<Dependencies> {
-        None
-    }
-
-    /// Whether [`Self::path_dependency`] has a pattern for a file with this name.
-    fn may_name_paths(&self, name: &str) -> bool {
-        self.is_manifest(name)
-    }
-
-    /// A pattern whose group is a folder that a file with this name depends on.
-    fn path_dependency(&self, _name: &str) -> Option<&'static regex::Regex> {
-        None
-    }
-
-    /// Globs of installed packages and caches. Untracked, they are no part of a change.
-    fn installed(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// Names of files that mark their folder as an environment of installed packages.
-    fn environment_marks(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// Whether a file with this name only configures tests.
-    fn is_test_setting(&self, _name: &str) -> bool {
-        false
-    }
-
-    /// Those of `paths` whose side the language's own rule gives, each with whether it is a test.
-    fn own_rule(&self, _paths: &[&RepoPath], _files: &dyn Files) -> Vec<(RepoPath, bool)> {
-        Vec::new()
-    }
-
-    /// Where the tests begin in a source file that has its own.
-    fn start_of_inline_tests(&self, _source: &str) -> Option<usize> {
-        None
-    }
-
-    /// Whether two versions of a task file give their commands other variables. That could be tests or fix.
-    fn sets_other_variables(&self, _path: &RepoPath, _old: &str, _new: &str) -> bool {
-        false
-    }
-
-    /// `source` without its imports of these names and modules. `None` where tests cannot load without them.
-    fn without_imports(&self, _path: &RepoPath, _source: &str, _names: &[String]) -> Option<String> {
-        None
-    }
-
-    /// Whether [`Self::divide`] is worth calling.
-    fn divides(&self, _path: &RepoPath) -> bool {
-        false
-    }
-
-    fn divide(&self, _path: &RepoPath, _old: &str, _new: &str) -> Option<Division> {
-        None
-    }
-
-    /// The tests in a file. `None` if it is no file that this ecosystem's runners take.
-    fn tests_in(&self, _path: &RepoPath, _files: &dyn Files) -> Option<Vec<TestBlock>> {
-        None
-    }
-
-    /// Those of `paths` that the runner is told to load before the tests.
-    fn set_up_files(&self, _paths: &[&RepoPath], _files: &dyn Files) -> Vec<RepoPath> {
-        Vec::new()
-    }
-
-    /// Whether this file only lists or configures tests, as a build file may.
-    fn registers_tests(&self, _path: &RepoPath) -> bool {
-        false
-    }
-
-    /// How task files and workflows start these tests, unless [`Self::commands`] reads those files itself.
-    fn test_calls(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// Runs `targets`, for all of which [`Self::tests_in`] answered.
-    fn commands(&self, _targets: &[Target], _project: Project) -> Vec<Part> {
-        Vec::new()
-    }
-
-    /// Has the runner name the tests of `targets`, and run none. [`Self::commands`] then takes [`Selection::Listed`].
-    fn listing(&self, _targets: &[Target], _project: Project) -> Vec<Part> {
-        Vec::new()
-    }
-
-    /// Whether [`Self::commands`] knows [`Style::Checked`] for these.
-    fn has_checked_style(&self, _targets: &[Target], _project: Project) -> bool {
-        false
-    }
-
-    /// The project's own test task, for the package that `near` is in.
-    fn task(&self, _near: &RepoPath, _project: Project) -> Option<Part> {
-        None
-    }
-
-    /// Runs the project's type checker on those of `tests` that are this ecosystem's.
-    fn type_check(&self, _tests: &[ChangedTest], _project: Project) -> Option<Part> {
-        None
-    }
-
-    fn grammar(&self, _path: &RepoPath) -> Option<tree_sitter::Language> {
-        None
-    }
-
-    /// Whether a node that is no comment only documents, as a docstring does.
-    fn is_documentation(&self, _node: tree_sitter::Node, _source: &str) -> bool {
-        false
-    }
-
-    /// Whether a node is gone at run time.
-    fn is_about_types(&self, _node: tree_sitter::Node, _source: &str) -> bool {
-        false
-    }
-
-    /// Whether borrowed packages depend on this file. Not so where the test runner gets each side its own.
-    fn is_pinning(&self, _path: &RepoPath) -> bool {
-        false
-    }
-
-    /// `None` if the file cannot be parsed.
-    fn pins(&self, path: &RepoPath, text: &str) -> Option<Pins> {
-        Some(manifest::without_groups(self.dependencies(path.name(), text)?))
-    }
-
-    /// The packages that the repository itself holds, which no side has to install.
-    fn own_packages(&self, _files: &dyn Files) -> Vec<String> {
-        Vec::new()
-    }
-
-    /// Whether the checkout has packages installed for the work in `folder`.
-    fn has_packages(&self, _folder: &RepoPath, _project: Project) -> bool {
-        false
-    }
-
-    /// Installs what the `pinning` files ask for. `None` if that cannot be done, as without the network.
-    fn install(&self, _pinning: &[RepoPath], _project: Project) -> Option<Vec<Step>> {
-        None
-    }
-
-    fn build(&self, _work: &Work, _project: Project) -> Option<Build> {
-        None
-    }
-
-    /// Whether [`Self::build`] and [`Self::task`] may serve tests in any language, as a configured CMake project's may.
-    fn builds_for_any_language(&self) -> bool {
-        false
-    }
-
-    /// A glob of the JUnit XML files that a command in `cwd` is likely to write.
-    fn usual_reports(&self, _cwd: &RepoPath, _files: &dyn Files) -> Option<&'static str> {
-        None
-    }
-
-    /// The folder and name prefix of cached forms of `path` that can outlive a quick edit.
-    fn compiled_forms(&self, _path: &RepoPath) -> Option<(RepoPath, String)> {
-        None
-    }
-
-    /// How the scratch copy gets the checkout's dependencies and still runs its own code.
-    fn borrow(&self, _lender: &Lender) -> Plan {
-        Plan::default()
-    }
-}
-
 /// An inferred `line` for a run in the checkout, where the project's environment may not be active.
 pub fn for_the_checkout(line: &str, cwd: &RepoPath, project: Project) -> String {
     let interpreters = cwd.ancestors().map(|folder| folder.join(".venv/bin/python3"));
@@ -317,12 +145,24 @@ pub fn for_the_checkout(line: &str, cwd: &RepoPath, project: Project) -> String 
 }
 
 pub fn owner_of_manifest(path: &RepoPath) -> Option<&'static dyn Ecosystem> {
-    ECOSYSTEMS.iter().copied().find(|ecosystem| ecosystem.is_manifest(path.name()))
+    ECOSYSTEMS.iter().copied().find(|ecosystem| ecosystem.language().manifests.has(path.name()))
+}
+
+pub fn is_a_build_file(path: &RepoPath) -> bool {
+    ECOSYSTEMS.iter().any(|ecosystem| ecosystem.language().build_files.has(path.name()))
+}
+
+/// Where the tests begin in a source file that has its own.
+pub fn start_of_inline_tests(source: &str) -> Option<usize> {
+    ECOSYSTEMS
+        .iter()
+        .flat_map(|ecosystem| ecosystem.language().inline_test_marks)
+        .find_map(|mark| source.find(mark))
 }
 
 pub fn is_lockfile(path: &RepoPath) -> bool {
     let elsewhere = ["mix.lock", "flake.lock", "packages.lock.json", "pubspec.lock"];
-    let known = ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.lockfiles());
+    let known = ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.language().lockfiles);
     known.chain(&elsewhere).any(|name| *name == path.name())
 }
 
@@ -369,11 +209,11 @@ pub fn marks_a_configured_build(name: &str) -> bool {
 }
 
 pub fn environment_marks() -> impl Iterator<Item = &'static str> {
-    ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.environment_marks()).copied()
+    ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.language().environment_marks).copied()
 }
 
 pub fn installed() -> impl Iterator<Item = &'static str> {
-    ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.installed()).copied()
+    ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.language().installed).copied()
 }
 
 #[cfg(test)]

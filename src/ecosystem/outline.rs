@@ -1,8 +1,39 @@
-//! Finds tests by their first line and their indentation, for languages that have no grammar here.
+//! Finds the tests in a file: by a tree-sitter query, or by their first lines where there is no grammar.
 
 use regex::{Captures, Regex};
+use tree_sitter::{Query, QueryCursor, StreamingIterator};
 
 use super::TestBlock;
+use super::syntax::{lines, parse, text};
+
+/// One block for each `@test` of `query`. `named` gives its names from the text of its `@name`, which may be empty.
+pub fn by_query(
+    grammar: &tree_sitter::Language,
+    query: &str,
+    source: &str,
+    named: impl Fn(&str) -> TestBlock,
+) -> Vec<TestBlock> {
+    let query = Query::new(grammar, query).expect("a built-in query is valid");
+    let Some(tree) = parse(grammar.clone(), source) else { return Vec::new() };
+    let (mut cursor, mut tests) = (QueryCursor::new(), std::collections::BTreeMap::new());
+    cursor.matches(&query, tree.root_node(), source.as_bytes()).for_each(|found| {
+        let capture = |name| found.nodes_for_capture_index(query.capture_index_for_name(name)?).next();
+        if let Some(test) = capture("test") {
+            let names = named(capture("name").map_or("", |name| text(name, source)));
+            tests.insert(
+                test.start_byte(),
+                TestBlock { source: text(test, source).to_owned(), lines: lines(test), ..names },
+            );
+        }
+    });
+    tests.into_values().collect()
+}
+
+/// What a string literal says, if it has no escapes and nothing is filled into it.
+pub fn title(literal: &str) -> Option<&str> {
+    let inner = ['"', '\''].into_iter().find_map(|quote| literal.strip_prefix(quote)?.strip_suffix(quote))?;
+    Some(inner.trim()).filter(|inner| !inner.is_empty() && !inner.contains(['#', '\\', '"', '\n']))
+}
 
 /// One block for each match of `header`, which starts at the start of a line. `named` gives its names.
 pub fn blocks(source: &str, header: &Regex, named: impl Fn(&Captures) -> TestBlock) -> Vec<TestBlock> {

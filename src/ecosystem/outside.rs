@@ -32,7 +32,7 @@ fn beside(path: &Utf8Path, lender: &Lender) -> Option<Utf8PathBuf> {
 
 /// Copies of the folders that manifests declare as dependencies, and the manifests that name one by an absolute path.
 pub fn path_dependencies(lender: &Lender) -> (Vec<Loan>, Vec<RepoPath>) {
-    let has_some = |name: &str| ECOSYSTEMS.iter().any(|ecosystem| ecosystem.may_name_paths(name));
+    let has_some = |name: &str| ECOSYSTEMS.iter().any(|ecosystem| ecosystem.language().may_name_paths(name));
     let (mut pending, mut absolute) = (Vec::new(), Vec::new());
     for path in lender.files.paths().iter().chain(lender.ignored).filter(|path| has_some(path.name())) {
         let text = lender.files.text(path).or_else(|| lender.host.text(&lender.checkout.join(path.as_str())));

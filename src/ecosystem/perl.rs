@@ -2,7 +2,10 @@
 
 use super::loan::{Lender, Plan};
 use super::manifest::grouped;
-use super::{Dependencies, Division, Ecosystem, Project, Target, TestBlock, blocks, targets};
+use super::{
+    Dependencies, Division, Ecosystem, Language, Names, Packages, Project, Shortcuts, Sides, Target,
+    TestBlock, blocks, targets,
+};
 use crate::model::content::Files;
 use crate::model::job::Phase;
 use crate::model::path::RepoPath;
@@ -11,44 +14,18 @@ use crate::model::text::regex;
 
 pub struct Perl;
 
+const LANGUAGE: Language = Language {
+    extensions: &["pm", "pl", "t"],
+    manifests: Names(&["cpanfile"]),
+    lockfiles: &["cpanfile.snapshot"],
+    mixed_files: Names(&["cpanfile"]),
+    test_calls: &["prove"],
+    ..Language::EMPTY
+};
+
 impl Ecosystem for Perl {
-    fn extensions(&self) -> &'static [&'static str] {
-        &["pm", "pl", "t"]
-    }
-    fn is_manifest(&self, name: &str) -> bool {
-        name == "cpanfile"
-    }
-
-    fn lockfiles(&self) -> &'static [&'static str] {
-        &["cpanfile.snapshot"]
-    }
-
-    fn dependencies(&self, _name: &str, text: &str) -> Option<Dependencies> {
-        let declared =
-            regex!(r#"(?m)^\s*(?:(\w+)_)?requires +["']([\w:]+)["'][ ,=>"']*([^;"']*)"#).captures_iter(text);
-        Some(
-            declared
-                .map(|it| {
-                    (
-                        grouped(&it[2], it.get(1).map_or("", |phase| phase.as_str())),
-                        if it[3].is_empty() { "any" } else { &it[3] }.to_owned(),
-                    )
-                })
-                .collect(),
-        )
-    }
-
-    fn divides(&self, path: &RepoPath) -> bool {
-        self.is_manifest(path.name())
-    }
-
-    fn divide(&self, _path: &RepoPath, old: &str, new: &str) -> Option<Division> {
-        blocks::divide(
-            regex!(r#"(?m)^on +["']?(?:test|develop)(?s:.*?)\n\};\r?\n|^test_requires.*\n"#),
-            |line| line.starts_with('#'),
-            old,
-            new,
-        )
+    fn language(&self) -> &'static Language {
+        &LANGUAGE
     }
 
     fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
@@ -57,10 +34,6 @@ impl Ecosystem for Perl {
         regex!(r"(?m)^\s*(?:use|require) +[A-Za-z]|\A#!.*perl")
             .is_match(&source)
             .then(|| vec![TestBlock::whole(&source)])
-    }
-
-    fn test_calls(&self) -> &'static [&'static str] {
-        &["prove"]
     }
 
     fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
@@ -97,6 +70,34 @@ impl Ecosystem for Perl {
         };
         targets::grouped(targets, home).into_iter().map(part).collect()
     }
+}
+
+impl Sides for Perl {
+    fn divide(&self, _path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+        blocks::divide(
+            regex!(r#"(?m)^on +["']?(?:test|develop)(?s:.*?)\n\};\r?\n|^test_requires.*\n"#),
+            |line| line.starts_with('#'),
+            old,
+            new,
+        )
+    }
+}
+
+impl Packages for Perl {
+    fn dependencies(&self, _name: &str, text: &str) -> Option<Dependencies> {
+        let declared =
+            regex!(r#"(?m)^\s*(?:(\w+)_)?requires +["']([\w:]+)["'][ ,=>"']*([^;"']*)"#).captures_iter(text);
+        Some(
+            declared
+                .map(|it| {
+                    (
+                        grouped(&it[2], it.get(1).map_or("", |phase| phase.as_str())),
+                        if it[3].is_empty() { "any" } else { &it[3] }.to_owned(),
+                    )
+                })
+                .collect(),
+        )
+    }
 
     fn borrow(&self, lender: &Lender) -> Plan {
         let installed =
@@ -104,3 +105,5 @@ impl Ecosystem for Perl {
         Plan { loans: installed.map(|path| lender.packages(&path, Vec::new())).collect(), ..Plan::default() }
     }
 }
+
+impl Shortcuts for Perl {}

@@ -2,7 +2,10 @@
 
 use super::loan::{Lender, Plan};
 use super::manifest::{self, keys};
-use super::{Dependencies, Division, Ecosystem, Pins, Project, Target, TestBlock, outline, targets};
+use super::{
+    Dependencies, Division, Ecosystem, Language, Names, Packages, Pins, Project, Shortcuts, Sides, Target,
+    TestBlock, outline, targets,
+};
 use crate::model::content::Files;
 use crate::model::job::Phase;
 use crate::model::path::RepoPath;
@@ -14,6 +17,18 @@ const MANIFEST: &str = "composer.json";
 const LOCKFILE: &str = "composer.lock";
 
 pub struct Php;
+
+const LANGUAGE: Language = Language {
+    extensions: &["php"],
+    grammars: &[(&["php"], || tree_sitter_php::LANGUAGE_PHP.into())],
+    manifests: Names(&[MANIFEST]),
+    lockfiles: &[LOCKFILE],
+    test_settings: Names(&["phpunit*.xml*"]),
+    mixed_files: Names(&[MANIFEST]),
+    installed: &[".phpunit.cache", ".phpunit.result.cache"],
+    test_calls: &["phpunit", "pest", "composer test"],
+    ..Language::EMPTY
+};
 
 fn step(target: &Target, project: Project) -> Step {
     let settings = ["phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml", MANIFEST];
@@ -51,20 +66,29 @@ fn step(target: &Target, project: Project) -> Step {
 }
 
 impl Ecosystem for Php {
-    fn extensions(&self) -> &'static [&'static str] {
-        &["php"]
+    fn language(&self) -> &'static Language {
+        &LANGUAGE
     }
 
-    fn grammar(&self, path: &RepoPath) -> Option<tree_sitter::Language> {
-        (path.extension() == "php").then(|| tree_sitter_php::LANGUAGE_PHP.into())
+    fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
+        let source = (path.name().ends_with("Test.php") && !is_sample(path)).then(|| files.text(path))??;
+        let named = |method: &str| TestBlock { group: path.stem().to_owned(), ..outline::called(method) };
+        let mut tests =
+            outline::by_query(&LANGUAGE.grammar(path)?, include_str!("queries/php.scm"), &source, named);
+        // A provider is found by name, in an annotation that stands above the test.
+        for test in &mut tests {
+            let above: Vec<_> = source.lines().take(test.lines.0 - 1).collect();
+            let annotations =
+                above.iter().rev().take_while(|line| line.trim_start().starts_with(['*', '#', '/']));
+            test.source.extend(annotations.filter(|line| line.contains("ataProvider")).copied());
+        }
+        (!source.contains("abstract class"))
+            .then(|| if tests.is_empty() { vec![TestBlock::whole(&source)] } else { tests })
     }
 
-    fn listing(&self, targets: &[Target], project: Project) -> Vec<Part> {
-        let list = Channel::Stream(Format::List { before: " - ", after: "" });
-        targets
-            .iter()
-            .map(|target| step(target, project).args(["--list-tests"]).reporting(list.clone()).into())
-            .collect()
+    /// PHPUnit before version 10 takes one file at a time.
+    fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
+        targets.iter().map(|target| step(target, project).into()).collect()
     }
 
     fn task(&self, near: &RepoPath, project: Project) -> Option<Part> {
@@ -94,14 +118,33 @@ impl Ecosystem for Php {
         };
         Some(step.into())
     }
-    fn is_manifest(&self, name: &str) -> bool {
-        name == MANIFEST
-    }
 
-    fn lockfiles(&self) -> &'static [&'static str] {
-        &[LOCKFILE]
+    /// A map of classes that was made in the checkout lacks those that only another tree has.
+    fn build(&self, work: &super::Work, project: Project) -> Option<super::Build> {
+        let folder = work
+            .folders
+            .iter()
+            .find_map(|folder| project.files.nearest_folder_with(&folder.join("a"), &[MANIFEST]))?;
+        let step = Step::new(Phase::Build, &folder, ["composer", "dump-autoload", "--dev", "--no-scripts"]);
+        let is_needed =
+            work.differing.iter().any(|path| path.name() == MANIFEST) && project.host.has_program("composer");
+        self.has_packages(&folder, project).then(|| super::Build {
+            steps: vec![Step { changes_packages_with: Some("autoload.php"), ..step }],
+            is_needed,
+        })
     }
+}
 
+impl Sides for Php {
+    fn divide(&self, _path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+        let for_tests = [keys(&["require-dev"]), keys(&["autoload-dev"]), keys(&["scripts", "test"])];
+        manifest::divide((&manifest::json(old)?, &manifest::json(new)?), &for_tests, &[], |parts| {
+            manifest::graft_json(old, new, parts)
+        })
+    }
+}
+
+impl Packages for Php {
     fn dependencies(&self, _name: &str, text: &str) -> Option<Dependencies> {
         let (manifest, mut found) = (manifest::json(text)?, Dependencies::new());
         manifest::add_table(&mut found, &manifest["require"], "");
@@ -111,54 +154,6 @@ impl Ecosystem for Php {
 
     fn path_dependency(&self, name: &str) -> Option<&'static regex::Regex> {
         (name == MANIFEST).then(|| regex!(r#""url":\s*"(\.\./[^"*]+)""#))
-    }
-
-    fn installed(&self) -> &'static [&'static str] {
-        &[".phpunit.cache", ".phpunit.result.cache"]
-    }
-
-    fn is_test_setting(&self, name: &str) -> bool {
-        name.starts_with("phpunit.") && name.contains(".xml")
-    }
-
-    fn divides(&self, path: &RepoPath) -> bool {
-        path.name() == MANIFEST
-    }
-
-    fn divide(&self, _path: &RepoPath, old: &str, new: &str) -> Option<Division> {
-        let for_tests = [keys(&["require-dev"]), keys(&["autoload-dev"]), keys(&["scripts", "test"])];
-        manifest::divide((&manifest::json(old)?, &manifest::json(new)?), &for_tests, &[], |parts| {
-            manifest::graft_json(old, new, parts)
-        })
-    }
-
-    fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
-        let source = (path.name().ends_with("Test.php") && !is_sample(path)).then(|| files.text(path))??;
-        let header = regex!(
-            r"(?m)^[ \t]*(?:(?:#\[Test\]|(?:/\*)?\* @test\b)(?s:.*?)function +(\w+)|(?:public +)?function +(test\w*))"
-        );
-        let mut tests = outline::blocks(&source, header, |found| TestBlock {
-            group: path.stem().to_owned(),
-            ..outline::called(found.extract::<1>().1[0])
-        });
-        // A provider is found by name, in an annotation that stands above the test.
-        for test in &mut tests {
-            let above: Vec<_> = source.lines().take(test.lines.0 - 1).collect();
-            let annotations =
-                above.iter().rev().take_while(|line| line.trim_start().starts_with(['*', '#', '/']));
-            test.source.extend(annotations.filter(|line| line.contains("ataProvider")).copied());
-        }
-        (!source.contains("abstract class"))
-            .then(|| if tests.is_empty() { vec![TestBlock::whole(&source)] } else { tests })
-    }
-
-    fn test_calls(&self) -> &'static [&'static str] {
-        &["phpunit", "pest", "composer test"]
-    }
-
-    /// PHPUnit before version 10 takes one file at a time.
-    fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
-        targets.iter().map(|target| step(target, project).into()).collect()
     }
 
     fn is_pinning(&self, path: &RepoPath) -> bool {
@@ -195,21 +190,6 @@ impl Ecosystem for Php {
         Some(vec![Step { changes_packages_with: Some("autoload.php"), ..step }])
     }
 
-    /// A map of classes that was made in the checkout lacks those that only another tree has.
-    fn build(&self, work: &super::Work, project: Project) -> Option<super::Build> {
-        let folder = work
-            .folders
-            .iter()
-            .find_map(|folder| project.files.nearest_folder_with(&folder.join("a"), &[MANIFEST]))?;
-        let step = Step::new(Phase::Build, &folder, ["composer", "dump-autoload", "--dev", "--no-scripts"]);
-        let is_needed =
-            work.differing.iter().any(|path| path.name() == MANIFEST) && project.host.has_program("composer");
-        self.has_packages(&folder, project).then(|| super::Build {
-            steps: vec![Step { changes_packages_with: Some("autoload.php"), ..step }],
-            is_needed,
-        })
-    }
-
     fn borrow(&self, lender: &Lender) -> Plan {
         let vendored =
             lender.ignored_named(&["vendor"]).filter(|path| lender.files.has(&path.parent().join(MANIFEST)));
@@ -218,5 +198,15 @@ impl Ecosystem for Php {
             loans: vendored.map(|path| lender.packages(&path, Vec::new())).chain(locks).collect(),
             ..Plan::default()
         }
+    }
+}
+
+impl Shortcuts for Php {
+    fn listing(&self, targets: &[Target], project: Project) -> Vec<Part> {
+        let list = Channel::Stream(Format::List { before: " - ", after: "" });
+        targets
+            .iter()
+            .map(|target| step(target, project).args(["--list-tests"]).reporting(list.clone()).into())
+            .collect()
     }
 }

@@ -2,14 +2,15 @@
 
 use super::loan::{Lender, Loan, Plan};
 use super::{
-    Dependencies, Division, Ecosystem, Pins, Project, Selection, Target, TestBlock, blocks, outline, targets,
+    Dependencies, Division, Ecosystem, Language, Names, Packages, Pins, Project, Selection, Shortcuts, Sides,
+    Target, TestBlock, blocks, outline, targets,
 };
 use crate::model::content::Files;
 use crate::model::job::Phase;
 use crate::model::path::RepoPath;
 use crate::model::plan::Style;
 use crate::model::step::{Channel, Format, Part, RESULTS, Step};
-use crate::model::text::regex;
+use crate::model::text::{is_in_a_word, regex};
 use crate::paths::is_sample;
 
 const LOCKFILE: &str = "Gemfile.lock";
@@ -19,6 +20,18 @@ const LOAD_ALL_TESTS: &str =
     r#"Dir["./{test,spec}/**/{test_*,*_test,*_spec}.rb"].sort.each { |file| require file }"#;
 
 pub struct Ruby;
+
+const LANGUAGE: Language = Language {
+    extensions: &["rb"],
+    grammars: &[(&["rb"], || tree_sitter_ruby::LANGUAGE.into())],
+    manifests: Names(&["Gemfile", "*.gemspec"]),
+    lockfiles: &[LOCKFILE],
+    test_settings: Names(&[".rspec"]),
+    mixed_files: Names(&["Gemfile", "*.gemspec", "Rakefile"]),
+    installed: &[".bundle", "**/vendor/bundle"],
+    test_calls: &["rspec", "rake"],
+    ..Language::EMPTY
+};
 
 fn home(path: &RepoPath, files: &dyn Files) -> RepoPath {
     let above_the_tests = path
@@ -87,12 +100,52 @@ fn step(cwd: &RepoPath, targets: &[&Target], by_rspec: bool, project: Project) -
 }
 
 impl Ecosystem for Ruby {
-    fn extensions(&self) -> &'static [&'static str] {
-        &["rb"]
+    fn language(&self) -> &'static Language {
+        &LANGUAGE
     }
 
-    fn grammar(&self, path: &RepoPath) -> Option<tree_sitter::Language> {
-        (path.extension() == "rb").then(|| tree_sitter_ruby::LANGUAGE.into())
+    fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
+        if path.extension() != "rb"
+            || !regex!(r"^(?:test|spec|tc)_|_(?:test|spec)$").is_match(path.stem())
+            || is_sample(path)
+        {
+            return None;
+        }
+        let source = files.text(path)?;
+        let by_rspec = is_rspec(path, &source);
+        let named = |name: &str| match outline::title(name) {
+            Some(title) if by_rspec => TestBlock { name: format!("{title}\n"), ..TestBlock::default() },
+            // Some frameworks put underscores for the spaces.
+            Some(title) => {
+                TestBlock { selector: title.replace(|it| !is_in_a_word(it), "."), ..TestBlock::default() }
+            }
+            None if name.starts_with("test") => TestBlock {
+                selector: format!("^{}\\b", name.trim_end_matches(['?', '!'])),
+                ..outline::called(name)
+            },
+            None => TestBlock::default(),
+        };
+        let mut tests =
+            outline::by_query(&LANGUAGE.grammar(path)?, include_str!("queries/ruby.scm"), &source, named);
+        for test in tests.iter_mut().filter(|_| by_rspec) {
+            test.selector = test.lines.0.to_string();
+        }
+        // Its examples may all be shared ones.
+        tests.extend(
+            (tests.is_empty() && by_rspec && source.contains("describe")).then(|| TestBlock::whole(&source)),
+        );
+        Some(tests).filter(|tests| !tests.is_empty())
+    }
+
+    fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
+        let key = |target: &Target| {
+            let by_rspec = is_rspec(&target.path, &project.files.text(&target.path)?);
+            Some((home(&target.path, project.files), (!by_rspec).then(|| target.path.clone())))
+        };
+        targets::grouped(targets, key)
+            .into_iter()
+            .map(|((cwd, alone), targets)| step(&cwd, &targets, alone.is_none(), project).into())
+            .collect()
     }
 
     fn task(&self, near: &RepoPath, project: Project) -> Option<Part> {
@@ -106,14 +159,22 @@ impl Ecosystem for Ruby {
                 .into()
         })
     }
-    fn is_manifest(&self, name: &str) -> bool {
-        name == "Gemfile" || name.ends_with(".gemspec")
-    }
+}
 
-    fn lockfiles(&self) -> &'static [&'static str] {
-        &[LOCKFILE]
+impl Sides for Ruby {
+    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+        let for_tests = if path.name() == "Rakefile" {
+            regex!(r"(?m)^(?:Rake::TestTask|RSpec::Core::RakeTask).*?(?: do\b(?s:.*?)\nend\r?)?\n|^ENV\[.*\n")
+        } else {
+            regex!(
+                r"(?m)^group .*:(?:test|development)(?s:.*?)\nend\r?\n|^.*(?:add_development_dependency|groups?: .*:(?:test|development)).*\n"
+            )
+        };
+        blocks::divide(for_tests, |line| line.starts_with('#'), old, new)
     }
+}
 
+impl Packages for Ruby {
     fn dependencies(&self, _name: &str, text: &str) -> Option<Dependencies> {
         let declared = regex!(r#"(?m)^\s*(?:gem|\w+\.add_\w*dependency)[ (]+["']([^"']+)["'],? *([^#\n)]*)"#)
             .captures_iter(text);
@@ -133,91 +194,6 @@ impl Ecosystem for Ruby {
 
     fn path_dependency(&self, name: &str) -> Option<&'static regex::Regex> {
         (name == "Gemfile").then(|| regex!(r#"path(?::| *=>) *["']([^"']+)"#))
-    }
-
-    fn installed(&self) -> &'static [&'static str] {
-        &[".bundle", "**/vendor/bundle"]
-    }
-
-    fn is_test_setting(&self, name: &str) -> bool {
-        name == ".rspec"
-    }
-
-    fn divides(&self, path: &RepoPath) -> bool {
-        self.is_manifest(path.name()) || path.name() == "Rakefile"
-    }
-
-    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
-        let for_tests = if path.name() == "Rakefile" {
-            regex!(r"(?m)^(?:Rake::TestTask|RSpec::Core::RakeTask).*?(?: do\b(?s:.*?)\nend\r?)?\n|^ENV\[.*\n")
-        } else {
-            regex!(
-                r"(?m)^group .*:(?:test|development)(?s:.*?)\nend\r?\n|^.*(?:add_development_dependency|groups?: .*:(?:test|development)).*\n"
-            )
-        };
-        blocks::divide(for_tests, |line| line.starts_with('#'), old, new)
-    }
-
-    fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
-        if path.extension() != "rb"
-            || !regex!(r"^(?:test|spec|tc)_|_(?:test|spec)$").is_match(path.stem())
-            || is_sample(path)
-        {
-            return None;
-        }
-        let source = files.text(path)?;
-        let header = regex!(
-            r#"(?m)^[ \t]*(?:def (test\w*[?!]?)|(?:it|test|specify|example|scenario|should)(?:[ (]+(?:"([^"\n]*)"|'([^'\n]*)').*(?:do|\{)| \{| do))"#
-        );
-        let by_rspec = is_rspec(path, &source);
-        let mut tests = outline::blocks(&source, header, |found| {
-            let title = found
-                .get(2)
-                .or(found.get(3))
-                .map(|it| it.as_str())
-                .filter(|title| !title.contains(['#', '\\']));
-            match (found.get(1), title) {
-                (Some(method), _) => TestBlock {
-                    selector: format!(
-                        "^{}\\b",
-                        outline::escaped(method.as_str().trim_end_matches(['?', '!']))
-                    ),
-                    ..outline::called(method.as_str())
-                },
-                (None, Some(title)) if by_rspec => {
-                    TestBlock { name: format!("{}\n", title.trim()), ..TestBlock::default() }
-                }
-                // Some frameworks put underscores for the spaces.
-                (None, Some(title)) => TestBlock {
-                    selector: regex!(r"\W").replace_all(title, ".").into_owned(),
-                    ..TestBlock::default()
-                },
-                (None, None) => TestBlock::default(),
-            }
-        });
-        for test in tests.iter_mut().filter(|_| by_rspec) {
-            test.selector = test.lines.0.to_string();
-        }
-        // Its examples may all be shared ones.
-        tests.extend(
-            (tests.is_empty() && by_rspec && source.contains("describe")).then(|| TestBlock::whole(&source)),
-        );
-        Some(tests).filter(|tests| !tests.is_empty())
-    }
-
-    fn test_calls(&self) -> &'static [&'static str] {
-        &["rspec", "rake"]
-    }
-
-    fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
-        let key = |target: &Target| {
-            let by_rspec = is_rspec(&target.path, &project.files.text(&target.path)?);
-            Some((home(&target.path, project.files), (!by_rspec).then(|| target.path.clone())))
-        };
-        targets::grouped(targets, key)
-            .into_iter()
-            .map(|((cwd, alone), targets)| step(&cwd, &targets, alone.is_none(), project).into())
-            .collect()
     }
 
     fn is_pinning(&self, path: &RepoPath) -> bool {
@@ -268,3 +244,5 @@ impl Ecosystem for Ruby {
         }
     }
 }
+
+impl Shortcuts for Ruby {}

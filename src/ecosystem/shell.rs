@@ -1,6 +1,6 @@
 //! Shell tests: bats, or a script whose exit code is its result.
 
-use super::{Ecosystem, Project, Target, TestBlock, outline, targets};
+use super::{Ecosystem, Language, Packages, Project, Shortcuts, Sides, Target, TestBlock, outline, targets};
 use crate::model::content::Files;
 use crate::model::job::Phase;
 use crate::model::path::RepoPath;
@@ -10,6 +10,13 @@ use crate::model::text::regex;
 use crate::paths::{is_sample, test_by_name};
 
 pub struct Shell;
+
+const LANGUAGE: Language = Language {
+    extensions: &["sh", "bash", "bats"],
+    grammars: &[(&["sh", "bash"], || tree_sitter_bash::LANGUAGE.into())],
+    test_calls: &["bats"],
+    ..Language::EMPTY
+};
 
 /// A script among tests may also set them up, or run all of them.
 fn is_a_test_script(path: &RepoPath, source: &str) -> bool {
@@ -43,13 +50,10 @@ fn step(target: &Target, project: Project) -> Step {
 }
 
 impl Ecosystem for Shell {
-    fn extensions(&self) -> &'static [&'static str] {
-        &["sh", "bash", "bats"]
+    fn language(&self) -> &'static Language {
+        &LANGUAGE
     }
 
-    fn grammar(&self, path: &RepoPath) -> Option<tree_sitter::Language> {
-        ["sh", "bash"].contains(&path.extension()).then(|| tree_sitter_bash::LANGUAGE.into())
-    }
     fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
         let source = (["sh", "bash", "bats"].contains(&path.extension())
             && test_by_name(path).is_some()
@@ -72,10 +76,6 @@ impl Ecosystem for Shell {
         ))
     }
 
-    fn test_calls(&self) -> &'static [&'static str] {
-        &["bats"]
-    }
-
     fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
         // Scripts have no runner to say which of them make up the suite.
         let has_a_command =
@@ -83,3 +83,9 @@ impl Ecosystem for Shell {
         targets.iter().filter(has_a_command).map(|target| step(target, project).into()).collect()
     }
 }
+
+impl Sides for Shell {}
+
+impl Packages for Shell {}
+
+impl Shortcuts for Shell {}

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{ECOSYSTEMS, Selection, Target, TestBlock};
+use super::{ECOSYSTEMS, Selection, Target, TestBlock, start_of_inline_tests};
 use crate::model::content::{Diff, Files};
 use crate::model::path::RepoPath;
 use crate::model::text::{has_word, regex, words};
@@ -94,7 +94,7 @@ impl TestFile {
             self.old_tests.iter().map(|test| (&test.name, &test.group, &test.source)).collect();
         let is_edited = |test: &&TestBlock| !known.contains(&(&test.name, &test.group, &test.source));
         self.edited = self.tests.iter().filter(is_edited).cloned().collect();
-        let inline_tests = ECOSYSTEMS.iter().find_map(|it| it.start_of_inline_tests(&new));
+        let inline_tests = start_of_inline_tests(&new);
         self.uncollected =
             self.uncalled(&old, &new, if holds_code_too { inline_tests.unwrap_or(new.len()) } else { 0 });
         if holds_code_too {

@@ -211,7 +211,7 @@ impl<'a> Controls<'_, 'a> {
             let was_skipped = red.own.iter().flatten().any(|test| test.counts.ran() == 0);
             let has_named_tests = plan.tests.iter().any(|test| test.is_written() && !test.name.is_empty());
             return not_run(&plan.tests, &table.red).iter().all(|test| !test.is_written())
-                && (has_named_tests || !was_skipped);
+                && (has_named_tests || !was_skipped && red.total().ran() >= green.total().ran());
         }
         // Where only counts are known, any skip could be the new test.
         red.total().ran() >= green.total().ran() && red.total().skipped == 0

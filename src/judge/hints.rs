@@ -167,10 +167,9 @@ impl Manifest<'_> {
         let names: BTreeSet<_> =
             old.keys().chain(new.keys()).filter(|name| old.get(*name) != new.get(*name)).collect();
         let lockfiles = || {
-            self.path
-                .parent()
-                .ancestors()
-                .flat_map(|folder| self.ecosystem.lockfiles().iter().map(move |name| folder.join(name)))
+            self.path.parent().ancestors().flat_map(|folder| {
+                self.ecosystem.language().lockfiles.iter().map(move |name| folder.join(name))
+            })
         };
         if !names.is_empty()
             && !lockfiles().any(|lockfile| diff.changes.contains_key(&lockfile))

@@ -29,7 +29,8 @@ impl Reader for Automake {
             ledger.open();
             ledger.record(name, status);
             self.seen += Counts::one(status);
-        } else if line.starts_with("Testsuite summary for ") && ledger.is_open() {
+        } else if line.starts_with("Testsuite summary for ") {
+            ledger.open();
             ledger.close(std::mem::take(&mut self.seen));
         }
         false

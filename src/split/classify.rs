@@ -13,7 +13,7 @@ use crate::paths::test_by_name;
 pub fn by_name(path: &RepoPath) -> Option<Why> {
     let name = path.name();
     let is_setting = || {
-        ECOSYSTEMS.iter().any(|it| it.is_test_setting(name))
+        ECOSYSTEMS.iter().any(|it| it.language().test_settings.has(name))
             || name.starts_with(".env.") && name.split('.').any(|word| ["test", "testing"].contains(&word))
     };
     test_by_name(path).or_else(|| is_setting().then_some(Why::TestSettings))

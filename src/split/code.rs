@@ -19,7 +19,7 @@ fn is_a_directive(comment: &str) -> bool {
 }
 
 fn grammar_of(path: &RepoPath) -> Option<(&'static dyn Ecosystem, tree_sitter::Language)> {
-    ECOSYSTEMS.iter().find_map(|&ecosystem| Some((ecosystem, ecosystem.grammar(path)?)))
+    ECOSYSTEMS.iter().find_map(|&ecosystem| Some((ecosystem, ecosystem.language().grammar(path)?)))
 }
 
 /// The tokens, each after a `mark` of its place in the tree. `None` if the parser does not understand all of `source`.

@@ -47,10 +47,21 @@ fn module(path: &RepoPath) -> (&str, RepoPath) {
     }
 }
 
+/// Whether `line` imports the module `name`: by a statement, or by a path in quotes that ends in it.
+fn imports(line: &str, name: &str) -> bool {
+    let is_a_statement = regex!(r"^\s*(?:import|from \S+ import|use|source|\.|//go:embed) ").is_match(line);
+    if !line.contains(['"', '\'']) {
+        return is_a_statement && has_word(line, name);
+    }
+    let loads = regex!(r#"\b(?:import|require\w*|include\w*|load|from)\b|^\s*(?:\w+ )?"[\w./-]+"$"#).is_match(line);
+    let ends_in_it = |quoted: &str| {
+        let last = quoted.rsplit('/').next().unwrap_or(quoted);
+        last == name || last.rsplit_once('.').is_some_and(|(stem, end)| stem == name || end == name && !quoted.contains('/') && line.contains("require"))
+    };
+    (is_a_statement || loads) && line.split(['"', '\'']).skip(1).step_by(2).any(ends_in_it)
+}
+
 fn use_of_file(path: &RepoPath, line: &str, user: &RepoPath) -> Use {
-    let is_an_import = regex!(
-        r#"\b(?:import|require|require_relative|require_once|include|include_str|include_bytes|use|source|load|embed)\b|\bfrom ['"]|^\s*\. |^\s*(?:\w+ )?"[\w./-]+"$"#
-    );
     let (name, folder) = module(path);
     // Many folders have a `helpers`, so the line must lead to this one.
     let leads_there = folder.is_top() || user.is_within(&folder) || has_word(line, folder.name());
@@ -59,7 +70,7 @@ fn use_of_file(path: &RepoPath, line: &str, user: &RepoPath) -> Use {
         let reads = regex!(r"(?i)embed|include|open|read[^m]").is_match(line)
             && !regex!(r"\bdoc\b|__doc__|description").is_match(line);
         if reads && has_word(line, path.name()) { Use::Names } else { Use::None }
-    } else if has_word(line, name) && leads_there && is_an_import.is_match(line) {
+    } else if imports(line, name) && (leads_there || test_by_name(path).is_none()) && !is_documentation(path) {
         Use::Imports
     } else if has_word(line, path.name()) && (leads_there || !is_about_the_project(path)) {
         Use::Names

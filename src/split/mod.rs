@@ -103,11 +103,10 @@ fn bumps_the_product(ecosystem: &dyn Ecosystem, lockfile: &RepoPath, diff: Diff)
             .and_then(|it| ecosystem.pins(lockfile, &it))
     };
     let (old, new) = (pins(diff.old).unwrap_or_default(), pins(diff.new).unwrap_or_default());
-    let manifests = diff
-        .new
-        .paths()
-        .iter()
-        .filter(|path| ecosystem.is_manifest(path.name()) && path.is_within(&lockfile.parent()));
+    let manifests =
+        diff.new.paths().iter().filter(|path| {
+            ecosystem.language().manifests.has(path.name()) && path.is_within(&lockfile.parent())
+        });
     let declared: Vec<_> =
         manifests.filter_map(|path| ecosystem.dependencies(path.name(), &diff.new.text(path)?)).collect();
     old.difference(&new).any(|(name, _)| declared.iter().any(|it| it.contains_key(name)))
@@ -149,7 +148,9 @@ impl Halves {
             let (mark, old) = old.split_at(if old.starts_with('\u{feff}') { 3 } else { 0 });
             (mark, old, new.trim_start_matches('\u{feff}'))
         });
-        let divider = ECOSYSTEMS.iter().find(|ecosystem| versions.is_some() && ecosystem.divides(path));
+        let divider = ECOSYSTEMS
+            .iter()
+            .find(|ecosystem| versions.is_some() && ecosystem.language().mixed_files.has(path.name()));
         let division = divider.and_then(|ecosystem| ecosystem.divide(path, old, new));
         let has_one_mode = change.is_edit()
             && change.old.as_ref().map(|it| it.mode) == change.new.as_ref().map(|it| it.mode);
@@ -192,7 +193,7 @@ impl Halves {
     fn let_lockfiles_follow_their_manifests(&mut self, diff: Diff) {
         for ecosystem in ECOSYSTEMS {
             let (mut gained, mut lacks) = (false, false);
-            for path in diff.changes.keys().filter(|path| ecosystem.is_manifest(path.name())) {
+            for path in diff.changes.keys().filter(|path| ecosystem.language().manifests.has(path.name())) {
                 let declared = |text: Option<String>| ecosystem.dependencies(path.name(), &text?);
                 let (old, new) = (declared(diff.old.text(path)), declared(diff.new.text(path)));
                 let on_red = match self.red.get(path) {
@@ -204,7 +205,7 @@ impl Halves {
                 lacks |= on_red != new;
             }
             for (path, change) in
-                diff.changes.iter().filter(|(path, _)| ecosystem.lockfiles().contains(&path.name()))
+                diff.changes.iter().filter(|(path, _)| ecosystem.language().lockfiles.contains(&path.name()))
             {
                 if gained
                     && !lacks

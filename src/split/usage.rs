@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::classify::{CommandWords, by_name};
 use super::code;
 use super::mentions::{self, Use, Uses};
-use crate::ecosystem::{ECOSYSTEMS, is_lockfile, owner_of_manifest};
+use crate::ecosystem::{ECOSYSTEMS, is_a_build_file, is_lockfile, owner_of_manifest, start_of_inline_tests};
 use crate::model::content::{Changes, Files};
 use crate::model::path::RepoPath;
 use crate::model::split::Why;
@@ -74,9 +74,7 @@ fn kind_of(path: &RepoPath, files: &dyn Files) -> Option<Kind> {
     let is_a_setting = path.name().starts_with('.')
         || path.as_str().starts_with('.')
         || path.extension().is_empty() && !is_sample(path);
-    let is_for_the_build = owner_of_manifest(path).is_some()
-        || is_lockfile(path)
-        || ECOSYSTEMS.iter().any(|it| it.registers_tests(path));
+    let is_for_the_build = owner_of_manifest(path).is_some() || is_lockfile(path) || is_a_build_file(path);
     (!is_a_setting && !is_for_the_build).then_some(Kind::Data)
 }
 
@@ -92,7 +90,7 @@ fn parts<'t>(user: &RepoPath, text: &'t str, files: &dyn Files) -> (&'t str, &'t
     } else if is_among_tools || is_a_task_file || is_sample(user) {
         ("", "")
     } else {
-        text.split_at(ECOSYSTEMS.iter().find_map(|it| it.start_of_inline_tests(text)).unwrap_or(text.len()))
+        text.split_at(start_of_inline_tests(text).unwrap_or(text.len()))
     }
 }
 
@@ -152,9 +150,7 @@ impl Candidate<'_> {
                     Why::TestData
                 })
             }
-            Kind::Document if by_tests == Use::None => {
-                (by_product == Use::Globs && is_in_the_product(path, files)).then_some(Why::ReadByProduct)
-            }
+            Kind::Document if by_tests == Use::None => (by_product == Use::Globs).then_some(Why::ReadByProduct),
             Kind::Data | Kind::Document if only_new_tests_name_it && by_product == Use::None => {
                 Some(Why::TestData)
             }

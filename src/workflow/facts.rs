@@ -1,7 +1,7 @@
 //! What the plan says about a change's fix and its tests, in the checkout and in the scratch copy alike.
 
 use crate::ecosystem::changed_tests::ChangedTests;
-use crate::ecosystem::{ECOSYSTEMS, is_lockfile, owner_of_manifest};
+use crate::ecosystem::{is_a_build_file, is_lockfile, owner_of_manifest};
 use crate::model::content::Diff;
 use crate::model::lines::{changed_ranges, line_counts, lines};
 use crate::model::path::RepoPath;
@@ -173,11 +173,7 @@ pub fn gather(diff: Diff, split: &Split, tests: &ChangedTests, fix: Vec<RepoPath
         data_names: tests.data_names(),
         new_signatures: code::new_signatures(diff, &fix),
         other_platform: other_platform(diff, &fix),
-        build_files: fix
-            .iter()
-            .filter(|path| ECOSYSTEMS.iter().any(|it| it.registers_tests(path)))
-            .cloned()
-            .collect(),
+        build_files: fix.iter().filter(|path| is_a_build_file(path)).cloned().collect(),
         edits_old_tests: tests.edits_old_tests(),
         may_focus: may_focus(diff, &tests.paths),
         deleted_test_files: tests.deleted_files(),

@@ -1,6 +1,5 @@
 //! Takes the imports of some names out of a test file, so that its other tests load without them.
 
-use super::outline::grammar;
 use crate::ecosystem::syntax::{field, parse, splice, text, walk};
 use crate::model::path::RepoPath;
 
@@ -10,7 +9,7 @@ pub fn without(path: &RepoPath, source: &str, names: &[String]) -> Option<String
     let is_an_omitted_module =
         |quoted: &str| is_omitted(RepoPath::from(quoted.trim_matches(['(', ')', '"', '\''])).stem());
     let mut edits = Vec::new();
-    walk(parse(grammar(path), source)?.root_node(), |node| {
+    walk(parse(super::LANGUAGE.grammar(path)?, source)?.root_node(), |node| {
         let replacement = match node.kind() {
             "import_statement" if is_an_omitted_module(field(node, "source", source)) => {
                 "\n".repeat(text(node, source).matches('\n').count())

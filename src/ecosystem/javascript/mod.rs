@@ -15,7 +15,10 @@ use serde_json::Value;
 use super::loan::{Lender, Loan, Made, Plan};
 use super::manifest::{self, add_table, added_keys, entries, keys};
 use super::syntax::text;
-use super::{Build, Dependencies, Division, Ecosystem, Pins, Project, Target, TestBlock, Work};
+use super::{
+    Build, Dependencies, Division, Ecosystem, Language, Names, Packages, Pins, Project, Shortcuts, Sides,
+    Target, TestBlock, Work,
+};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::plan::ChangedTest;
@@ -25,6 +28,49 @@ use crate::model::text::{digest, regex};
 const MANIFEST: &str = "package.json";
 
 pub struct JavaScript;
+
+const LANGUAGE: Language = Language {
+    extensions: &["js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts"],
+    grammars: &[
+        (&["ts", "cts", "mts"], || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into()),
+        (&["js", "jsx", "cjs", "mjs", "tsx"], || tree_sitter_typescript::LANGUAGE_TSX.into()),
+    ],
+    manifests: Names(&[MANIFEST]),
+    lockfiles: &[
+        "package-lock.json",
+        "npm-shrinkwrap.json",
+        "pnpm-lock.yaml",
+        "yarn.lock",
+        "bun.lock",
+        "bun.lockb",
+    ],
+    test_settings: Names(&[
+        "jest.*",
+        "vitest.*",
+        ".mocharc.*",
+        "ava.config.*",
+        "karma.conf.*",
+        "playwright.config.*",
+        "setupTests.*",
+    ]),
+    mixed_files: Names(&[MANIFEST, "vite.config.*"]),
+    // With no slash, a link to shared packages is covered too.
+    installed: &["node_modules", ".nyc_output/", ".turbo/", ".eslintcache", "*.tsbuildinfo"],
+    test_calls: &[
+        "vitest",
+        "jest",
+        "mocha",
+        "ava",
+        "--test",
+        "npm test",
+        "run test",
+        "yarn test",
+        "pnpm test",
+        "bun test",
+        "deno test",
+    ],
+    ..Language::EMPTY
+};
 
 /// The manifests at and above `folder`, innermost first, each with its folder.
 fn packages(folder: &RepoPath, files: &dyn Files) -> Vec<(RepoPath, Value)> {
@@ -50,67 +96,34 @@ fn injected_packages(modules: &RepoPath, lender: &Lender) -> Vec<(String, Made)>
 }
 
 fn is_a_module(path: &RepoPath) -> bool {
-    JavaScript.extensions().contains(&path.extension())
+    LANGUAGE.is_source(path)
 }
 
 impl Ecosystem for JavaScript {
-    fn extensions(&self) -> &'static [&'static str] {
-        &["js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts"]
+    fn language(&self) -> &'static Language {
+        &LANGUAGE
     }
 
-    fn without_imports(&self, path: &RepoPath, source: &str, names: &[String]) -> Option<String> {
-        is_a_module(path).then(|| imports::without(path, source, names))?
+    fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
+        tool::tests_in(path, files)
     }
 
-    fn listing(&self, targets: &[Target], project: Project) -> Vec<Part> {
-        command::listing(targets, project)
+    fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
+        command::commands(targets, project)
     }
 
     fn task(&self, near: &RepoPath, project: Project) -> Option<Part> {
         task::part(near, project)
     }
-    fn is_manifest(&self, name: &str) -> bool {
-        name == MANIFEST
-    }
 
-    fn lockfiles(&self) -> &'static [&'static str] {
-        &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"]
+    fn build(&self, work: &Work, project: Project) -> Option<Build> {
+        install::build(work, project)
     }
+}
 
-    fn dependencies(&self, _name: &str, text: &str) -> Option<Dependencies> {
-        let manifest = manifest::json(text)?;
-        let mut dependencies = Dependencies::new();
-        for (table, group) in [
-            ("dependencies", ""),
-            ("devDependencies", "dev"),
-            ("peerDependencies", "peer"),
-            ("optionalDependencies", "optional"),
-            ("overrides", "override"),
-            ("resolutions", "override"),
-        ] {
-            add_table(&mut dependencies, &manifest[table], group);
-        }
-        add_table(&mut dependencies, &manifest["pnpm"]["overrides"], "override");
-        Some(dependencies)
-    }
-
-    fn path_dependency(&self, name: &str) -> Option<&'static regex::Regex> {
-        (name == MANIFEST).then(|| regex!(r#""(?:file|link|portal):([^"]+)""#))
-    }
-
-    fn installed(&self) -> &'static [&'static str] {
-        // With no slash, a link to shared packages is covered too.
-        &["node_modules", ".nyc_output/", ".turbo/", ".eslintcache", "*.tsbuildinfo"]
-    }
-
-    fn is_test_setting(&self, name: &str) -> bool {
-        ["jest.", "vitest.", ".mocharc.", "ava.config.", "karma.conf.", "playwright.config.", "setupTests."]
-            .iter()
-            .any(|start| name.starts_with(start))
-    }
-
-    fn divides(&self, path: &RepoPath) -> bool {
-        path.name() == MANIFEST || path.name().starts_with("vite.config.")
+impl Sides for JavaScript {
+    fn set_up_files(&self, paths: &[&RepoPath], files: &dyn Files) -> Vec<RepoPath> {
+        set_up::among(paths, files)
     }
 
     fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
@@ -145,42 +158,6 @@ impl Ecosystem for JavaScript {
         })
     }
 
-    fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
-        tool::tests_in(path, files)
-    }
-
-    fn set_up_files(&self, paths: &[&RepoPath], files: &dyn Files) -> Vec<RepoPath> {
-        set_up::among(paths, files)
-    }
-
-    fn test_calls(&self) -> &'static [&'static str] {
-        &[
-            "vitest",
-            "jest",
-            "mocha",
-            "ava",
-            "--test",
-            "npm test",
-            "run test",
-            "yarn test",
-            "pnpm test",
-            "bun test",
-            "deno test",
-        ]
-    }
-
-    fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
-        command::commands(targets, project)
-    }
-
-    fn type_check(&self, tests: &[ChangedTest], project: Project) -> Option<Part> {
-        command::type_check(tests, project)
-    }
-
-    fn grammar(&self, path: &RepoPath) -> Option<tree_sitter::Language> {
-        is_a_module(path).then(|| outline::grammar(path))
-    }
-
     fn is_about_types(&self, node: tree_sitter::Node, source: &str) -> bool {
         let declares_a_type = |kind: &str| {
             regex!("^(?:type_alias|interface|ambient)_declaration$|^(?:function|method)_signature$")
@@ -208,6 +185,29 @@ impl Ecosystem for JavaScript {
             kind => kind.ends_with("_annotation") || declares_a_type(kind) || follows_as && is_in_a_cast,
         }
     }
+}
+
+impl Packages for JavaScript {
+    fn dependencies(&self, _name: &str, text: &str) -> Option<Dependencies> {
+        let manifest = manifest::json(text)?;
+        let mut dependencies = Dependencies::new();
+        for (table, group) in [
+            ("dependencies", ""),
+            ("devDependencies", "dev"),
+            ("peerDependencies", "peer"),
+            ("optionalDependencies", "optional"),
+            ("overrides", "override"),
+            ("resolutions", "override"),
+        ] {
+            add_table(&mut dependencies, &manifest[table], group);
+        }
+        add_table(&mut dependencies, &manifest["pnpm"]["overrides"], "override");
+        Some(dependencies)
+    }
+
+    fn path_dependency(&self, name: &str) -> Option<&'static regex::Regex> {
+        (name == MANIFEST).then(|| regex!(r#""(?:file|link|portal):([^"]+)""#))
+    }
 
     fn is_pinning(&self, path: &RepoPath) -> bool {
         path.name() == MANIFEST || install::is_pinning(path)
@@ -232,10 +232,6 @@ impl Ecosystem for JavaScript {
 
     fn install(&self, pinning: &[RepoPath], project: Project) -> Option<Vec<Step>> {
         install::steps(pinning, project)
-    }
-
-    fn build(&self, work: &Work, project: Project) -> Option<Build> {
-        install::build(work, project)
     }
 
     fn borrow(&self, lender: &Lender) -> Plan {
@@ -265,5 +261,19 @@ impl Ecosystem for JavaScript {
         plan.set("pnpm_config_package_import_method", "clone-or-copy");
         plan.set("NX_SKIP_NX_CACHE", "true");
         plan
+    }
+}
+
+impl Shortcuts for JavaScript {
+    fn listing(&self, targets: &[Target], project: Project) -> Vec<Part> {
+        command::listing(targets, project)
+    }
+
+    fn type_check(&self, tests: &[ChangedTest], project: Project) -> Option<Part> {
+        command::type_check(tests, project)
+    }
+
+    fn without_imports(&self, path: &RepoPath, source: &str, names: &[String]) -> Option<String> {
+        is_a_module(path).then(|| imports::without(path, source, names))?
     }
 }

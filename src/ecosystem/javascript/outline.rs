@@ -36,18 +36,8 @@ pub fn test_settings(source: &str) -> Vec<&str> {
     settings
 }
 
-pub fn grammar(path: &RepoPath) -> tree_sitter::Language {
-    let is_typescript = ["ts", "mts", "cts"].contains(&path.extension());
-    if is_typescript {
-        tree_sitter_typescript::LANGUAGE_TYPESCRIPT
-    } else {
-        tree_sitter_typescript::LANGUAGE_TSX
-    }
-    .into()
-}
-
 pub fn tests(path: &RepoPath, source: &str) -> Option<Vec<TestBlock>> {
-    let tree = parse(grammar(path), source)?;
+    let tree = parse(super::LANGUAGE.grammar(path)?, source)?;
     let mut tests = Vec::new();
     // The groups around the current place, each with where it ends.
     let mut groups: Vec<(usize, Option<String>)> = Vec::new();

@@ -8,7 +8,10 @@ use std::collections::BTreeSet;
 use camino::Utf8Path;
 
 use super::loan::{BuildFolder, Lender, Loan, Notices, Plan};
-use super::{Dependencies, Division, Ecosystem, Project, Selection, Target, TestBlock, outline, targets};
+use super::{
+    Dependencies, Division, Ecosystem, Language, Names, Packages, Project, Selection, Shortcuts, Sides,
+    Target, TestBlock, outline, targets,
+};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::step::Part;
@@ -20,6 +23,17 @@ const GRADLE_FILES: &[&str] = &["build.gradle", "build.gradle.kts"];
 
 pub struct Jvm;
 
+const LANGUAGE: Language = Language {
+    extensions: &["java", "kt", "groovy", "scala"],
+    grammars: &[(&["java"], || tree_sitter_java::LANGUAGE.into())],
+    manifests: Names(&[POM, "build.gradle", "build.gradle.kts", "libs.versions.toml"]),
+    lockfiles: &["gradle.lockfile"],
+    mixed_files: Names(&[POM, "build.gradle", "build.gradle.kts"]),
+    installed: &[".gradle", ".kotlin"],
+    test_calls: &["mvn", "mvnw", "gradle", "gradlew"],
+    ..Language::EMPTY
+};
+
 /// A class to run, with its methods. With none, all of them run.
 struct Class {
     name: String,
@@ -27,7 +41,7 @@ struct Class {
 }
 
 fn is_a_source(path: &RepoPath) -> bool {
-    Jvm.extensions().contains(&path.extension())
+    LANGUAGE.is_source(path)
 }
 
 /// Such as `main` or `integrationTest`.
@@ -138,49 +152,8 @@ fn module_of(path: &RepoPath, files: &dyn Files) -> Option<RepoPath> {
 }
 
 impl Ecosystem for Jvm {
-    fn extensions(&self) -> &'static [&'static str] {
-        &["java", "kt", "groovy", "scala"]
-    }
-
-    fn grammar(&self, path: &RepoPath) -> Option<tree_sitter::Language> {
-        (path.extension() == "java").then(|| tree_sitter_java::LANGUAGE.into())
-    }
-
-    fn own_rule(&self, paths: &[&RepoPath], _files: &dyn Files) -> Vec<(RepoPath, bool)> {
-        let side = |path: &&RepoPath| {
-            let set = source_set(path)?.to_lowercase();
-            // A test may have a whole project as its data.
-            let is_a_sample = path
-                .folders()
-                .take_while(|folder| *folder != "src")
-                .any(|it| ["test", "tests", "testdata", "fixtures"].contains(&it));
-            (set.contains("test") || set.ends_with("main") && !is_a_sample)
-                .then(|| ((*path).clone(), set.contains("test")))
-        };
-        paths.iter().filter_map(side).collect()
-    }
-    fn is_manifest(&self, name: &str) -> bool {
-        name == POM || GRADLE_FILES.contains(&name) || name == "libs.versions.toml"
-    }
-
-    fn lockfiles(&self) -> &'static [&'static str] {
-        &["gradle.lockfile"]
-    }
-
-    fn dependencies(&self, name: &str, text: &str) -> Option<Dependencies> {
-        if name == POM { maven::dependencies(text) } else { gradle::dependencies(name, text) }
-    }
-
-    fn installed(&self) -> &'static [&'static str] {
-        &[".gradle", ".kotlin"]
-    }
-
-    fn divides(&self, path: &RepoPath) -> bool {
-        path.name() == POM || GRADLE_FILES.contains(&path.name())
-    }
-
-    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
-        if path.name() == POM { maven::divide(old, new) } else { gradle::divide(old, new) }
+    fn language(&self) -> &'static Language {
+        &LANGUAGE
     }
 
     fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
@@ -190,42 +163,35 @@ impl Ecosystem for Jvm {
             return None;
         }
         let (source, module) = (files.text(path)?, module_of(path, files)?);
-        // `@SpringBootTest` marks no method. TestNG's `@Test` on a class makes a test of each public one.
-        let on_a_class =
-            regex!(r"@((?:[\w.]+\.)?\w*Test\b(?:\((?:[^()]|\([^()]*\))*\)|\s|@[\w.]+)*(?:\w+ +)*class\b)");
-        let marks_every_method =
-            on_a_class.find_iter(&source).any(|it| regex!(r"@(?:[\w.]+\.)?Test\b").is_match(it.as_str()));
-        let mut source = source;
-        while on_a_class.is_match(&source) {
-            source = on_a_class.replace_all(&source, "#$1").into_owned();
-        }
-        let any_method = regex!(r"(?m)^[ \t]*(?:@.*\n[ \t]*)*(?:public +void|fun) +(?:`([^`]+)`|(\w+)) *\(");
-        let marked = regex!(
-            r"(?m)^[ \t]*(?:(?:@.*\n[ \t]*)*@(?:[\w.]+\.)?(?:\w*Test|TestFactory|TestTemplate)\b(?s:.*?)\b(?:void|fun|def|Stream<\w+>) +(?:`([^`]+)`|(\w+))|public void (test\w*)) *\("
-        );
         let (is_abstract, is_nested) =
-            (is_abstract(path, &source), regex!(r"@Nested|Enclosed").is_match(&source));
-        let has_several = classes_with_tests(&source).len() > 1;
-        let mut tests =
-            outline::blocks(&source, if marks_every_method { any_method } else { marked }, |found| {
-                let method = found.extract::<1>().1[0];
-                // Gradle reports a test by its display name, which only running it tells.
-                let is_renamed = !files.has(&module.join(POM))
-                    && regex!("DisplayName|Parameterized|Repeated|TestFactory").is_match(&found[0]);
-                let name = if is_renamed { "" } else { method }.to_owned();
-                let group = if is_abstract || is_nested || has_several || path.extension() == "kt" {
-                    ""
-                } else {
-                    path.stem()
-                }
-                .to_owned();
-                TestBlock {
-                    name,
-                    group,
-                    selector: if is_nested { "" } else { method }.to_owned(),
-                    ..TestBlock::default()
-                }
-            });
+            (is_abstract(path, &source), source.contains("@Nested") || source.contains("Enclosed"));
+        let is_named_after_its_file =
+            !is_abstract && !is_nested && classes_with_tests(&source).len() <= 1 && path.extension() != "kt";
+        let named = |method: &str| TestBlock {
+            name: method.to_owned(),
+            group: if is_named_after_its_file { path.stem() } else { "" }.to_owned(),
+            selector: if is_nested { "" } else { method }.to_owned(),
+            ..TestBlock::default()
+        };
+        let mut tests = match LANGUAGE.grammar(path) {
+            Some(grammar) => outline::by_query(&grammar, include_str!("../queries/java.scm"), &source, named),
+            None => {
+                let marked = regex!(
+                    r"(?m)^[ \t]*(?:@.*\n[ \t]*)*@(?:[\w.]+\.)?(?:|Parameterized|Repeated)Test(?:Factory)?\b(?s:.*?)\b(?:void|fun|def) +(?:`([^`]+)`|(\w+)) *\("
+                );
+                outline::blocks(&source, marked, |found| named(found.extract::<1>().1[0]))
+            }
+        };
+        // Gradle reports a test by its display name, which only running it tells.
+        let is_renamed = |test: &&mut TestBlock| {
+            ["@DisplayName", "@Parameterized", "@Repeated", "@TestFactory"]
+                .iter()
+                .any(|it| test.source.contains(it))
+        };
+        tests
+            .iter_mut()
+            .filter(|test| is_renamed(test) && !files.has(&module.join(POM)))
+            .for_each(|test| test.name.clear());
         tests.retain(|test| {
             !regex!(r"\A(?:\s*@.*\n)*\s*@(?:Before|After|DataProvider)").is_match(&test.source)
         });
@@ -233,10 +199,6 @@ impl Ecosystem for Jvm {
             && !is_abstract
             && regex!(r"extends|\) *: *\w+\(|: *\w+\(").is_match(&source);
         if tests.is_empty() { is_named_as_one.then(|| vec![TestBlock::whole(&source)]) } else { Some(tests) }
-    }
-
-    fn test_calls(&self) -> &'static [&'static str] {
-        &["mvn", "mvnw", "gradle", "gradlew"]
     }
 
     fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
@@ -266,13 +228,31 @@ impl Ecosystem for Jvm {
         };
         targets::grouped(targets, key).into_iter().filter_map(part).collect()
     }
+}
 
-    fn usual_reports(&self, cwd: &RepoPath, files: &dyn Files) -> Option<&'static str> {
-        let has_a_build = [POM, "settings.gradle", "settings.gradle.kts"]
-            .iter()
-            .chain(GRADLE_FILES)
-            .any(|name| files.has(&cwd.join(name)));
-        has_a_build.then_some("**/{surefire-reports,failsafe-reports,test-results/*}/TEST-*.xml")
+impl Sides for Jvm {
+    fn own_rule(&self, paths: &[&RepoPath], _files: &dyn Files) -> Vec<(RepoPath, bool)> {
+        let side = |path: &&RepoPath| {
+            let set = source_set(path)?.to_lowercase();
+            // A test may have a whole project as its data.
+            let is_a_sample = path
+                .folders()
+                .take_while(|folder| *folder != "src")
+                .any(|it| ["test", "tests", "testdata", "fixtures"].contains(&it));
+            (set.contains("test") || set.ends_with("main") && !is_a_sample)
+                .then(|| ((*path).clone(), set.contains("test")))
+        };
+        paths.iter().filter_map(side).collect()
+    }
+
+    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+        if path.name() == POM { maven::divide(old, new) } else { gradle::divide(old, new) }
+    }
+}
+
+impl Packages for Jvm {
+    fn dependencies(&self, name: &str, text: &str) -> Option<Dependencies> {
+        if name == POM { maven::dependencies(text) } else { gradle::dependencies(name, text) }
     }
 
     fn borrow(&self, lender: &Lender) -> Plan {
@@ -314,6 +294,16 @@ impl Ecosystem for Jvm {
             );
         }
         plan
+    }
+}
+
+impl Shortcuts for Jvm {
+    fn usual_reports(&self, cwd: &RepoPath, files: &dyn Files) -> Option<&'static str> {
+        let has_a_build = [POM, "settings.gradle", "settings.gradle.kts"]
+            .iter()
+            .chain(GRADLE_FILES)
+            .any(|name| files.has(&cwd.join(name)));
+        has_a_build.then_some("**/{surefire-reports,failsafe-reports,test-results/*}/TEST-*.xml")
     }
 }
 

@@ -9,7 +9,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::loan::{BuildFolder, Lender, Loan, Notices, Plan};
 use super::manifest::grouped;
-use super::{Build, Dependencies, Division, Ecosystem, Project, Target, TestBlock, Work, outline, targets};
+use super::{
+    Build, Dependencies, Division, Ecosystem, Language, Names, Packages, Project, Shortcuts, Sides, Target,
+    TestBlock, Work, outline, targets,
+};
 use crate::model::content::Files;
 use crate::model::host::Host;
 use crate::model::path::RepoPath;
@@ -19,6 +22,28 @@ use crate::model::text::{has_word, regex};
 use crate::paths::{is_sample, test_by_name};
 
 pub struct Native;
+
+const LANGUAGE: Language = Language {
+    extensions: &["c", "cc", "cpp", "cxx", "h", "hh", "hpp"],
+    // Most C++ is no valid C, and then no parser vouches for it.
+    grammars: &[(&["c", "cc", "cpp", "cxx", "h", "hh", "hpp"], || tree_sitter_c::LANGUAGE.into())],
+    manifests: Names(&["vcpkg.json", "conanfile.txt"]),
+    lockfiles: &["conan.lock"],
+    mixed_files: Names(&[
+        cmake::LISTS,
+        meson::BUILD,
+        "GNUmakefile",
+        "makefile",
+        "Makefile",
+        "Makefile.in",
+        "Makefile.am",
+    ]),
+    build_files: Names(&[cmake::LISTS, meson::BUILD, "*akefile", "Makefile.*", "*.mk", "*.cmake"]),
+    environment_marks: &["CMakeCache.txt"],
+    test_calls: &["ctest", "meson test"],
+    builds_for_any_language: true,
+    ..Language::EMPTY
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Tool {
@@ -203,83 +228,8 @@ fn builds_the_tests(option: &str) -> bool {
 }
 
 impl Ecosystem for Native {
-    fn is_manifest(&self, name: &str) -> bool {
-        ["vcpkg.json", "conanfile.txt"].contains(&name)
-    }
-
-    fn lockfiles(&self) -> &'static [&'static str] {
-        &["conan.lock"]
-    }
-
-    fn dependencies(&self, name: &str, text: &str) -> Option<Dependencies> {
-        if name == "conanfile.txt" {
-            return Some(
-                regex!(r"(?m)^([\w.+-]+)/(\S+)")
-                    .captures_iter(text)
-                    .map(|found| (found[1].to_owned(), found[2].to_owned()))
-                    .collect(),
-            );
-        }
-        let manifest = super::manifest::json(text)?;
-        let dependency = |it: &serde_json::Value| {
-            Some((
-                grouped(it.as_str().or(it["name"].as_str())?, ""),
-                it["version>="].as_str().unwrap_or("any").to_owned(),
-            ))
-        };
-        Some(manifest["dependencies"].as_array().into_iter().flatten().filter_map(dependency).collect())
-    }
-
-    fn environment_marks(&self) -> &'static [&'static str] {
-        &["CMakeCache.txt"]
-    }
-
-    fn extensions(&self) -> &'static [&'static str] {
-        &["c", "cc", "cpp", "cxx", "h", "hh", "hpp"]
-    }
-
-    fn grammar(&self, path: &RepoPath) -> Option<tree_sitter::Language> {
-        // Most C++ is no valid C, and then no parser vouches for it.
-        self.extensions().contains(&path.extension()).then(|| tree_sitter_c::LANGUAGE.into())
-    }
-
-    fn own_rule(&self, paths: &[&RepoPath], files: &dyn Files) -> Vec<(RepoPath, bool)> {
-        test_programs(paths, files).into_iter().map(|path| (path, true)).collect()
-    }
-
-    fn sets_other_variables(&self, path: &RepoPath, old: &str, new: &str) -> bool {
-        make::FILES.contains(&path.name()) && !make::exports(old).eq(make::exports(new))
-    }
-
-    fn has_checked_style(&self, _targets: &[Target], _project: Project) -> bool {
-        true
-    }
-
-    fn task(&self, near: &RepoPath, project: Project) -> Option<Part> {
-        let (tool, root) = tool_for(near, project)?;
-        let has_sources =
-            || project.files.paths().iter().any(|path| is_a_source(path) && path.is_within(&root));
-        (project.style != Style::Checked || has_sources()).then(|| part(tool, &root, &[], project))?
-    }
-
-    fn divides(&self, path: &RepoPath) -> bool {
-        [cmake::LISTS, meson::BUILD]
-            .iter()
-            .chain(make::FILES)
-            .chain(make::TEMPLATES)
-            .any(|name| *name == path.name())
-    }
-
-    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
-        match path.name() {
-            cmake::LISTS => cmake::divide(old, new),
-            meson::BUILD => meson::divide(old, new),
-            _ => make::divide(old, new),
-        }
-    }
-
-    fn registers_tests(&self, path: &RepoPath) -> bool {
-        self.divides(path) || path.stem() == "Makefile" || ["mk", "cmake"].contains(&path.extension())
+    fn language(&self) -> &'static Language {
+        &LANGUAGE
     }
 
     fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
@@ -320,10 +270,6 @@ impl Ecosystem for Native {
         }
     }
 
-    fn test_calls(&self) -> &'static [&'static str] {
-        &["ctest", "meson test"]
-    }
-
     fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
         let part = |((tool, root), targets): ((Tool, RepoPath), Vec<&Target>)| {
             part(tool, &root, if targets::is_suite(&targets) { &[] } else { &targets }, project)
@@ -332,6 +278,13 @@ impl Ecosystem for Native {
             .into_iter()
             .filter_map(part)
             .collect()
+    }
+
+    fn task(&self, near: &RepoPath, project: Project) -> Option<Part> {
+        let (tool, root) = tool_for(near, project)?;
+        let has_sources =
+            || project.files.paths().iter().any(|path| is_a_source(path) && path.is_within(&root));
+        (project.style != Style::Checked || has_sources()).then(|| part(tool, &root, &[], project))?
     }
 
     fn build(&self, work: &Work, project: Project) -> Option<Build> {
@@ -353,9 +306,44 @@ impl Ecosystem for Native {
             None => None,
         }
     }
+}
 
-    fn builds_for_any_language(&self) -> bool {
-        true
+impl Sides for Native {
+    fn own_rule(&self, paths: &[&RepoPath], files: &dyn Files) -> Vec<(RepoPath, bool)> {
+        test_programs(paths, files).into_iter().map(|path| (path, true)).collect()
+    }
+
+    fn sets_other_variables(&self, path: &RepoPath, old: &str, new: &str) -> bool {
+        make::FILES.contains(&path.name()) && !make::exports(old).eq(make::exports(new))
+    }
+
+    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+        match path.name() {
+            cmake::LISTS => cmake::divide(old, new),
+            meson::BUILD => meson::divide(old, new),
+            _ => make::divide(old, new),
+        }
+    }
+}
+
+impl Packages for Native {
+    fn dependencies(&self, name: &str, text: &str) -> Option<Dependencies> {
+        if name == "conanfile.txt" {
+            return Some(
+                regex!(r"(?m)^([\w.+-]+)/(\S+)")
+                    .captures_iter(text)
+                    .map(|found| (found[1].to_owned(), found[2].to_owned()))
+                    .collect(),
+            );
+        }
+        let manifest = super::manifest::json(text)?;
+        let dependency = |it: &serde_json::Value| {
+            Some((
+                grouped(it.as_str().or(it["name"].as_str())?, ""),
+                it["version>="].as_str().unwrap_or("any").to_owned(),
+            ))
+        };
+        Some(manifest["dependencies"].as_array().into_iter().flatten().filter_map(dependency).collect())
     }
 
     fn borrow(&self, lender: &Lender) -> Plan {
@@ -387,5 +375,11 @@ impl Ecosystem for Native {
         let subprojects = lender.ignored.iter().filter(|path| path.parent().name() == "subprojects");
         plan.loans.extend(subprojects.cloned().map(Loan::Copy));
         plan
+    }
+}
+
+impl Shortcuts for Native {
+    fn has_checked_style(&self, _targets: &[Target], _project: Project) -> bool {
+        true
     }
 }

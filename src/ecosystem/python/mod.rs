@@ -14,7 +14,10 @@ pub use self::install::is_native_source;
 use super::loan::{Lender, Plan};
 use super::manifest::{self, add_table, entries, grouped, keys, strings};
 use super::syntax::text;
-use super::{Build, Dependencies, Division, Ecosystem, Pins, Project, Target, TestBlock, Work};
+use super::{
+    Build, Dependencies, Division, Ecosystem, Language, Names, Packages, Pins, Project, Shortcuts, Sides,
+    Target, TestBlock, Work,
+};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::plan::ChangedTest;
@@ -36,103 +39,73 @@ const PROJECT_FILES: &[&str] = &[
 
 pub struct Python;
 
+const LANGUAGE: Language = Language {
+    extensions: &["py", "pyi", "pyx"],
+    grammars: &[(&["py", "pyi"], || tree_sitter_python::LANGUAGE.into())],
+    manifests: Names(&[
+        PYPROJECT,
+        "Pipfile",
+        "setup.cfg",
+        "setup.py",
+        "*requirements*.txt",
+        "*requirements*.in",
+    ]),
+    lockfiles: install::LOCKFILES,
+    test_settings: Names(&[
+        "pytest.ini",
+        ".pytest.ini",
+        "pytest.toml",
+        ".pytest.toml",
+        "tox.ini",
+        "noxfile.py",
+        "mypy.ini",
+        ".mypy.ini",
+        "pyrightconfig.json",
+        "*requirements*test*.txt",
+        "*requirements*dev*.txt",
+        "*test*requirements*.txt",
+        "*dev*requirements*.txt",
+    ]),
+    mixed_files: Names(&[PYPROJECT, "setup.cfg", "*.py"]),
+    installed: &[
+        "__pycache__/",
+        ".pytest_cache/",
+        ".venv",
+        "/venv/",
+        "*.egg-info/",
+        ".hypothesis/",
+        ".mypy_cache/",
+        ".ruff_cache/",
+        ".tox/",
+        ".nox/",
+    ],
+    environment_marks: &["pyvenv.cfg", "conda-meta"],
+    ..Language::EMPTY
+};
+
 impl Ecosystem for Python {
-    fn is_manifest(&self, name: &str) -> bool {
-        is_requirements_list(name) || [PYPROJECT, "Pipfile", "setup.cfg", "setup.py"].contains(&name)
+    fn language(&self) -> &'static Language {
+        &LANGUAGE
     }
 
-    fn lockfiles(&self) -> &'static [&'static str] {
-        install::LOCKFILES
+    fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
+        outline::tests_in(path, files)
     }
 
-    fn dependencies(&self, name: &str, text: &str) -> Option<Dependencies> {
-        let mut dependencies = Dependencies::new();
-        match name {
-            PYPROJECT => add_pyproject(&mut dependencies, &manifest::toml(text)?),
-            "Pipfile" => {
-                let pipfile = manifest::toml(text)?;
-                add_table(&mut dependencies, &pipfile["packages"], "");
-                add_table(&mut dependencies, &pipfile["dev-packages"], "dev");
-            }
-            "setup.cfg" => {
-                let required = regex!(r"(?m)^install_requires *=(.*(?:\n[ \t].*)*)").captures(text);
-                add_requirements(&mut dependencies, required.iter().flat_map(|found| found[1].lines()), "");
-            }
-            "setup.py" => {
-                let lists = regex!(r#"(?is)\w*(?:require|dep)\w*\s*=\s*\[((?:[^\]"']|"[^"]*"|'[^']*')*)\]"#)
-                    .captures_iter(text);
-                let lists: Vec<_> = lists.map(|found| found[1].to_owned()).collect();
-                add_requirements(
-                    &mut dependencies,
-                    lists.iter().flat_map(|list| list.split(['"', '\'']).skip(1).step_by(2)),
-                    "",
-                );
-            }
-            _ => add_requirements(&mut dependencies, text.lines(), ""),
-        }
-        Some(dependencies)
-    }
-
-    fn path_dependency(&self, name: &str) -> Option<&'static regex::Regex> {
-        let pattern =
-            || regex!(r#"(?m)\bpath\s*=\s*["']([^"']+)|^(?:-e +)?((?:\.\.)?/[^\s\[]+)|file://(/[^\s"'\[]+)"#);
-        self.is_manifest(name).then(pattern)
-    }
-
-    fn installed(&self) -> &'static [&'static str] {
-        &[
-            "__pycache__/",
-            ".pytest_cache/",
-            ".venv",
-            "/venv/",
-            "*.egg-info/",
-            ".hypothesis/",
-            ".mypy_cache/",
-            ".ruff_cache/",
-            ".tox/",
-            ".nox/",
-        ]
-    }
-
-    fn environment_marks(&self) -> &'static [&'static str] {
-        &["pyvenv.cfg", "conda-meta"]
-    }
-
-    fn is_test_setting(&self, name: &str) -> bool {
-        [
-            "pytest.ini",
-            ".pytest.ini",
-            "pytest.toml",
-            ".pytest.toml",
-            "tox.ini",
-            "noxfile.py",
-            "mypy.ini",
-            ".mypy.ini",
-            "pyrightconfig.json",
-        ]
-        .contains(&name)
-            || is_requirements_list(name) && regex!("test|dev").is_match(name)
-    }
-
-    fn extensions(&self) -> &'static [&'static str] {
-        &["py", "pyi", "pyx"]
-    }
-
-    fn without_imports(&self, path: &RepoPath, source: &str, names: &[String]) -> Option<String> {
-        (path.extension() == "py").then(|| imports::without(source, names))?
-    }
-
-    fn listing(&self, targets: &[Target], project: Project) -> Vec<Part> {
-        let by_pytest = command::commands(targets, project)
-            .into_iter()
-            .filter(|part| part.test.line().contains("-m pytest"));
-        by_pytest.map(|part| part.test.args(["--collect-only", "--quiet"]).into()).collect()
+    fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
+        command::commands(targets, project)
     }
 
     fn task(&self, near: &RepoPath, project: Project) -> Option<Part> {
         command::tox(near, project)
     }
 
+    fn build(&self, work: &Work, project: Project) -> Option<Build> {
+        install::build(work, project)
+    }
+}
+
+impl Sides for Python {
     /// unittest takes any `test*.py`, but `testing.py` and `testclient.py` are often the product.
     fn own_rule(&self, paths: &[&RepoPath], files: &dyn Files) -> Vec<(RepoPath, bool)> {
         let holds_tests = |source: String| {
@@ -146,10 +119,6 @@ impl Ecosystem for Python {
             })
             .map(|&path| (path.clone(), true))
             .collect()
-    }
-
-    fn divides(&self, path: &RepoPath) -> bool {
-        [PYPROJECT, "setup.cfg"].contains(&path.name()) || path.extension() == "py"
     }
 
     fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
@@ -182,22 +151,6 @@ impl Ecosystem for Python {
         manifest::divide(versions, &test_parts, &[], |parts| manifest::graft_toml(old, new, parts))
     }
 
-    fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
-        outline::tests_in(path, files)
-    }
-
-    fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
-        command::commands(targets, project)
-    }
-
-    fn type_check(&self, tests: &[ChangedTest], project: Project) -> Option<Part> {
-        command::type_check(tests, project)
-    }
-
-    fn grammar(&self, path: &RepoPath) -> Option<tree_sitter::Language> {
-        ["py", "pyi"].contains(&path.extension()).then(|| tree_sitter_python::LANGUAGE.into())
-    }
-
     fn is_documentation(&self, node: tree_sitter::Node, source: &str) -> bool {
         let is_a_docstring = node.kind() == "expression_statement"
             && node.child(0).is_some_and(|it| it.kind() == "string")
@@ -222,13 +175,49 @@ impl Ecosystem for Python {
             || announces_a_type
             || is_a_statement && for_checkers.is_match(text(node, source))
     }
+}
+
+impl Packages for Python {
+    fn dependencies(&self, name: &str, text: &str) -> Option<Dependencies> {
+        let mut dependencies = Dependencies::new();
+        match name {
+            PYPROJECT => add_pyproject(&mut dependencies, &manifest::toml(text)?),
+            "Pipfile" => {
+                let pipfile = manifest::toml(text)?;
+                add_table(&mut dependencies, &pipfile["packages"], "");
+                add_table(&mut dependencies, &pipfile["dev-packages"], "dev");
+            }
+            "setup.cfg" => {
+                let required = regex!(r"(?m)^install_requires *=(.*(?:\n[ \t].*)*)").captures(text);
+                add_requirements(&mut dependencies, required.iter().flat_map(|found| found[1].lines()), "");
+            }
+            "setup.py" => {
+                let lists = regex!(r#"(?is)\w*(?:require|dep)\w*\s*=\s*\[((?:[^\]"']|"[^"]*"|'[^']*')*)\]"#)
+                    .captures_iter(text);
+                let lists: Vec<_> = lists.map(|found| found[1].to_owned()).collect();
+                add_requirements(
+                    &mut dependencies,
+                    lists.iter().flat_map(|list| list.split(['"', '\'']).skip(1).step_by(2)),
+                    "",
+                );
+            }
+            _ => add_requirements(&mut dependencies, text.lines(), ""),
+        }
+        Some(dependencies)
+    }
+
+    fn path_dependency(&self, name: &str) -> Option<&'static regex::Regex> {
+        let pattern =
+            || regex!(r#"(?m)\bpath\s*=\s*["']([^"']+)|^(?:-e +)?((?:\.\.)?/[^\s\[]+)|file://(/[^\s"'\[]+)"#);
+        LANGUAGE.manifests.has(name).then(pattern)
+    }
 
     fn is_pinning(&self, path: &RepoPath) -> bool {
         let is_for_other_work =
             regex!(r"(?:^|[-_])(?:docs?|build|lint|typing|release|publish|bench\w*)(?:[-_]|$)")
                 .is_match(path.stem());
         !is_for_other_work
-            && (self.is_manifest(path.name())
+            && (LANGUAGE.manifests.has(path.name())
                 || install::LOCKFILES.contains(&path.name())
                 || path.parent().name() == "requirements")
     }
@@ -251,17 +240,30 @@ impl Ecosystem for Python {
         install::steps(pinning, project)
     }
 
-    fn build(&self, work: &Work, project: Project) -> Option<Build> {
-        install::build(work, project)
+    fn borrow(&self, lender: &Lender) -> Plan {
+        environment::plan(lender)
     }
 
     /// Python trusts bytecode whose source has the same size and the same second.
     fn compiled_forms(&self, path: &RepoPath) -> Option<(RepoPath, String)> {
         (path.extension() == "py").then(|| (path.parent().join("__pycache__"), format!("{}.", path.stem())))
     }
+}
 
-    fn borrow(&self, lender: &Lender) -> Plan {
-        environment::plan(lender)
+impl Shortcuts for Python {
+    fn listing(&self, targets: &[Target], project: Project) -> Vec<Part> {
+        let by_pytest = command::commands(targets, project)
+            .into_iter()
+            .filter(|part| part.test.line().contains("-m pytest"));
+        by_pytest.map(|part| part.test.args(["--collect-only", "--quiet"]).into()).collect()
+    }
+
+    fn type_check(&self, tests: &[ChangedTest], project: Project) -> Option<Part> {
+        command::type_check(tests, project)
+    }
+
+    fn without_imports(&self, path: &RepoPath, source: &str, names: &[String]) -> Option<String> {
+        (path.extension() == "py").then(|| imports::without(source, names))?
     }
 }
 

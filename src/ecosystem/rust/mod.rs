@@ -11,7 +11,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use self::modules::Modules;
 use super::loan::{BuildFolder, Lender, Loan, Notices, Plan};
 use super::manifest::{self, add_table, added_keys, entries, keys};
-use super::{Dependencies, Division, Ecosystem, Project, Target, TestBlock};
+use super::{
+    Dependencies, Division, Ecosystem, Language, Names, Packages, Project, Shortcuts, Sides, Target,
+    TestBlock,
+};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::step::{Channel, Format, Part};
@@ -22,15 +25,54 @@ const MANIFEST: &str = "Cargo.toml";
 
 pub struct Rust;
 
+const LANGUAGE: Language = Language {
+    extensions: &["rs"],
+    grammars: &[(&["rs"], || tree_sitter_rust::LANGUAGE.into())],
+    manifests: Names(&[MANIFEST]),
+    lockfiles: &["Cargo.lock"],
+    test_settings: Names(&["nextest.toml"]),
+    mixed_files: Names(&[MANIFEST, "*.rs"]),
+    inline_test_marks: &["#[cfg(test)]", "#[test]"],
+    installed: &["/target/"],
+    ..Language::EMPTY
+};
+
 impl Ecosystem for Rust {
-    fn is_manifest(&self, name: &str) -> bool {
-        name == MANIFEST
+    fn language(&self) -> &'static Language {
+        &LANGUAGE
     }
 
-    fn lockfiles(&self) -> &'static [&'static str] {
-        &["Cargo.lock"]
+    fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
+        command::tests_in(path, files)
     }
 
+    fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
+        command::commands(targets, project)
+    }
+}
+
+impl Sides for Rust {
+    fn own_rule(&self, paths: &[&RepoPath], files: &dyn Files) -> Vec<(RepoPath, bool)> {
+        let mut modules = Modules::new(files);
+        let side = |path: &&RepoPath| {
+            let (lineage, package) =
+                (modules.lineage(path), files.nearest_folder_with(path, &[MANIFEST]).unwrap_or_default());
+            let is_shipped =
+                ["src/lib.rs", "src/main.rs"].iter().any(|root| lineage.root == package.join(root))
+                    && test_by_name(&package.join("a")).is_none();
+            let is_a_test = lineage.gate.only_in_tests || path.is_within(&package.join("tests"));
+            // A mock that is compiled with the product may still serve only tests.
+            (is_a_test || is_shipped && test_by_name(path).is_some()).then(|| ((*path).clone(), is_a_test))
+        };
+        paths.iter().filter(|path| path.extension() == "rs").filter_map(side).collect()
+    }
+
+    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+        if path.name() == MANIFEST { divide_manifest(old, new) } else { graft::divide(old, new) }
+    }
+}
+
+impl Packages for Rust {
     fn dependencies(&self, _name: &str, text: &str) -> Option<Dependencies> {
         let manifest = manifest::toml(text)?;
         let mut dependencies = Dependencies::new();
@@ -52,64 +94,6 @@ impl Ecosystem for Rust {
 
     fn path_dependency(&self, name: &str) -> Option<&'static regex::Regex> {
         (name == MANIFEST).then(|| regex!(r#"\b(?:path|workspace)\s*=\s*["']([^"']+)"#))
-    }
-
-    fn installed(&self) -> &'static [&'static str] {
-        &["/target/"]
-    }
-
-    fn is_test_setting(&self, name: &str) -> bool {
-        name == "nextest.toml"
-    }
-
-    fn extensions(&self) -> &'static [&'static str] {
-        &["rs"]
-    }
-
-    fn own_rule(&self, paths: &[&RepoPath], files: &dyn Files) -> Vec<(RepoPath, bool)> {
-        let mut modules = Modules::new(files);
-        let side = |path: &&RepoPath| {
-            let (lineage, package) =
-                (modules.lineage(path), files.nearest_folder_with(path, &[MANIFEST]).unwrap_or_default());
-            let is_shipped =
-                ["src/lib.rs", "src/main.rs"].iter().any(|root| lineage.root == package.join(root))
-                    && test_by_name(&package.join("a")).is_none();
-            let is_a_test = lineage.gate.only_in_tests || path.is_within(&package.join("tests"));
-            // A mock that is compiled with the product may still serve only tests.
-            (is_a_test || is_shipped && test_by_name(path).is_some()).then(|| ((*path).clone(), is_a_test))
-        };
-        paths.iter().filter(|path| path.extension() == "rs").filter_map(side).collect()
-    }
-
-    fn start_of_inline_tests(&self, source: &str) -> Option<usize> {
-        source.find("#[cfg(test)]").or(source.find("#[test]"))
-    }
-
-    fn listing(&self, targets: &[Target], project: Project) -> Vec<Part> {
-        let list = Channel::Stream(Format::List { before: "", after: ": test" });
-        let listing =
-            |part: Part| Part { test: part.test.args(["--", "--list"]).reporting(list.clone()), ..part };
-        command::commands(targets, project).into_iter().map(listing).collect()
-    }
-
-    fn divides(&self, path: &RepoPath) -> bool {
-        path.extension() == "rs" || path.name() == MANIFEST
-    }
-
-    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
-        if path.name() == MANIFEST { divide_manifest(old, new) } else { graft::divide(old, new) }
-    }
-
-    fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
-        command::tests_in(path, files)
-    }
-
-    fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
-        command::commands(targets, project)
-    }
-
-    fn grammar(&self, path: &RepoPath) -> Option<tree_sitter::Language> {
-        (path.extension() == "rs").then(|| tree_sitter_rust::LANGUAGE.into())
     }
 
     fn borrow(&self, lender: &Lender) -> Plan {
@@ -136,6 +120,15 @@ impl Ecosystem for Rust {
         plan.loans.extend(lender.ignored_named(&["Cargo.lock"]).map(Loan::Copy));
         plan.loans.push(Loan::Keep(lockfile));
         plan
+    }
+}
+
+impl Shortcuts for Rust {
+    fn listing(&self, targets: &[Target], project: Project) -> Vec<Part> {
+        let list = Channel::Stream(Format::List { before: "", after: ": test" });
+        let listing =
+            |part: Part| Part { test: part.test.args(["--", "--list"]).reporting(list.clone()), ..part };
+        command::commands(targets, project).into_iter().map(listing).collect()
     }
 }
 

@@ -93,8 +93,10 @@ impl<'s> Jobs<'s> {
             typed: request.command.as_ref().map(|it| it.line.as_str()),
         };
         let ladder = study.ladder();
-        let others =
-            ECOSYSTEMS.iter().copied().filter(|it| !plan.is_inferred || it.builds_for_any_language());
+        let others = ECOSYSTEMS
+            .iter()
+            .copied()
+            .filter(|it| !plan.is_inferred || it.language().builds_for_any_language);
         let build = ladder
             .ecosystems()
             .chain(others)

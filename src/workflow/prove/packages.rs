@@ -44,7 +44,10 @@ pub fn pinning_files(study: &Study) -> Vec<(&'static dyn Ecosystem, Vec<RepoPath
         own.sort_by_key(|path| std::cmp::Reverse(path.folders().count()));
         // A repository may hold other languages' files beside the tests that are run.
         let is_used = study.plan.tests.is_empty()
-            || study.ladder().ecosystems().any(|it| it.extensions() == ecosystem.extensions());
+            || study
+                .ladder()
+                .ecosystems()
+                .any(|it| it.language().extensions == ecosystem.language().extensions);
         (!own.is_empty() && (is_used || study.revisions.request.command.is_some()))
             .then_some((ecosystem, own))
     };
@@ -82,10 +85,11 @@ pub fn needs(tree: &dyn Files, checkout: &dyn Files, study: &Study) -> Needs {
                 version.starts_with("patch ") || is_the_fix && study.plan.fix.contains(path)
             };
             // A list of dependencies may have moved to another manifest, as from `setup.py` to `pyproject.toml`.
-            let has_moved = has_some && ecosystem.is_manifest(path.name()) && !checkout.has(path);
-            let beside = paths
-                .iter()
-                .filter(|it| has_moved && it.parent() == path.parent() && ecosystem.is_manifest(it.name()));
+            let has_moved =
+                has_some && ecosystem.language().manifests.has(path.name()) && !checkout.has(path);
+            let beside = paths.iter().filter(|it| {
+                has_moved && it.parent() == path.parent() && ecosystem.language().manifests.has(it.name())
+            });
             let offered: Pins = beside
                 .filter_map(|it| ecosystem.pins(it, &checkout.text(it)?))
                 .flatten()
