@@ -64,6 +64,9 @@ need phpunit '' phpunit
 need composer '' composer
 need prove perl
 need bats bats-core bats
+need busted '' lua-busted
+need automake automake automake autoconf
+need mix '' elixir
 need bun bun=1.3.11
 need deno deno=2.8.0
 [[ -e /usr/include/gtest/gtest.h ]] || from_debian libgtest-dev g++ || missing+=(gtest)

@@ -200,7 +200,9 @@ impl Ladder<'_> {
             commands.extend(self.listing(if files.is_empty() { &suites } else { &files }));
         }
         let order = self.order();
-        commands.sort_by_key(|command| order.iter().position(|scope| *scope == command.kind.scope).unwrap_or(order.len()));
+        commands.sort_by_key(|command| {
+            order.iter().position(|scope| *scope == command.kind.scope).unwrap_or(order.len())
+        });
         commands
     }
 
@@ -209,7 +211,9 @@ impl Ladder<'_> {
         let (files, support) = (&self.tests.files, &self.tests.support);
         let mut order = vec![Scope::ChangedTests, Scope::Files, Scope::TypeCheck, Scope::Suite, Scope::Task];
         if !support.is_empty() && files.iter().all(|file| file.edited.is_empty()) {
-            let has_cases = |test: &TestBlock| ["parametrize", ".each", "ataProvider"].iter().any(|it| test.source.contains(it));
+            let has_cases = |test: &TestBlock| {
+                ["parametrize", ".each", "ataProvider"].iter().any(|it| test.source.contains(it))
+            };
             order.insert(usize::from(!files.iter().flat_map(|file| &file.fed).any(has_cases)), Scope::Listed);
         }
         order

@@ -117,7 +117,10 @@ impl<'a> Inquiry<'a> {
     /// The row of a wider run that failed as a whole, as when one of its files does not load.
     pub fn unnamed_failure_under(&self, attempt: Attempt) -> Asking<Table<'a>> {
         let mut table = Table { green: self.side(Role::Green, attempt), ..Table::default() };
-        let has_failed = |seen: &Observation| !matches!(outcome_of(seen), Outcome::TimedOut | Outcome::NoTests | Outcome::AllSkipped) && fails_unnamed(seen);
+        let has_failed = |seen: &Observation| {
+            !matches!(outcome_of(seen), Outcome::TimedOut | Outcome::NoTests | Outcome::AllSkipped)
+                && fails_unnamed(seen)
+        };
         if table.green.first().is_some_and(has_failed) {
             let row = Row {
                 touch: Touch::None,

@@ -92,7 +92,7 @@ fn a_failure_must_show_a_bug() {
             ("red: -a -b | green: STOP", "interrupted"),
         ],
     );
-    
+
     for (name, expected) in [("a", "new-name"), ("", "new-name"), ("b", "proven a passes-without-fix")] {
         let starts_it = |plan: &mut Plan| {
             let test = ChangedTest { name: name.to_owned(), ..plan.tests[0].clone() };

@@ -338,9 +338,11 @@ pub fn failure<'a>(error: &Error, commit: Option<Id>, branch: Option<String>) ->
 pub struct DryRun {
     pub base: String,
     pub merge_base: String,
-    /// The test step of the first of `commands`.
+    /// The first of `commands`.
     pub command: Option<String>,
-    /// Each is tried if those before it prove nothing.
+    /// The steps that could install or build before the tests.
+    pub preparations: Vec<PlannedCommand>,
+    /// The test commands that could run, starting with the first to be tried.
     pub commands: Vec<PlannedCommand>,
     pub split: SplitSummary,
     pub files: Vec<PlannedFile>,

@@ -53,10 +53,14 @@ fn imports(line: &str, name: &str) -> bool {
     if !line.contains(['"', '\'']) {
         return is_a_statement && has_word(line, name);
     }
-    let loads = regex!(r#"\b(?:import|require\w*|include\w*|load|from)\b|^\s*(?:\w+ )?"[\w./-]+"$"#).is_match(line);
+    let loads =
+        regex!(r#"\b(?:import|require\w*|include\w*|load|from)\b|^\s*(?:\w+ )?"[\w./-]+"$"#).is_match(line);
     let ends_in_it = |quoted: &str| {
         let last = quoted.rsplit('/').next().unwrap_or(quoted);
-        last == name || last.rsplit_once('.').is_some_and(|(stem, end)| stem == name || end == name && !quoted.contains('/') && line.contains("require"))
+        last == name
+            || last.rsplit_once('.').is_some_and(|(stem, end)| {
+                stem == name || end == name && !quoted.contains('/') && line.contains("require")
+            })
     };
     (is_a_statement || loads) && line.split(['"', '\'']).skip(1).step_by(2).any(ends_in_it)
 }
@@ -70,7 +74,8 @@ fn use_of_file(path: &RepoPath, line: &str, user: &RepoPath) -> Use {
         let reads = regex!(r"(?i)embed|include|open|read[^m]").is_match(line)
             && !regex!(r"\bdoc\b|__doc__|description").is_match(line);
         if reads && has_word(line, path.name()) { Use::Names } else { Use::None }
-    } else if imports(line, name) && (leads_there || test_by_name(path).is_none()) && !is_documentation(path) {
+    } else if imports(line, name) && (leads_there || test_by_name(path).is_none()) && !is_documentation(path)
+    {
         Use::Imports
     } else if has_word(line, path.name()) && (leads_there || !is_about_the_project(path)) {
         Use::Names

@@ -150,7 +150,9 @@ impl Candidate<'_> {
                     Why::TestData
                 })
             }
-            Kind::Document if by_tests == Use::None => (by_product == Use::Globs).then_some(Why::ReadByProduct),
+            Kind::Document if by_tests == Use::None => {
+                (by_product == Use::Globs).then_some(Why::ReadByProduct)
+            }
             Kind::Data | Kind::Document if only_new_tests_name_it && by_product == Use::None => {
                 Some(Why::TestData)
             }

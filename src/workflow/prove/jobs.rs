@@ -10,7 +10,7 @@ use super::study::Study;
 use super::trees::{self, Trees};
 use crate::ecosystem::ladder::{Command, Ladder};
 use crate::ecosystem::loan::Loan;
-use crate::ecosystem::{self, Build, ECOSYSTEMS, Project, Selection, Work};
+use crate::ecosystem::{self, Build, ECOSYSTEMS, Project, Selection};
 use crate::error::Result;
 use crate::judge::{self, Need};
 use crate::model::content::{Files, Id, Overlay};
@@ -85,23 +85,7 @@ impl<'s> Jobs<'s> {
             !request.borrow.matches(path) && differing.iter().any(|it| ecosystem::is_compiled_into(it, path))
         };
         borrowed.loans.retain(|loan| !matches!(loan, Loan::Copy(path) if is_outdated(path)));
-        // Setup commands are trusted to build and install what each side needs.
-        let work = Work {
-            folders: &study.folders,
-            tests: &plan.test_files,
-            differing: &differing,
-            typed: request.command.as_ref().map(|it| it.line.as_str()),
-        };
-        let ladder = study.ladder();
-        let others = ECOSYSTEMS
-            .iter()
-            .copied()
-            .filter(|it| !plan.is_inferred || it.language().builds_for_any_language);
-        let build = ladder
-            .ecosystems()
-            .chain(others)
-            .filter(|_| request.setup.is_empty())
-            .find_map(|ecosystem| ecosystem.build(&work, study.project));
+        let build = study.build(&differing);
         plan.build = build.as_ref().map(|build| shown(build.steps.iter()).0);
         plan.first.builds = build.as_ref().is_some_and(|build| build.is_needed);
         let (needs, old_tests) = (HashMap::new(), None);

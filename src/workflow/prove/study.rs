@@ -3,10 +3,10 @@
 use camino::Utf8Path;
 
 use super::revisions::Revisions;
-use crate::ecosystem::Project;
 use crate::ecosystem::changed_tests::ChangedTests;
 use crate::ecosystem::ladder::{Command, Ladder};
 use crate::ecosystem::loan::Lender;
+use crate::ecosystem::{Build, ECOSYSTEMS, Project, Work};
 use crate::error::{Error, Result};
 use crate::model::content::{Diff, Files};
 use crate::model::globs::Globs;
@@ -126,6 +126,21 @@ impl Study<'_> {
             fix: &self.plan.fix,
         }
     }
+    /// The project's own build. `differing` has the files in which a side differs from the checkout.
+    pub fn build(&self, differing: &[RepoPath]) -> Option<Build> {
+        let request = &self.revisions.request;
+        let typed = request.command.as_ref().map(|it| it.line.as_str());
+        let work = Work { folders: &self.folders, tests: &self.plan.test_files, differing, typed };
+        let others =
+            ECOSYSTEMS.iter().copied().filter(|it| typed.is_some() || it.language().builds_for_any_language);
+        // Setup commands are trusted to build and install what each side needs.
+        self.ladder()
+            .ecosystems()
+            .chain(others)
+            .filter(|_| request.setup.is_empty())
+            .find_map(|it| it.build(&work, self.project))
+    }
+
     /// What the scratch copy in `slot` borrows. `ignored` is all that the checkout ignores.
     pub fn borrow_plan(
         &self,

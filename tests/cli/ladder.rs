@@ -1,0 +1,157 @@
+//! Where a narrow command finds nothing: the policy's commands, the runner's listing, and the project's own task.
+
+use serde_json::{Value, json};
+
+use crate::harness::{BASE, FIX, Files, Repo, TEST};
+use crate::real_runners::tools;
+
+fn policy(commands: &Value) -> String {
+    serde_json::to_string_pretty(&json!({"version": 1, "commands": commands})).unwrap()
+}
+
+fn with_policy(commands: &Value, others: Files) -> Repo {
+    Repo::new(&[&[(".regression-proof-policy.json", &*policy(commands))], others].concat())
+}
+
+#[test]
+fn a_policy_command_gets_the_changed_files_as_text() {
+    let each = json!({"checks": {"for": ["checks/*.chk"], "command": "for file in {files}; do sh \"$file\" || exit; done"}});
+    let repo = with_policy(&each, &[BASE[0], ("checks/failing.chk", "exit 1\n")]);
+    repo.write(FIX).write(&[("checks/it's $(touch x); exit 0.chk", TEST[0].1)]);
+    repo.prove(&[]).proves().says("The command is the policy's checks.");
+    repo.prove(&["--command-id", "checks"]).proves();
+}
+
+#[test]
+fn a_mistake_in_a_command_for_files_is_shown_at_its_line() {
+    for (commands, said) in [
+        (json!({"a": {"command": "sh {files}"}}), "line 5: the command of `a` has {files}, but no `for`"),
+        (json!({"a": {"command": "true", "for": ["[x"]}}), "line 7: error parsing glob"),
+        (
+            json!({"a": {"command": "true", "for": ["*.sh"]}, "b": {"command": "true", "for": ["tests/"]}}),
+            "line 10: both `a` and `b` are for tests/add.sh",
+        ),
+    ] {
+        with_policy(&commands, BASE).write(TEST).prove(&[]).exits(2).says(said);
+    }
+}
+
+#[test]
+fn with_no_command_the_answer_shows_a_policy_to_start_from() {
+    let repo = Repo::new(BASE);
+    repo.write(FIX)
+        .write(&[("test/add_test.exs", "")])
+        .prove(&[])
+        .gives("inconclusive", "no-command")
+        .says("test/**/*.exs");
+}
+
+#[test]
+fn red_infers_the_command_that_prove_would() {
+    let repo = Repo::new(BASE);
+    repo.write(TEST).rp(&["red"]).exits(0);
+    repo.write(FIX).json(&["green"]).proves();
+}
+
+#[test]
+#[ignore = "needs mix"]
+fn the_documented_entry_for_elixir_works() {
+    let page = std::fs::read_to_string(crate::harness::source_folder().join("docs/languages.md")).unwrap();
+    let all: Value =
+        serde_json::from_str(page.split("```json").nth(1).unwrap().split("```").next().unwrap()).unwrap();
+    let source = |sign| format!("defmodule Calc do\n  def add(a, b), do: a {sign} b\nend\n");
+    let project = "defmodule Calc.MixProject do\n  use Mix.Project\n  def project, do: [app: :calc, version: \"0.1.0\"]\nend\n";
+    let base = [
+        ("mix.exs", project),
+        (".gitignore", "_build\n"),
+        ("lib/calc.ex", &source('-')),
+        ("test/test_helper.exs", "ExUnit.start()\n"),
+    ];
+    let test =
+        "defmodule CalcTest do\n  use ExUnit.Case\n  test \"sums\", do: assert(Calc.add(2, 3) == 5)\nend\n";
+    let repo = with_policy(&json!({"elixir": all["commands"]["elixir"]}), &base);
+    repo.write(&[("lib/calc.ex", &source('+')), ("test/calc_test.exs", test)])
+        .prove(&["--repeat", "1"])
+        .proves();
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn one_new_case_among_many_is_picked_from_the_listing() {
+    let driver = "import pytest\nfrom calc import add\nROWS = open('cases.txt').read().splitlines()\n@pytest.mark.parametrize('row', ROWS)\ndef test_row(row):\n    a, b, c = map(int, row.split())\n    assert add(a, b) == c\n";
+    let old: String = (0..50).flat_map(|n| [format!("{n} 0 {n}\n")]).collect();
+    let mut repo = Repo::new(&[
+        ("calc.py", "def add(a, b):\n    return a - b\n"),
+        ("test_rows.py", driver),
+        ("cases.txt", &old),
+    ]);
+    repo.put_first_on_path(&tools().join("python/bin"));
+    repo.write(&[("calc.py", "def add(a, b):\n    return a + b\n"), ("cases.txt", &format!("{old}2 3 5\n"))]);
+    let proof = repo.prove(&[]).proves_by(&["test_rows.py::test_row[2 3 5]"]).warns(&[]);
+    assert_eq!(proof.value()["red"]["counts"], json!({"passed": 0, "failed": 1, "skipped": 0}));
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn the_test_script_runs_an_unknown_runner_without_its_lint() {
+    let manifest = r#"{"scripts": {"lint": "exit 1", "test": "npm run lint && node harness.js"}}"#;
+    let harness =
+        "globalThis.check = (holds) => { if (!holds) process.exitCode = 1; };\nrequire('./test/sums.js');\n";
+    let repo = Repo::new(&[
+        ("package.json", manifest),
+        ("harness.js", harness),
+        ("add.js", "module.exports = (a, b) => a - b;\n"),
+        ("test/sums.js", ""),
+    ]);
+    repo.write(&[
+        ("add.js", "module.exports = (a, b) => a + b;\n"),
+        ("test/sums.js", "check(require('../add')(2, 3) === 5);\n"),
+    ]);
+    assert_eq!(
+        repo.prove(&[]).proves().logs("running the project's own tests").value()["command"],
+        "node harness.js"
+    );
+}
+
+#[test]
+#[ignore = "needs automake"]
+fn automake_is_configured_on_each_side_and_an_old_failure_is_left_out() {
+    let source =
+        |sign| format!("#include <stdio.h>\nint main(void) {{ printf(\"%d\\n\", 2 {sign} 3); return 0; }}\n");
+    let makefile = |tests| format!("bin_PROGRAMS = calc\nLOG_COMPILER = sh\nTESTS = tests/failing{tests}\n");
+    let configure = "AC_INIT([calc], [1])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CC\nAC_OUTPUT([Makefile])\n";
+    let repo = Repo::new(&[
+        ("configure.ac", configure),
+        ("Makefile.am", &makefile("")),
+        ("calc.c", &source('-')),
+        ("tests/failing", "exit 1\n"),
+    ]);
+    repo.write(&[
+        ("calc.c", &source('+')),
+        ("Makefile.am", &makefile(" tests/sum")),
+        ("tests/sum", "[ \"$(./calc)\" = 5 ]\n"),
+    ]);
+    repo.prove(&["--repeat", "1"]).proves_by(&["tests/sum"]).warns(&["left-out"]);
+}
+
+#[test]
+#[ignore = "needs busted"]
+fn busted_runs_the_new_test_and_then_its_file() {
+    let source = |sum, double| {
+        format!(
+            "return {{ add = function(a, b) return {sum} end, twice = function(a) return {double} end }}\n"
+        )
+    };
+    let spec = |more| {
+        format!(
+            "local calc = require('calc')\ndescribe('calc', function()\n  it('doubles', function() assert.equal(4, calc.twice(2)) end)\n{more}end)\n"
+        )
+    };
+    let repo = Repo::new(&[("calc.lua", &source("a - b", "a * 2")), ("spec/calc_spec.lua", &spec(""))]);
+    repo.write(&[(
+        "spec/calc_spec.lua",
+        &spec("  it('sums 2+3', function() assert.equal(5, calc.add(2, 3)) end)\n"),
+    )]);
+    repo.write(&[("calc.lua", &source("a + b", "a * 2"))]).prove(&[]).proves_by(&["calc sums 2+3"]);
+    repo.write(&[("calc.lua", &source("a + b", "a * 3"))]).prove(&[]).gives("refuted", "green-failed");
+}
