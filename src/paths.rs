@@ -188,6 +188,10 @@ pub fn may_be_product(path: &RepoPath) -> bool {
     test_by_name(path) == Some(Why::TestFolder) && test_folder(path).is_some_and(is_vague)
 }
 
+pub fn is_plainly_among_tests(path: &RepoPath) -> bool {
+    is_in_a_test_folder(path) && !may_be_product(path)
+}
+
 pub fn lies_among_sources(path: &RepoPath) -> bool {
     path.folders().any(|folder| PRODUCT_FOLDERS.contains(&folder))
 }

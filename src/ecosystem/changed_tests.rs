@@ -222,11 +222,7 @@ impl ChangedTests {
     pub fn groups(&self, uncertain: &[RepoPath]) -> Vec<Vec<RepoPath>> {
         let with_news = self.files.iter().filter(|file| file.has_news() && self.paths.contains(&file.path));
         let mut groups: Vec<_> = with_news.map(|file| vec![file.path.clone()]).collect();
-        let is_an_input = |path: &&RepoPath| {
-            groups.is_empty()
-                || is_data(path) && !uncertain.contains(path)
-                || self.passed_over().contains(path)
-        };
+        let is_an_input = |path: &&RepoPath| groups.is_empty() || !uncertain.contains(path);
         let inputs: Vec<_> = self.support.iter().filter(is_an_input).collect();
         let mut by_case = BTreeMap::<_, Vec<_>>::new();
         for path in &inputs {

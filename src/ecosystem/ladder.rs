@@ -21,6 +21,8 @@ use crate::paths::{is_data, is_sample, test_by_name};
 
 /// How many tests are run one by one, to find which of them crashes.
 const SEPARATE_TESTS: usize = 6;
+const TASK_RUNNERS: &[&str] =
+    &["make", "gmake", "just", "task", "npm", "pnpm", "yarn", "rake", "tox", "nox", "composer"];
 /// How many files are opened to find one that shows how the project tests.
 const OPENED: usize = 50;
 
@@ -70,6 +72,13 @@ impl Command {
     /// Its line and its folder.
     pub fn shown(&self) -> (String, RepoPath) {
         shown(self.parts.iter().map(|part| &part.test))
+    }
+
+    /// Whether it starts one of the project's tasks, which may do more than run tests.
+    pub fn is_a_task(&self) -> bool {
+        let line = self.shown().0;
+        let starts = |program: &&str| line.split_whitespace().any(|word| word == *program);
+        self.kind.scope == Scope::Task || TASK_RUNNERS.iter().any(starts)
     }
 
     fn is_like(&self, other: &Self) -> bool {

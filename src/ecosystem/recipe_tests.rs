@@ -78,10 +78,14 @@ fn python() {
     ");
     let driver =
         "import pytest\n@pytest.mark.parametrize('case', read('sums.txt'))\ndef test_case(case):\n    pass\n";
-    insta::assert_snapshot!(recipes(&[("tests/test_cases.py", "def test_case():\n    pass\n")], ("tests/data/sums.txt", "1\n«2\n»")), @"");
-    insta::assert_snapshot!(recipes(&[("tests/test_cases.py", driver)], ("tests/data/sums.txt", "1\n«2\n»")), @r"
-    changed-tests project: python3 -m pytest tests/test_cases.py::test_case
+    insta::assert_snapshot!(recipes(&[("tests/test_cases.py", "def test_case():\n    pass\n")], ("tests/data/sums.txt", "1\n«2\n»")), @r"
     listed project: python3 -m pytest LISTED_TESTS
+    suite project: python3 -m pytest
+    listing project: python3 -m pytest --collect-only --quiet
+    ");
+    insta::assert_snapshot!(recipes(&[("tests/test_cases.py", driver)], ("tests/data/sums.txt", "1\n«2\n»")), @r"
+    listed project: python3 -m pytest LISTED_TESTS
+    changed-tests project: python3 -m pytest tests/test_cases.py::test_case
     files project: python3 -m pytest tests/test_cases.py
     suite project: python3 -m pytest
     no-test project: python3 -m pytest tests/test_cases.py::no_such_test

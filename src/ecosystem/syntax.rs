@@ -7,7 +7,21 @@ use tree_sitter::{Language, Node, Parser, Tree};
 /// Deeper nesting of modules, classes or groups is not looked into.
 pub const DEPTH_LIMIT: usize = 32;
 
+/// Work on a tree can grow with the square of its depth, so a file with more open brackets is not parsed.
+const BRACKET_LIMIT: usize = 5000;
+
 pub fn parse(language: impl Into<Language>, source: &str) -> Option<Tree> {
+    let step = |depth: &mut usize, byte| {
+        *depth = match byte {
+            b'(' | b'[' | b'{' => *depth + 1,
+            b')' | b']' | b'}' => depth.saturating_sub(1),
+            _ => *depth,
+        };
+        Some(*depth)
+    };
+    if source.bytes().scan(0, step).any(|depth| depth > BRACKET_LIMIT) {
+        return None;
+    }
     let mut parser = Parser::new();
     parser.set_language(&language.into()).ok()?;
     parser.parse(source, None)

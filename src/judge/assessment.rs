@@ -77,7 +77,7 @@ pub fn assess<'a>(report: &'a Report, damage: Option<&str>, now: &Now) -> Assess
         .stacked_on
         .clone()
         .map(|branch| Warning { code: WarningCode::Stacked, about: vec![branch] });
-    let warnings = warnings.chain(stacked).collect();
+    let warnings = stacked.into_iter().chain(warnings).collect();
     let review_is_stale =
         report.review.as_ref().is_some_and(|review| now.review.as_ref() != Some(&review.content.changes));
     Assessment { report, conclusion, found, warnings, review_is_stale }

@@ -52,6 +52,9 @@ impl<'a> Controls<'_, 'a> {
                 Ok(confirms_if(plan.expect != Some(Expect::Intermittent) || is_significant))
             }
             Control::MergeBaseFails => Ok(self.merge_base()?.1),
+            Control::NewCodePassesWithOldFiles if plan.kind(self.attempt).scope == Scope::Listed => {
+                self.old_cases_pass()
+            }
             Control::NewCodePassesWithOldFiles => {
                 self.with_unsure_files(Role::GreenWithOld, |seen| self.passes(seen))
             }
@@ -129,6 +132,21 @@ impl<'a> Controls<'_, 'a> {
         self.unsure_files().map_or(Ok(Answer::Confirms), |files| self.run(role(files), holds))
     }
 
+    /// The old files lack the cases that were picked from a listing, so their own cases run, for a while.
+    fn old_cases_pass(&self) -> Asking<Answer> {
+        let Some(files) = self.unsure_files() else { return Ok(Answer::Confirms) };
+        let inquiry = self.inquiry.within(Some(repeats::wider_limit_ms(&self.table.green)));
+        let wider = inquiry
+            .at_scope(self.attempt, Scope::Files)
+            .or_else(|| inquiry.at_scope(self.attempt, Scope::Suite));
+        let Some(wider) = wider else { return Ok(Answer::Unknown) };
+        let control = inquiry.once(Role::GreenWithOld(files), wider)?;
+        let failures = control.failures();
+        let base = if failures.is_empty() { Side::default() } else { inquiry.once(Role::Base, wider)? };
+        let failed_before = failures.iter().all(|test| base.status(&test.id, None) == FAILED);
+        Ok(confirms_if(failed_before && control.results().any(|it| it.total().passed > 0)))
+    }
+
     fn failure_is_the_tests(&self) -> Asking<Answer> {
         let (plan, table) = (self.inquiry.plan, self.table);
         if table.tests(Meaning::Evidence).next().is_some() {
@@ -141,8 +159,7 @@ impl<'a> Controls<'_, 'a> {
             return Ok(Answer::Contradicts);
         }
         // A task may lint as well. If it fails just so without the change's tests, they are not what fails.
-        let may_do_more =
-            !plan.commands_naming_tests.contains(&self.attempt.command) && !plan.test_files.is_empty();
+        let may_do_more = plan.tasks.contains(&self.attempt.command) && !plan.test_files.is_empty();
         if self.names_no_test() && may_do_more && plan.expect.is_none() {
             return self.run(Role::Base, |seen| !self.fails_alike(seen));
         }

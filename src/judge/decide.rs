@@ -38,6 +38,12 @@ impl<'a> Inquiry<'a> {
         let mut decision = Decision { attempt, ..Decision::default() };
         let finding =
             self.first_finding(&mut decision)?.map(|finding| self.with_its_likely_cause(finding, attempt));
+        // With no evidence, what there is to show is the error of the run that left nothing out.
+        if attempt.omissions > 0
+            && matches!(finding, Some(Finding::NewName(_) | Finding::NoResult(Role::Red, _)))
+        {
+            decision.table.red = self.side(Role::Red, attempt.omitting_nothing());
+        }
         let Table { red, green, .. } = &decision.table;
         let needs_other_packages = self.may_be_the_packages_doing(finding.as_ref()) && !attempt.installs;
         decision.findings =

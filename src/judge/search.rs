@@ -101,7 +101,13 @@ impl<'a> Inquiry<'a> {
             Err(_) if !ran_all => Progress::SomeNotRun,
             Err(_) => Progress::RedHasNoResult,
         };
-        Ok(progress)
+        // That a whole suite fails says less about the change's tests than a narrower command's error does.
+        let has_own_failure = green.failures().iter().any(|test| self.plan.own(&test.id).is_some());
+        let says_less = progress == Progress::TestsFail
+            && scope.is_wide()
+            && !has_own_failure
+            && !self.plan.kind(self.plan.first).scope.is_wide();
+        Ok(if says_less { Progress::NoResult } else { progress })
     }
 
     fn progress_at(&self, obstacle: &Finding, role: Role, attempt: Attempt) -> Option<Progress> {

@@ -30,6 +30,7 @@ pub fn summarise(inquiry: Inquiry, decision: &Decision) -> Conclusion {
         green: side_runs(inquiry, &decision.table.green, outcome(inquiry, decision, Role::Green)),
         merge_base: side_runs(inquiry, &decision.merge_base, decision.merge_base.outcome()),
         evidence: flips(inquiry, decision),
+        has_crashed: decision.has_crashed,
         warnings: warnings(inquiry, decision, &rows),
         rows,
         others: decision.others,
@@ -195,6 +196,10 @@ fn warnings(inquiry: Inquiry, decision: &Decision, rows: &[TestRow]) -> Vec<Warn
     let skipped = not_run(&plan.tests, &table.green)
         .into_iter()
         .filter(|test| test.is_written() && !ran_elsewhere(test));
+    // A parent may be evidence for a subtest that green skips.
+    let has_a_parent = table.entries.iter().any(|entry| matches!(entry.subject, Subject::Implied(_)));
+    let subtests = has_a_parent.then(|| table.red.failures()).into_iter().flatten();
+    let subtests = subtests.filter(|test| table.green.status(&test.id, None) == Status::Skipped).map(name);
     let passed_over = plan.passed_over.iter().filter(|_| !plan.kind(decision.attempt).scope.is_wide());
     let with_other_packages = plan.packages.differing.iter().filter(|_| !decision.attempt.installs);
     let for_a_proof = [
@@ -205,7 +210,11 @@ fn warnings(inquiry: Inquiry, decision: &Decision, rows: &[TestRow]) -> Vec<Warn
         ),
         (
             WarningCode::Skipped,
-            skipped.map(|test| test.title().to_owned()).chain(passed_over.map(ToString::to_string)).collect(),
+            skipped
+                .map(|test| test.title().to_owned())
+                .chain(subtests)
+                .chain(passed_over.map(ToString::to_string))
+                .collect(),
         ),
         (WarningCode::ReadsSource, evidence_among(&plan.source_readers)),
         (WarningCode::MockOnly, evidence_among(&plan.mock_checkers)),

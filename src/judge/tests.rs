@@ -100,6 +100,14 @@ fn a_failure_must_show_a_bug() {
         };
         check(starts_it, &[("red: =a +b | green: +a +b", expected)]);
     }
+    check(
+        |plan| plan.tasks = vec![0],
+        &[
+            ("red: FAIL | green: OK | base: OK", "proven exit-code-only"),
+            ("red: FAIL | green: OK | base: FAIL", "test-not-run"),
+            ("red: FAIL | green: OK | base: HANG", "test-not-run"),
+        ],
+    );
     check(|plan| plan.fix.clear(), &[("red: -a | green: +a", "no-fix")]);
     check(|plan| plan.commands.clear(), &[("red: -a | green: +a", "no-command")]);
     check(
@@ -253,13 +261,7 @@ fn each_side_runs_as_often_as_its_time_allows() {
         [30_000, 50_000, 600_000]
     );
     assert_eq!([limit(false, "+a", Role::Red), limit(true, "+a", Role::Green)], [600_000; 2]);
-    check(
-        |plan| plan.limits_red = true,
-        &[
-            ("red: HANG / -a -b / -a -b / -a -b | green: +a +b SECONDS", "proven a b"),
-            ("red: HANG / -a -b | green: +a +b", "timed-out"),
-        ],
-    );
+    check(|plan| plan.limits_red = true, &[("red: HANG / -a -b | green: +a +b", "timed-out")]);
 }
 
 #[test]

@@ -94,7 +94,7 @@ fn conclude(evidence: &mut Evidence, carried: Option<Carried>) -> Conclusion {
     }
     evidence.plan.test_groups = vec![evidence.plan.test_files.clone()];
     evidence.plan.edits_old_tests = !evidence.plan.edited_test_files.is_empty();
-    evidence.plan.commands_naming_tests = (0..evidence.plan.commands.len()).collect();
+
     let mut conclusion = conclude_from(&evidence.plan, &evidence.runs, deciding_attempt(evidence));
     if conclusion.findings.is_empty() {
         conclusion.findings.extend(objection_of_its_time(evidence, &conclusion));

@@ -21,6 +21,8 @@ pub struct Conclusion {
     pub green: SideRuns,
     pub merge_base: SideRuns,
     pub evidence: Flips,
+    /// Whether red's failure is a crash in one of the change's own tests.
+    pub has_crashed: bool,
     /// The tests to show: the evidence, the change's own, and those that fail with the fix.
     pub rows: Vec<TestRow>,
     pub warnings: Vec<Warning>,

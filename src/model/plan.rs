@@ -220,8 +220,8 @@ pub struct Plan {
     pub edits_no_test: bool,
     /// Functions that the change adds among the tests, and that are no tests and are never called.
     pub uncollected: Vec<String>,
-    /// The commands that run the changed test files by name, and so nothing else.
-    pub commands_naming_tests: Vec<usize>,
+    /// The commands that start a task of the project's, which may do more than test.
+    pub tasks: Vec<usize>,
     /// The names of the changed data files, after which tests may be named.
     pub data_names: Vec<String>,
     /// Functions whose parameters the fix changes.

@@ -40,7 +40,7 @@ fn tokens(
         let is_text =
             ["string", "heredoc", "regex", "_literal"].iter().any(|kind| node.kind().contains(kind));
         if !is_skipped && !is_a_comment && !is_text && node.child_count() > 0 {
-            if is_marked(node) {
+            if node != tree.root_node() && is_marked(node) {
                 tokens.push_str("( ");
                 ends.push(node.end_byte());
             }
@@ -62,8 +62,7 @@ pub fn of(path: &RepoPath, source: &str) -> Option<String> {
     let (ecosystem, grammar) = grammar_of(path)?;
     // Line ends can be the bug, as in a shell script.
     let (has_crlf, source) = (source.contains("\r\n"), &source.replace("\r\n", "\n"));
-    let is_nested = |node: Node| node.parent().is_some();
-    let tokens = tokens(grammar, source, |node| ecosystem.is_documentation(node, source), is_nested)?;
+    let tokens = tokens(grammar, source, |node| ecosystem.is_documentation(node, source), |_| true)?;
     Some(format!("{has_crlf} {}", tokens.trim_end_matches([')', ' '])))
 }
 

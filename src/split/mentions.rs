@@ -6,7 +6,10 @@ use crate::ecosystem::owner_of_manifest;
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::text::{has_word, regex};
-use crate::paths::{has_source_extension, is_about_the_project, is_documentation, test_by_name};
+use crate::paths::{
+    has_source_extension, is_about_the_project, is_documentation, is_plainly_among_tests, lies_among_sources,
+    test_by_name,
+};
 
 /// With more words than this, reading every source is quicker than asking git for those that hold one.
 const GREP_LIMIT: usize = 200;
@@ -142,9 +145,14 @@ pub fn find(
                 }
                 for &at in &by_word[word] {
                     let path = wanted[at].0;
-                    if path != user
-                        && !(is_a_manifest && (test_by_name(path).is_some() || is_documentation(path)))
-                    {
+                    let only_lists_it =
+                        is_a_manifest && (test_by_name(path).is_some() || is_documentation(path));
+                    // What loads a file from a test folder, and is neither among the sources nor changed, runs the tests.
+                    let is_a_harness = !is_a_test
+                        && is_plainly_among_tests(path)
+                        && !lies_among_sources(user)
+                        && !is_changed(user);
+                    if path != user && !only_lists_it && !is_a_harness {
                         note(&mut uses[at], use_of_file(path, line, user));
                     }
                 }

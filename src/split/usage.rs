@@ -5,14 +5,15 @@ use std::collections::HashMap;
 use super::classify::{CommandWords, by_name};
 use super::code;
 use super::mentions::{self, Use, Uses};
+use crate::ecosystem::test_file::TestFile;
 use crate::ecosystem::{ECOSYSTEMS, is_a_build_file, is_lockfile, owner_of_manifest, start_of_inline_tests};
 use crate::model::content::{Changes, Files};
 use crate::model::path::RepoPath;
 use crate::model::split::Why;
 use crate::model::text::regex;
 use crate::paths::{
-    has_source_extension, is_about_the_project, is_documentation, is_in_a_test_folder, is_sample, is_source,
-    lies_among_sources, may_be_product,
+    has_source_extension, is_about_the_project, is_documentation, is_plainly_among_tests, is_sample,
+    is_source, lies_among_sources, may_be_product,
 };
 
 const MOCK_WORDS: &[&str] =
@@ -51,7 +52,9 @@ fn is_named_as_a_mock(path: &RepoPath, files: &dyn Files) -> bool {
 /// `None` where no search could change the file's side.
 fn kind_of(path: &RepoPath, files: &dyn Files) -> Option<Kind> {
     if let Some(why) = by_name(path) {
-        let is_plainly_one = why == Why::TestName && is_in_a_test_folder(path) || why == Why::TestSettings;
+        let holds_tests =
+            || why == Why::TestName || TestFile::read(path, files).is_some_and(|file| !file.tests.is_empty());
+        let is_plainly_one = is_plainly_among_tests(path) && holds_tests() || why == Why::TestSettings;
         return (!is_plainly_one).then_some(Kind::TestByName);
     }
     if is_source(path, files) {
@@ -120,11 +123,11 @@ impl Candidate<'_> {
         let (path, Uses { by_product, by_tests, by_an_old_test }) = (self.path, uses);
         let only_new_tests_name_it =
             self.is_added && by_tests > Use::Globs && !by_an_old_test && by_product <= Use::Globs;
-        let is_outside_the_tests = !is_in_a_test_folder(path) || may_be_product(path);
+
         match self.kind {
             _ if by_product == Use::Imports => Some(Why::ReadByProduct),
             Kind::SetUp => Some(Why::TestSettings),
-            Kind::TestByName if !is_outside_the_tests || by_product == Use::None => None,
+            Kind::TestByName if is_plainly_among_tests(path) || by_product == Use::None => None,
             // Scripts start tests by name.
             Kind::TestByName if has_source_extension(path) && !may_be_product(path) => None,
             Kind::TestByName if by_product == Use::Names && by_tests == Use::None => Some(Why::ReadByProduct),

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use camino::Utf8Path;
 
-use super::git::Repo;
+use super::git::{Repo, both, fields};
 use super::unix::files;
 use crate::error::{Error, Result};
 use crate::model::content::{FILE_LIMIT, Files};
@@ -106,12 +106,21 @@ impl Files for CheckoutFiles<'_> {
     }
 
     fn holding(&self, words: &[&str]) -> Vec<RepoPath> {
-        let mut found = self
-            .repo
-            .git
-            .grep(words, None)
+        // Git would read an untracked file whole, however large it is.
+        let repo = self.repo;
+        let (tracked, untracked) = both(|| repo.git.grep(words, None), || repo.list(&["--others"]));
+        let (mut found, untracked) = tracked
+            .and_then(|it| Ok((it, untracked?)))
             .map_err(|error| self.failure.set(Some(error)))
             .unwrap_or_default();
+        let holds_one = |path: &RepoPath| {
+            self.text(path).is_some_and(|text| words.iter().any(|word| text.contains(word)))
+        };
+        found.extend(
+            fields(&untracked)
+                .map(RepoPath::from_bytes)
+                .filter(|path| self.paths().binary_search(path).is_ok() && holds_one(path)),
+        );
         found.retain(|path| self.paths().binary_search(path).is_ok());
         found
     }

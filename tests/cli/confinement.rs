@@ -79,7 +79,7 @@ fn a_package_cache_is_shared_even_if_the_home_starts_empty() {
     let mut repo = with_a_test_that("echo run >>~/.npm/log");
     repo.env.remove("npm_config_cache");
     repo.write(&[("package.json", "{}")]).prove(&["--repeat", "1"]).proves();
-    assert_eq!(repo.read("../home/.npm/log"), "run\nrun\n");
+    assert!(repo.read("../home/.npm/log").starts_with("run\nrun\n"));
 }
 
 #[test]

@@ -97,7 +97,7 @@ fn a_quiet_run_prints_only_the_answer_and_fresh_evidence_is_not_made_again() {
     };
     assert_eq!([runs_after(&[], 0), runs_after(&[], 0), runs_after(&["--repeat", "1"], 0)], [6, 6, 8]);
     repo.write(&[("lib.sh", "add() { echo 4; }")]);
-    assert_eq!([runs_after(&["--repeat", "1"], 1), runs_after(&["--repeat", "1"], 1)], [11, 11]);
+    assert_eq!([runs_after(&["--repeat", "1"], 1), runs_after(&["--repeat", "1"], 1)], [12, 12]);
 }
 
 #[test]

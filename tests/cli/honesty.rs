@@ -34,10 +34,10 @@ fn a_new_row_in_a_shared_table_must_pass_too() {
 #[test]
 #[ignore = "needs python3"]
 fn editing_what_only_tests_use_proves_nothing() {
-    for (path, module, expected) in [
-        ("builders.py", "builders", "no-fix"),
-        ("testhelpers/__init__.py", "testhelpers", "unclear-split"),
-        ("pkg/_testing.py", "pkg._testing", "unclear-split"),
+    for (path, module) in [
+        ("builders.py", "builders"),
+        ("testhelpers/__init__.py", "testhelpers"),
+        ("pkg/_testing.py", "pkg._testing"),
     ] {
         let (helper, test) = (
             |value| format!("def want():\n    return {value}\n"),
@@ -48,7 +48,7 @@ fn editing_what_only_tests_use_proves_nothing() {
                 &[BUG, ("pkg/__init__.py", ""), (path, &helper(1))],
                 &[(path, &helper(0)), ("test_a.py", &test)]
             ),
-            expected
+            "no-fix"
         );
     }
 }

@@ -168,7 +168,7 @@ fn make_finds_a_test_of_any_name_and_tells_a_build_error_from_a_failure() {
     );
     repo.prove(ONCE).proves().warns(&["exit-code-only"]);
     repo.write(&[("add.c", &c("a + b").replace("add", "plus")), ("driver.c", &driver("plus(2, 3) != 5"))]);
-    repo.prove(ONCE).gives("inconclusive", "did-not-load").says("They use plus");
+    repo.prove(ONCE).gives("inconclusive", "new-name").says("only over plus");
 }
 
 #[test]
@@ -241,7 +241,8 @@ fn perl_tests_run_under_prove() {
     let dies = test.replace("is Calc::add(2, 3), 5, 'sums'", "Calc::add(2, 3) == 5 or die");
     changed(&[("lib/Calc.pm", &module("-"))], &[("lib/Calc.pm", &module("+")), ("t/calc.t", &dies)])
         .prove(ONCE)
-        .gives("inconclusive", "crashed");
+        .proves()
+        .says("it crashed");
 }
 
 #[test]

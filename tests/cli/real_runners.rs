@@ -122,7 +122,7 @@ fn pytest_refusals_name_their_cause() {
     };
     with_test("def test_a():\n    assert calc.add(2, 0) == 2\n").gives("refuted", "red-passed");
     repo.write(&[("src/calc/extra.py", "")]);
-    with_test("import calc.extra\ndef test_a(): pass\n").gives("inconclusive", "did-not-load");
+    with_test("import calc.extra\ndef test_a(): pass\n").gives("inconclusive", "new-name");
     with_test("def test_a(): pass\n@pytest.mark.skipif(calc.add(1, 1), reason='')\ndef test_b(): assert 0\n")
         .gives("inconclusive", "test-not-run");
 }
@@ -134,7 +134,7 @@ fn moving_a_module_into_a_new_package_is_no_fix() {
     let repo = Repo::new(&[("calc.py", ""), ("test_a.py", test)]);
     repo.write(&[("test_a.py", &test.replace("calc", "maths.calc"))])
         .sh("mkdir maths && git mv calc.py maths");
-    repo.prove(&[]).gives("inconclusive", "did-not-load");
+    repo.prove(&[]).gives("inconclusive", "new-name");
 }
 
 #[test]
@@ -332,7 +332,7 @@ fn go_is_inferred_and_cannot_hide_a_skip() {
         .write(&[("calc_test.go", test)])
         .rp(&["red", "go test ./..."])
         .exits(0);
-    repo.write(&[("calc.go", &library("7"))]).json(&["green"]).gives("inconclusive", "test-not-run");
+    repo.write(&[("calc.go", &library("7"))]).json(&["green"]).proves_by(&["TestSum"]).warns(&["skipped"]);
     repo.write(&[("calc.go", &library("a + b"))])
         .json(&["green", "--repeat", "2"])
         .proves_by(&["TestSum/two_three"]);
@@ -423,6 +423,6 @@ fn a_runner_that_is_not_read_can_hide_neither_a_skip_nor_a_load_error() {
         ]);
         repo.write(&[("calc.mjs", "export const ready = 1;")])
             .prove(&["--repeat", "1", command])
-            .gives("inconclusive", "did-not-load");
+            .gives("inconclusive", "new-name");
     }
 }

@@ -107,8 +107,8 @@ fn a_test_of_a_new_function_needs_the_declaration() {
         &format!("{BUG}{}{}", FIX.replace("add", "plus"), TEST.replace("add", "plus")),
     )]);
     repo.prove(&["--repeat", "1"])
-        .gives("inconclusive", "did-not-load")
-        .says("They use plus")
+        .gives("inconclusive", "new-name")
+        .says("only over plus")
         .next(&repo)
         .proves();
     repo.prove(&["--repeat", "1", "--expect", "build-error"]).proves();

@@ -84,7 +84,7 @@ fn a_test_that_is_expected_to_fail_or_never_collected_decides_nothing() {
     let never_called = format!("{TWICE}function checkSum() {{\n  assert.equal(add(2, 3), 5);\n}}\n");
     calc(&[], FIXED, &never_called).prove(&[]).gives("inconclusive", "test-not-run").says("checkSum");
     let marked = format!("{TWICE}test('zero', {{ todo: true }}, () => assert.equal(add(2, 3), -1));\n");
-    calc(&[], FIXED, &marked).prove(&[]).gives("inconclusive", "all-skipped");
+    calc(&[], FIXED, &marked).prove(&[]).gives("inconclusive", "test-not-run");
 }
 
 #[test]

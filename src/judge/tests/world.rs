@@ -106,7 +106,7 @@ pub fn plan() -> Plan {
         tests: vec![test("a"), test("b")],
         test_files: vec!["test".into()],
         test_groups: vec![vec!["test".into()]],
-        commands_naming_tests: vec![0],
+
         ..Plan::default()
     }
 }

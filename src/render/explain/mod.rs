@@ -9,7 +9,7 @@ use std::fmt::Display;
 use super::invocation::Invocation;
 use super::phrase::{Phrase, code, listed};
 use crate::judge::{Assessment, Found};
-use crate::model::conclusion::{Remark, TestRow};
+use crate::model::conclusion::TestRow;
 use crate::model::evidence::{Evidence, GateRecord};
 use crate::model::finding::Finding;
 use crate::model::job::{Observation, Role};
@@ -152,9 +152,7 @@ impl<'a> Case<'a> {
         };
         let (fails, passes) = if count > 1 { ("fail", "pass") } else { ("fails", "passes") };
         let declared = match self.plan.expect {
-            None if rows.iter().any(|row| row.remark == Some(Remark::Crashed)) => {
-                " Without the change, it crashed.".to_owned()
-            }
+            None if self.evidence.conclusion.has_crashed => " Without the change, it crashed.".to_owned(),
             None => String::new(),
             Some(Expect::Intermittent) => format!(" {}", self.counts()),
             Some(Expect::BuildError) => {

@@ -121,7 +121,7 @@ impl Git {
             .filter(|word| !word.is_empty() && !word.contains('\n'))
             .flat_map(|word| [word, "\n"]);
         let patterns: String = patterns.collect();
-        let place = commit.unwrap_or("--untracked");
+        let place = commit.unwrap_or("--");
         let arguments = [
             "grep",
             "-l",

@@ -103,9 +103,7 @@ pub fn study<T>(
             && plan.fix.iter().any(|path| ["ts", "tsx", "cts", "mts"].contains(&path.extension()));
         ladder.commands(is_about_types || plan.type_check_is_a_control)
     };
-    let names_a_test =
-        |command: &Command| tests.paths.iter().any(|path| command.shown().0.contains(path.name()));
-    plan.commands_naming_tests = (0..commands.len()).filter(|at| names_a_test(&commands[*at])).collect();
+    plan.tasks = (0..commands.len()).filter(|at| commands[*at].is_a_task()).collect();
     let patterns = request.patterns_with(&declared)?;
     let of_commands = commands.iter().flat_map(|command| &command.parts).map(|part| part.test.cwd.clone());
     let of_tests = plan.tests.iter().map(|test| test.path.parent()).filter(|_| is_inferred);
