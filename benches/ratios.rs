@@ -8,6 +8,9 @@ mod harness;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
+use git_regression_proof::system::process::{self, Launch};
+use git_regression_proof::system::sandbox::Sandbox;
+use git_regression_proof::system::scratch::Home;
 use harness::{BASE, BINARY, FIX, RUN, Repo, TEST};
 
 const TOOL: &str = "git regression-proof";
@@ -191,6 +194,59 @@ fn builds() {
         ("--repeat 1", "mvn -o -B test -Dtest=CalcTest"),
         0.75,
     );
+}
+
+/// What the tool adds around each step, how long a slow test takes, and how many runs a refutation needs.
+fn steps() {
+    const ROUNDS: u32 = 200;
+    let repo = Repo::fixed();
+    let slot = Sandbox::open(repo.outside.as_path().try_into().unwrap()).unwrap();
+    let (home, argv) = (Home::plan(&slot, &|_| true, &[]), ["true".into()]);
+    let writable: Vec<_> =
+        ["/dev", "/tmp"].into_iter().map(Into::into).chain([repo.outside.clone()]).collect();
+    let [enclosed, bare] = [true, false].map(|is_enclosed| {
+        let started = Instant::now();
+        for _ in 0..ROUNDS {
+            let mut environment = std::env::vars_os().collect();
+            if is_enclosed {
+                home.renew(&slot, false).unwrap();
+                home.enter(&mut environment);
+            }
+            let (writable, timeout) = (is_enclosed.then_some(&writable[..]), Duration::from_secs(10));
+            process::run(
+                &Launch { argv: &argv, folder: &repo.path, environment: &environment, timeout, writable },
+                &mut |_| (),
+            )
+            .unwrap();
+        }
+        started.elapsed().as_secs_f64() * 1000.0 / f64::from(ROUNDS)
+    });
+    println!("| What confinement and the new home add to a step | {:.1} ms | | | 5 ms |", enclosed - bare);
+
+    repo.write(&[("tests/add.sh", &format!("sleep 4\n{}", TEST[0].1))]);
+    compare(
+        "Default `prove`, a test of 4 s",
+        &repo,
+        1,
+        (&format!("{TOOL} prove"), &revert_and_rerun(RUN, "lib.sh")),
+        2.3,
+    );
+
+    let repo = Repo::new(BASE);
+    let write_all = |text| {
+        for n in 0..30 {
+            repo.write(&[(&format!("lib/{n}.sh"), &format!("f{n}() {{ {text}; }}\n"))]);
+        }
+    }; }}\n"))]))
+    };
+    write_all("true");
+    repo.commit(&[]).sh("git branch -f main");
+    write_all(":");
+    let answer = repo
+        .write(&[("tests/all.sh", "set -e\nfor file in lib/*.sh; do . \"./$file\"; done\n")])
+        .json(&["prove"])
+        .gives("refuted", "red-passed");
+    println!("| Refuting a change of 30 files | {} runs | | | 20 |", answer.err.matches(" s]").count());
 }
 
 fn packages() {
@@ -393,7 +449,8 @@ fn audit() {
 }
 
 fn main() {
-    let groups: [(&str, fn()); 9] = [
+    let groups: [(&str, fn()); 10] = [
+        ("steps", steps),
         ("record", record),
         ("daily", daily),
         ("builds", builds),

@@ -1,7 +1,5 @@
 //! Imports point one way: each folder of `src` uses only those that `lib.rs` lists after it.
 
-#![expect(clippy::unwrap_used, reason = "a test may panic")]
-
 use std::fs::read_to_string;
 use std::path::Path;
 

@@ -204,7 +204,7 @@ impl ChangedTests {
     pub fn data_names(&self) -> Vec<String> {
         let names =
             self.support.iter().filter(|path| is_data(path)).map(|path| readers::case_name(path).to_owned());
-        std::collections::BTreeSet::from_iter(names).into_iter().collect()
+        names.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
     }
 
     /// The files that are named like tests, in a language whose runners are not known.

@@ -107,12 +107,14 @@ const fn cache(
     SharedCache { path, moved_by, wanted_by, is_the_jvms: false, is_for_builds: false }
 }
 
-const fn for_builds(cache: SharedCache) -> SharedCache {
-    SharedCache { is_for_builds: true, ..cache }
+const fn for_builds(mut cache: SharedCache) -> SharedCache {
+    cache.is_for_builds = true;
+    cache
 }
 
-const fn of_the_jvm(cache: SharedCache) -> SharedCache {
-    SharedCache { is_the_jvms: true, ..cache }
+const fn of_the_jvm(mut cache: SharedCache) -> SharedCache {
+    cache.is_the_jvms = true;
+    cache
 }
 
 const PYTHON: &[&str] = &["pyproject.toml", "requirements.txt", "setup.py"];

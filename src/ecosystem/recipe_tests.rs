@@ -58,8 +58,9 @@ fn recipes(others: &[(&str, &str)], (path, test): (&str, &str)) -> String {
     let commands = Ladder { tests: &tests, declared: &[], project, fix: &fix }.commands(false);
     commands
         .iter()
-        .map(|it| format!("{} {}: {}\n", name_of(it.kind.scope), name_of(it.kind.style), it.shown().0))
-        .collect()
+        .map(|it| format!("{} {}: {}", name_of(it.kind.scope), name_of(it.kind.style), it.shown().0))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 #[test]

@@ -10,7 +10,7 @@ use super::{absence, repeats};
 use crate::model::job::{Attempt, Observation, Phase, Role, Unsure};
 use crate::model::path::RepoPath;
 use crate::model::plan::{ChangedTest, Scope, TestKind};
-use crate::model::results::Test;
+use crate::model::results::{Results, Test};
 use crate::model::run::Outcome;
 use crate::model::spec::Expect;
 
@@ -238,7 +238,7 @@ impl<'a> Controls<'_, 'a> {
     pub fn unused_test_files(&self) -> Asking<(Vec<RepoPath>, Answer)> {
         let plan = self.inquiry.plan;
         let (names_all, missing) =
-            (self.table.red.results().any(|it| it.names_all()), not_run(&plan.tests, &self.table.red));
+            (self.table.red.results().any(Results::names_all), not_run(&plan.tests, &self.table.red));
         let was_seen = |file: &RepoPath| {
             let ran =
                 |test: &&ChangedTest| test.path == *file && !test.name.is_empty() && !missing.contains(test);

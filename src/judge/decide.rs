@@ -143,7 +143,7 @@ impl<'a> Inquiry<'a> {
         for entry in &mut table.entries {
             match entry.test().map(|test| last.status(&test.id, red)) {
                 Some(status @ (Status::Passed | Status::Failed(_) | Status::Flaky)) => {
-                    entry.row.green = agreed([entry.row.green, status])
+                    entry.row.green = agreed([entry.row.green, status]);
                 }
                 Some(_) if entry.row.meaning() == Meaning::Evidence => is_a_repeat = false,
                 _ => {}

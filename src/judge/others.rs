@@ -10,7 +10,7 @@ use super::verdict::{Fate, Meaning, OldTest, Status};
 use crate::model::conclusion::OtherTests;
 use crate::model::job::{Attempt, Role};
 use crate::model::plan::{Reach, Scope};
-use crate::model::results::Test;
+use crate::model::results::{Results, Test};
 use crate::model::run::{Ending, Outcome};
 use crate::model::text::nearest;
 
@@ -150,7 +150,7 @@ impl<'a> Inquiry<'a> {
                 Fate::Corrected => losses.corrected.push(test),
             }
         }
-        let gained = green.results().take(1).flat_map(|it| it.named());
+        let gained = green.results().take(1).flat_map(Results::named);
         let gained = gained.filter(|test| test.counts.passed > 0 && then.counts_of(&test.id).is_none());
         losses.moved = self.pair_off(&mut absent, gained.collect(), table);
         losses.dropped.extend(absent.iter().map(|test| test.name().to_owned()));

@@ -13,7 +13,7 @@ use crate::model::run::Outcome;
 use crate::model::spec::Expect;
 
 /// Each side has its own findings, since each is a command with its own exit code.
-pub fn decide<'a>(inquiry: Inquiry<'a>) -> Asking<Decision<'a>> {
+pub fn decide(inquiry: Inquiry) -> Asking<Decision> {
     let attempt = Attempt::default();
     let (red, green) = (inquiry.side(Role::Red, attempt), inquiry.side(Role::Green, attempt));
     let about_green = match green.outcome() {

@@ -195,7 +195,7 @@ impl<'a> Inquiry<'a> {
             Progress::PartlyDiffers => {
                 [self.with_more_around(best), wider(&[Scope::Files]), other_options].concat()
             }
-            Progress::TestsFail if is_at_work => {
+            Progress::TestsFail if is_at_work && !kind.scope.is_wide() => {
                 [self.with_more_around(best), wider(&[Scope::Files]), other_options].concat()
             }
             Progress::NoResult | Progress::TestsFail | Progress::SomeNotRun => {

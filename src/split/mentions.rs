@@ -31,7 +31,7 @@ pub struct Uses {
     pub by_product: Use,
     pub by_tests: Use,
     /// Whether a test that the change leaves alone names or imports it.
-    pub by_an_old_test: bool,
+    pub is_used_by_an_old_test: bool,
 }
 
 /// A file's text, as the part that is the product's and the part that is tests.
@@ -135,7 +135,7 @@ pub fn find(
             let note = |uses: &mut Uses, found: Use| {
                 let known = if is_a_test { &mut uses.by_tests } else { &mut uses.by_product };
                 *known = found.max(*known);
-                uses.by_an_old_test |= is_a_test && found > Use::Globs && !is_changed(user);
+                uses.is_used_by_an_old_test |= is_a_test && found > Use::Globs && !is_changed(user);
             };
             // Manifests name test folders to leave them out, and the README to publish it.
             let is_a_manifest = owner_of_manifest(user).is_some();

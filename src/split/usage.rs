@@ -120,9 +120,9 @@ struct Candidate<'a> {
 impl Candidate<'_> {
     /// `None` leaves it to the file's name and content.
     fn side(&self, uses: Uses, files: &dyn Files) -> Option<Why> {
-        let (path, Uses { by_product, by_tests, by_an_old_test }) = (self.path, uses);
+        let (path, Uses { by_product, by_tests, is_used_by_an_old_test }) = (self.path, uses);
         let only_new_tests_name_it =
-            self.is_added && by_tests > Use::Globs && !by_an_old_test && by_product <= Use::Globs;
+            self.is_added && by_tests > Use::Globs && !is_used_by_an_old_test && by_product <= Use::Globs;
 
         match self.kind {
             _ if by_product == Use::Imports => Some(Why::ReadByProduct),
@@ -144,7 +144,7 @@ impl Candidate<'_> {
                 None
             }
             Kind::Mock if only_new_tests_name_it => Some(Why::TestHelper),
-            Kind::Mock => Some(Why::Unclear),
+            Kind::TestByName | Kind::Mock => Some(Why::Unclear),
             Kind::Document if by_product == Use::Names => Some(Why::ReadByProduct),
             Kind::Document if by_tests > Use::Globs && is_about_the_project(path) => {
                 Some(if path.stem().eq_ignore_ascii_case("readme") {

@@ -89,6 +89,30 @@ fn launcher(call: &Call, cwd: &RepoPath, first: &Target, project: Project) -> Ve
     }
 }
 
+/// What picks the tests of `targets` by their titles. A listing has a test's file and groups before its title.
+fn title_pattern(targets: &[&Target]) -> Option<String> {
+    let title_of = |name: &String| {
+        format!("{}$", escaped(name.rsplit(['>', '›', '\t']).next().unwrap_or(name).trim_start()))
+    };
+    selectors(targets)
+        .map(|all| all.join("|"))
+        .or(listed(targets).map(|all| all.iter().map(title_of).collect::<Vec<_>>().join("|")))
+        .or(cases(targets).map(|all| all.iter().map(|it| escaped(it)).collect::<Vec<_>>().join("|")))
+}
+
+fn paths(call: &Call, cwd: &RepoPath, targets: &[&Target]) -> Vec<String> {
+    let file_of = |name: &String| {
+        name.split('\t').next().and_then(|it| it.split(" > ").next()).unwrap_or_default().to_owned()
+    };
+    match listed(targets) {
+        Some(names) => {
+            names.iter().map(file_of).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+        }
+        None if is_suite(targets) => call.paths.clone(),
+        None => typed_paths(targets, cwd),
+    }
+}
+
 fn step(call: &Call, cwd: &RepoPath, targets: &[&Target], project: Project) -> Step {
     let (tool, mut start) = (call.tool, launcher(call, cwd, targets[0], project));
     let is_plain_node = start.last().is_some_and(|word| word == "node");
@@ -96,23 +120,8 @@ fn step(call: &Call, cwd: &RepoPath, targets: &[&Target], project: Project) -> S
     let step = with_programs(
         Step::new(Phase::Test, cwd, start).variables(call.variables.clone()).args(&call.options),
     );
-    // A listing has a test's file and groups before its title.
-    let title_of = |name: &String| {
-        format!("{}$", escaped(name.rsplit(['>', '›', '\t']).next().unwrap_or(name).trim_start()))
-    };
-    let titles = selectors(targets)
-        .map(|all| all.join("|"))
-        .or(listed(targets).map(|all| all.iter().map(title_of).collect::<Vec<_>>().join("|")))
-        .or(cases(targets).map(|all| all.iter().map(|it| escaped(it)).collect::<Vec<_>>().join("|")));
+    let (titles, paths) = (title_pattern(targets), paths(call, cwd, targets));
     let picking = |option: &str| titles.iter().map(|titles| format!("{option}={titles}")).collect::<Vec<_>>();
-    let file_of = |name: &String| {
-        name.split('\t').next().and_then(|it| it.split(" > ").next()).unwrap_or_default().to_owned()
-    };
-    let paths = match listed(targets) {
-        Some(names) => std::collections::BTreeSet::from_iter(names.iter().map(file_of)).into_iter().collect(),
-        None if is_suite(targets) => call.paths.clone(),
-        None => typed_paths(targets, cwd),
-    };
     let file = format!("{RESULTS}/results");
     let in_a_file = |format| Channel::Files(format, file.clone());
     match tool {

@@ -173,14 +173,13 @@ impl Ecosystem for Jvm {
             selector: if is_nested { "" } else { method }.to_owned(),
             ..TestBlock::default()
         };
-        let mut tests = match LANGUAGE.grammar(path) {
-            Some(grammar) => outline::by_query(&grammar, include_str!("../queries/java.scm"), &source, named),
-            None => {
-                let marked = regex!(
-                    r"(?m)^[ \t]*(?:@.*\n[ \t]*)*@(?:[\w.]+\.)?(?:|Parameterized|Repeated)Test(?:Factory)?\b(?s:.*?)\b(?:void|fun|def) +(?:`([^`]+)`|(\w+)) *\("
-                );
-                outline::blocks(&source, marked, |found| named(found.extract::<1>().1[0]))
-            }
+        let mut tests = if let Some(grammar) = LANGUAGE.grammar(path) {
+            outline::by_query(&grammar, include_str!("../queries/java.scm"), &source, named)
+        } else {
+            let marked = regex!(
+                r"(?m)^[ \t]*(?:@.*\n[ \t]*)*@(?:[\w.]+\.)?(?:|Parameterized|Repeated)Test(?:Factory)?\b(?s:.*?)\b(?:void|fun|def) +(?:`([^`]+)`|(\w+)) *\("
+            );
+            outline::blocks(&source, marked, |found| named(found.extract::<1>().1[0]))
         };
         // Gradle reports a test by its display name, which only running it tells.
         let is_renamed = |test: &&mut TestBlock| {

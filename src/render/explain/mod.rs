@@ -174,6 +174,7 @@ impl<'a> Case<'a> {
         }
     }
 
+    #[expect(clippy::too_many_lines, reason = "it is a table with one entry for each finding")]
     fn objection(&self, finding: &Finding) -> Explanation<'a> {
         let Self { again, green_again, prove, .. } = self;
         match finding {

@@ -98,7 +98,7 @@ impl Home {
         slot.remove(&self.folder)?;
         slot.create_folder(&self.folder)?;
         // A folder sorts before what it holds, and its link covers that.
-        for (place, real) in self.links.iter() {
+        for (place, real) in &self.links {
             if !slot.is_blocked(self.folder.join(place)) {
                 slot.link(self.folder.join(place), real)?;
             }

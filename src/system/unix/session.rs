@@ -28,7 +28,7 @@ pub fn pipe() -> io::Result<(PipeReader, io::PipeWriter)> {
 }
 
 /// So that Ctrl-C at the terminal does not reach it.
-#[expect(clippy::unnecessary_wraps, reason = "duct takes this signature")]
+
 pub fn in_a_new_group(command: &mut std::process::Command) -> io::Result<()> {
     command.process_group(0);
     Ok(())
@@ -44,7 +44,7 @@ pub fn wait(child: &duct::Handle, timeout: Duration, strays: &Strays) -> io::Res
 }
 
 /// Without a terminal, a password prompt fails at once instead of hanging.
-#[expect(unsafe_code, clippy::unnecessary_wraps)]
+#[expect(unsafe_code)]
 pub fn in_a_new_session(command: &mut std::process::Command) -> io::Result<()> {
     // SAFETY: `setsid` is async-signal-safe, and the closure allocates nothing.
     unsafe {

@@ -214,7 +214,9 @@ impl<'s> Jobs<'s> {
                 .iter()
                 .map(|test| test.id.to_string())
                 .collect();
-            targets.iter_mut().for_each(|(_, target)| target.selection = Selection::Listed(names.clone()));
+            for (_, target) in &mut targets {
+                target.selection = Selection::Listed(names.clone());
+            }
         }
         let with_old_files =
             Overlay { below: study.diff.new, above: study.diff.old, paths: &self.plan.uncertain };

@@ -39,14 +39,11 @@ pub fn of(attempt: Attempt, seen: &[Observation], plan: &Plan, study: &Study) ->
     for path in plan.test_files.iter().filter(|_| attempt.omissions > 0) {
         let source = study.diff.new.text(path).unwrap_or_default();
         let mode = study.diff.changes[path].new.as_ref().map_or(Mode::File, |entry| entry.mode);
-        match ECOSYSTEMS.iter().find_map(|it| it.without_imports(path, &source, &names)) {
-            Some(edited) if edited != source => {
-                drop(omissions.edits.insert(path.clone(), Edit::Write(mode, edited.into_bytes())))
-            }
-            None if earlier().any(|run| run.missing.test_files.contains(path)) => {
-                omissions.files.push(path.clone())
-            }
-            _ => {}
+        let edited = ECOSYSTEMS.iter().find_map(|it| it.without_imports(path, &source, &names));
+        if edited.is_none() && earlier().any(|run| run.missing.test_files.contains(path)) {
+            omissions.files.push(path.clone());
+        } else if let Some(edited) = edited.filter(|edited| *edited != source) {
+            omissions.edits.insert(path.clone(), Edit::Write(mode, edited.into_bytes()));
         }
     }
     omissions
