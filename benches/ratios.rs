@@ -237,7 +237,6 @@ fn steps() {
         for n in 0..30 {
             repo.write(&[(&format!("lib/{n}.sh"), &format!("f{n}() {{ {text}; }}\n"))]);
         }
-    }; }}\n"))]))
     };
     write_all("true");
     repo.commit(&[]).sh("git branch -f main");

@@ -165,7 +165,9 @@ impl<'a> Inquiry<'a> {
         for test in gained {
             // A row of a table is often named after its values, so a corrected one has a new name.
             let own = self.plan.own(&test.id);
-            let is_its_old_row = |old: &&Test| own.is_some_and(|own| own.is_called(&old.id));
+            let letters = |test: &Test| test.id.to_lowercase().replace(|it: char| !it.is_alphanumeric(), "");
+            let is_its_old_row =
+                |old: &&Test| own.is_some_and(|own| own.is_called(&old.id)) || letters(old) == letters(test);
             let at = if absent.is_empty() {
                 break;
             } else if fail_on_red.contains(&&test.id) {

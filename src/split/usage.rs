@@ -131,7 +131,6 @@ impl Candidate<'_> {
             // Scripts start tests by name.
             Kind::TestByName if has_source_extension(path) && !may_be_product(path) => None,
             Kind::TestByName if by_product == Use::Names && by_tests == Use::None => Some(Why::ReadByProduct),
-            Kind::TestByName => Some(Why::Unclear),
             Kind::Mock
                 if by_product > Use::None || by_tests == Use::None || is_the_only_source(path, files) =>
             {
@@ -158,6 +157,12 @@ impl Candidate<'_> {
             }
             Kind::Data | Kind::Document if only_new_tests_name_it && by_product == Use::None => {
                 Some(Why::TestData)
+            }
+            // Tests have folders that are named after the product's.
+            Kind::Data
+                if (by_product, by_tests) == (Use::Names, Use::Globs) && is_in_the_product(path, files) =>
+            {
+                Some(Why::ReadByProduct)
             }
             Kind::Data | Kind::Document if by_tests > Use::None => Some(Why::Unclear),
             Kind::Data | Kind::Document => {

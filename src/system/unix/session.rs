@@ -28,7 +28,6 @@ pub fn pipe() -> io::Result<(PipeReader, io::PipeWriter)> {
 }
 
 /// So that Ctrl-C at the terminal does not reach it.
-
 pub fn in_a_new_group(command: &mut std::process::Command) -> io::Result<()> {
     command.process_group(0);
     Ok(())
