@@ -23,6 +23,8 @@ pub struct ChangedTests {
     pub(super) deleted: Vec<TestFile>,
     /// The changed data and helpers.
     pub(super) support: Vec<RepoPath>,
+    /// Source files whose documentation has changed examples. Only the project's own way of testing runs those.
+    documented: Vec<RepoPath>,
     /// The changed files that hold tests, their helpers or their data.
     pub paths: Vec<RepoPath>,
     /// Whether the change edits or deletes a helper, a data file or a setting that the base's tests had.
@@ -72,6 +74,7 @@ impl ChangedTests {
             let file =
                 read(path, if change.is_deleted() { diff.old } else { diff.new }).filter(|_| !is_a_setting);
             found.edits_their_surroundings |= file.is_none() && (!change.is_added() || is_a_setting);
+            let holds_code_too = matches!(placement.why, Why::TestsAndFix | Why::OnlyTestsChanged);
             let registers_tests = is_a_build_file(path);
             match file {
                 Some(file) if change.is_deleted() => found.deleted.push(file),
@@ -79,13 +82,17 @@ impl ChangedTests {
                     || is_a_setting
                     || registers_tests && placement.why == Why::Unclear => {}
                 Some(mut file) => {
-                    file.compare(diff, matches!(placement.why, Why::TestsAndFix | Why::OnlyTestsChanged));
+                    file.compare(diff, holds_code_too);
                     found.paths.push(path.clone());
                     found.files.push(file);
                 }
                 None => {
                     found.paths.push(path.clone());
-                    found.support.extend((!registers_tests).then(|| path.clone()));
+                    if holds_code_too && !registers_tests {
+                        found.documented.push(path.clone());
+                    } else if !registers_tests {
+                        found.support.push(path.clone());
+                    }
                 }
             }
         }
@@ -153,6 +160,8 @@ impl ChangedTests {
         }
         let data = self.support.iter().filter(|path| self.files.is_empty() && is_data(path));
         own.extend(data.map(|path| unnamed(TestKind::Case, readers::case_name(path), path)));
+        let examples = self.documented.iter().filter(|_| self.files.is_empty() && self.support.is_empty());
+        own.extend(examples.map(|path| unnamed(TestKind::Fed, path.name(), path)));
         own
     }
 
@@ -178,7 +187,7 @@ impl ChangedTests {
     }
 
     pub fn edits_no_test(&self) -> bool {
-        self.support.is_empty() && !self.files.is_empty() && !self.files.iter().any(TestFile::has_news)
+        self.support.is_empty() && self.documented.is_empty() && !self.files.is_empty() && !self.files.iter().any(TestFile::has_news)
     }
 
     pub fn edits_old_tests(&self) -> bool {
