@@ -187,7 +187,10 @@ impl ChangedTests {
     }
 
     pub fn edits_no_test(&self) -> bool {
-        self.support.is_empty() && self.documented.is_empty() && !self.files.is_empty() && !self.files.iter().any(TestFile::has_news)
+        self.support.is_empty()
+            && self.documented.is_empty()
+            && !self.files.is_empty()
+            && !self.files.iter().any(TestFile::has_news)
     }
 
     pub fn edits_old_tests(&self) -> bool {
@@ -205,8 +208,19 @@ impl ChangedTests {
         self.files.iter().flat_map(|file| file.uncollected.clone()).collect()
     }
 
+    /// Without those that only moved.
     pub fn deleted_files(&self) -> Vec<RepoPath> {
-        self.deleted.iter().map(|file| file.path.clone()).collect()
+        let kept: HashSet<_> = self
+            .files
+            .iter()
+            .filter(|_| !self.deleted.is_empty())
+            .flat_map(|file| &file.tests)
+            .map(fingerprint)
+            .collect();
+        let has_moved = |file: &&TestFile| {
+            !file.tests.is_empty() && file.tests.iter().all(|test| kept.contains(&fingerprint(test)))
+        };
+        self.deleted.iter().filter(|file| !has_moved(file)).map(|file| file.path.clone()).collect()
     }
 
     /// What tests that are made from the changed data may be called.

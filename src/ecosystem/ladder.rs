@@ -85,7 +85,10 @@ impl Command {
         let all_steps = |command: &Self| {
             shown(command.parts.iter().flat_map(|part| part.builds.iter().chain([&part.test])))
         };
+        // What such a step picks is not in its line.
+        let picks_later = self.parts.iter().any(|part| part.test.late_arguments.is_some());
         all_steps(self) == all_steps(other)
+            && (!picks_later || self.kind.scope.is_wide() == other.kind.scope.is_wide())
             && (self.kind.style == Style::Checked) == (other.kind.style == Style::Checked)
     }
 }

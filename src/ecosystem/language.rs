@@ -26,6 +26,8 @@ pub struct Language {
     pub extensions: &'static [&'static str],
     /// Without one, no change to a file is taken for "only comments".
     pub grammars: &'static [Grammar],
+    /// Words by which a file is seen to read its own comments or docstrings.
+    pub reflection_marks: &'static [&'static str],
     pub manifests: Names,
     pub lockfiles: &'static [&'static str],
     /// Files beside the manifests that can name a folder to depend on.
@@ -53,6 +55,7 @@ impl Language {
     pub const EMPTY: Self = Self {
         extensions: &[],
         grammars: &[],
+        reflection_marks: &[],
         manifests: Names(&[]),
         lockfiles: &[],
         workspace_files: Names(&[]),

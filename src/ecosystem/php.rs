@@ -21,6 +21,7 @@ pub struct Php;
 const LANGUAGE: Language = Language {
     extensions: &["php"],
     grammars: &[(&["php"], || tree_sitter_php::LANGUAGE_PHP.into())],
+    reflection_marks: &["getDocComment"],
     manifests: Names(&[MANIFEST]),
     lockfiles: &[LOCKFILE],
     test_settings: Names(&["phpunit*.xml*"]),

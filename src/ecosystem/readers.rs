@@ -1,8 +1,8 @@
 //! Finds the tests that name a changed data file or helper. This only saves time: without them, the suite runs.
 
-use super::TestBlock;
 use super::test_file::TestFile;
-use crate::model::content::{Change, Diff};
+use super::{ECOSYSTEMS, TestBlock};
+use crate::model::content::{Change, Diff, Files};
 use crate::model::path::RepoPath;
 use crate::model::text::has_word;
 use crate::paths::{has_source_extension, is_data, is_sample, test_by_name};
@@ -50,11 +50,20 @@ fn clues(path: &RepoPath) -> Vec<(&str, bool)> {
         .collect()
 }
 
+/// The nearest folder with a manifest. One among the tests is only their data.
+fn package_of(path: &RepoPath, files: &dyn Files) -> RepoPath {
+    let manifests = || ECOSYSTEMS.iter().flat_map(|it| it.language().manifests.0);
+    let is_a_package = |folder: &RepoPath| {
+        manifests().map(|name| folder.join(name)).any(|it| test_by_name(&it).is_none() && files.has(&it))
+    };
+    path.parent().ancestors().find(is_a_package).unwrap_or_default()
+}
+
 /// The test files that have `word` and are the nearest to `path`.
 fn nearest_users<'u>(
     path: &RepoPath,
     (word, is_own): (&str, bool),
-    all: &'u [(TestFile, String)],
+    all: &[&'u (TestFile, String)],
 ) -> Vec<&'u TestFile> {
     let is_quoted =
         |text: &str| ['"', '\'', '/'].iter().any(|before| has_word(text, &format!("{before}{word}")));
@@ -62,7 +71,7 @@ fn nearest_users<'u>(
     let names_it = |(file, text): &&(TestFile, String)| {
         is_its_snapshot(file) || if is_own { has_word(text, word) } else { is_quoted(text) }
     };
-    let mut users: Vec<_> = all.iter().filter(names_it).map(|(file, _)| file).collect();
+    let mut users: Vec<_> = all.iter().copied().filter(names_it).map(|(file, _)| file).collect();
     let nearest = path
         .ancestors()
         .find(|folder| users.iter().any(|file| file.path.is_within(folder)))
@@ -106,6 +115,8 @@ pub fn add(changed: &mut Vec<TestFile>, support: &[RepoPath], diff: Diff) {
         .collect();
 
     for path in followed {
+        let package = package_of(path, diff.new);
+        let all: Vec<_> = all.iter().filter(|(file, _)| file.path.is_within(&package)).collect();
         let found = clues(path)
             .into_iter()
             .map(|clue| (clue, nearest_users(path, clue, &all)))

@@ -1,6 +1,6 @@
 //! One file of tests, and what the change does to it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::{ECOSYSTEMS, Selection, Target, TestBlock, start_of_inline_tests};
 use crate::model::content::{Diff, Files};
@@ -77,8 +77,15 @@ impl TestFile {
 
     /// The base's tests that have no namesake now.
     pub fn lost(&self) -> impl Iterator<Item = &TestBlock> {
-        let names: HashSet<_> = self.tests.iter().map(|test| (&test.name, &test.group)).collect();
-        self.old_tests.iter().filter(move |old| !names.contains(&(&old.name, &old.group)))
+        // Tests may share a name, and then each of today's stands for one of the base's.
+        let mut left = HashMap::<_, usize>::new();
+        for test in &self.tests {
+            *left.entry((&test.name, &test.group)).or_default() += 1;
+        }
+        self.old_tests.iter().filter(move |old| {
+            let namesakes = left.entry((&old.name, &old.group)).or_default();
+            std::mem::replace(namesakes, namesakes.saturating_sub(1)) == 0
+        })
     }
 
     pub fn is_new(&self, test: &TestBlock) -> bool {

@@ -51,7 +51,7 @@ pub trait Sides {
     }
 
     /// Whether a node that is no comment only documents, as a docstring does.
-    fn is_documentation(&self, _node: tree_sitter::Node, _source: &str) -> bool {
+    fn is_documentation(&self, _node: tree_sitter::Node) -> bool {
         false
     }
 

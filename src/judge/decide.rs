@@ -181,7 +181,9 @@ impl<'a> Inquiry<'a> {
             let check = checks.iter().find(|check| check.attempt == other);
             // Red and the base must get as far as green did.
             let inquiry = self.within(check.and_then(|it| it.limit_ms).map(|limit| limit.saturating_mul(3)));
-            let is_cleared = |test: &Test| self.is_seen_elsewhere(test, table);
+            let runner = |side: &Side| side.results().next().and_then(|it| it.runner.clone());
+            let is_another_runner = runner(&self.side(Role::Green, other)) != runner(&table.green);
+            let is_cleared = |test: &Test| self.is_seen_elsewhere(test, table, is_another_runner);
             let mut found = inquiry.failures_under(other, is_cleared)?;
             if plan.kind(other).scope == Scope::Listed {
                 found.entries.iter_mut().for_each(|entry| entry.row.red = Status::Unknown);
@@ -200,8 +202,8 @@ impl<'a> Inquiry<'a> {
     }
 
     /// Whether the table has the test already, or shows that it passes. Another runner may call it by another name.
-    fn is_seen_elsewhere(&self, test: &Test, table: &Table) -> bool {
-        let own = self.plan.own(&test.id).filter(|own| !own.has_as_a_row(&test.id));
+    fn is_seen_elsewhere(&self, test: &Test, table: &Table, is_another_runner: bool) -> bool {
+        let own = self.plan.own(&test.id).filter(|own| is_another_runner && !own.has_as_a_row(&test.id));
         let is_the_same = |entry: &Entry| {
             let is_it = |other: &Test| other.id == test.id || own.is_some_and(|own| own.is_called(&other.id));
             matches!(entry.row.green, Status::Passed | Status::Failed(_) | Status::Flaky)

@@ -8,7 +8,7 @@ use super::status::{FAILED, is_complete};
 use super::table::Table;
 use super::verdict::{Fate, Meaning, OldTest, Status};
 use crate::model::conclusion::OtherTests;
-use crate::model::job::{Attempt, Role};
+use crate::model::job::{Attempt, Observation, Role};
 use crate::model::plan::{Reach, Scope};
 use crate::model::results::{Results, Test};
 use crate::model::run::{Ending, Outcome};
@@ -28,7 +28,7 @@ pub struct Check {
 #[derive(Debug, Default)]
 pub struct Losses<'a> {
     pub dropped: Vec<String>,
-    pub rewritten: Vec<&'a Test>,
+    pub rewritten: Vec<String>,
     pub corrected: Vec<&'a Test>,
     /// Tests of green that stand for old ones under another name.
     pub moved: Vec<&'a Test>,
@@ -87,11 +87,14 @@ impl<'a> Inquiry<'a> {
         let old_is_in_doubt = old.first().is_some_and(|seen| {
             let has_unnamed_failures =
                 seen.run.results.runner.is_none() && old.outcome() != Some(Outcome::Passed);
-            !is_complete(seen) || has_unnamed_failures || !seen.run.results.named().all(still_passes)
+            let ran_more = green.results().any(|it| it.total().ran() < seen.run.results.total().ran());
+            !is_complete(seen)
+                || has_unnamed_failures
+                || ran_more
+                || !seen.run.results.named().all(still_passes)
         });
-        let suite_may_hide_some = plan.kind(attempt).scope.is_wide()
-            && (plan.may_focus
-                || green.results().any(|it| it.total().skipped > 0) && plan.reach != Reach::Files);
+        let suite_may_hide_some =
+            plan.may_focus || plan.reach != Reach::Files && green.results().any(|it| it.total().skipped > 0);
         let misses_old_tests =
             green.first().is_some_and(is_complete) && !not_run(&plan.kept_tests, &green).is_empty();
         if !(old_is_in_doubt
@@ -146,19 +149,37 @@ impl<'a> Inquiry<'a> {
                 Fate::Kept => {}
                 Fate::Dropped if on_green == Status::Absent => absent.push(test),
                 Fate::Dropped => losses.dropped.push(test.name().to_owned()),
-                Fate::Rewritten => losses.rewritten.push(test),
+                Fate::Rewritten => losses.rewritten.push(test.name().to_owned()),
                 Fate::Corrected => losses.corrected.push(test),
             }
         }
         let gained = green.results().take(1).flat_map(Results::named);
         let gained = gained.filter(|test| test.counts.passed > 0 && then.counts_of(&test.id).is_none());
-        losses.moved = self.pair_off(&mut absent, gained.collect(), table);
+        for (before, now) in self.pair_off(&mut absent, gained.collect(), table) {
+            let is_evidence = table.tests(Meaning::Evidence).any(|it| it.id == now.id);
+            // A new name does not excuse a test whose old version fails.
+            losses.rewritten.extend(
+                (!is_evidence && old.status(&before.id, None) == FAILED).then(|| before.name().to_owned()),
+            );
+            losses.moved.push(now);
+        }
         losses.dropped.extend(absent.iter().map(|test| test.name().to_owned()));
+        // Where a runner only counts its passes, fewer of them is all that shows.
+        let has_fewer =
+            |seen: &Observation| is_complete(seen) && seen.run.results.total().ran() < then.total().ran();
+        if !then.names_all() && losses.dropped.is_empty() && green.first().is_some_and(has_fewer) {
+            losses.dropped.extend(plan.edited_test_files.iter().map(ToString::to_string));
+        }
         Ok(losses)
     }
 
-    /// Takes one test from `absent` for each that stands for it among `gained`, and returns those.
-    fn pair_off(&self, absent: &mut Vec<&'a Test>, gained: Vec<&'a Test>, table: &Table) -> Vec<&'a Test> {
+    /// Takes one test from `absent` for each that stands for it among `gained`, and returns the pairs.
+    fn pair_off(
+        &self,
+        absent: &mut Vec<&'a Test>,
+        gained: Vec<&'a Test>,
+        table: &Table,
+    ) -> Vec<(&'a Test, &'a Test)> {
         let fail_on_red: Vec<_> =
             table.tests(Meaning::Evidence).chain(table.tests(Meaning::NewCode)).map(|it| &it.id).collect();
         let mut moved = Vec::new();
@@ -178,7 +199,7 @@ impl<'a> Inquiry<'a> {
                 let likeliest = nearest(test.title(), absent.iter().map(|old| old.title()));
                 absent.iter().position(|old| Some(old.title()) == likeliest)
             };
-            moved.extend(at.map(|at| absent.remove(at)).map(|_| test));
+            moved.extend(at.map(|at| (absent.remove(at), test)));
         }
         moved
     }
@@ -196,6 +217,8 @@ impl<'a> Inquiry<'a> {
             Some(Outcome::Passed) | None => Some(Vec::new()),
             Some(_) => None,
         };
-        Losses { dropped: names(&self.plan.deleted_test_files), failing, old, ..Losses::default() }
+        let dropped: Vec<String> = names(&self.plan.deleted_test_files);
+        let rewritten = failing.iter().flatten().filter(|file| !dropped.contains(file)).cloned().collect();
+        Losses { dropped, rewritten, failing, old, ..Losses::default() }
     }
 }

@@ -249,8 +249,15 @@ impl<'a> Inquiry<'a> {
                     (!plan.borrowable.is_empty()).then_some(Attempt { borrows: true, ..best }),
                 );
                 let checked = self.with_commands(best, |other| other.style == Style::Checked);
-                [wider(&[Scope::Files, Scope::TypeCheck]), other_options, borrowing, checked, one_suite]
-                    .concat()
+                [
+                    wider(&[Scope::Files, Scope::TypeCheck]),
+                    other_options,
+                    borrowing,
+                    checked,
+                    one_suite,
+                    wider(&[Scope::Task]),
+                ]
+                .concat()
             }
         }
     }

@@ -223,7 +223,7 @@ fn warnings(inquiry: Inquiry, decision: &Decision, rows: &[TestRow]) -> Vec<Warn
     let losses = decision.losses.iter();
     let about_old_tests = [
         (WarningCode::DropsTests, losses.clone().flat_map(|it| it.dropped.clone()).collect()),
-        (WarningCode::RewritesTests, losses.flat_map(|it| &it.rewritten).map(|test| name(test)).collect()),
+        (WarningCode::RewritesTests, losses.flat_map(|it| it.rewritten.clone()).collect()),
     ];
     let unloaded = inquiry
         .seen

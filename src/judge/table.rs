@@ -275,13 +275,22 @@ impl<'a> Inquiry<'a> {
         }
         let Some(base) = self.base(attempt)?.first() else { return Ok(()) };
         let mut old_failures = OldFailures::of(&base.run.results);
+        // An old failure that the change cures cannot stand for another row.
+        let red = table.red.telling_run().map(|seen| &*seen.run.results);
+        let on_red = |test: &Test| red.and_then(|results| results.failure(&test.id));
+        for cured in table.tests(Meaning::Evidence).filter_map(on_red) {
+            old_failures.claim(cured, Likeness::Same);
+        }
         let mut open: Vec<_> = table.entries.iter_mut().filter(|entry| entry.row.needs_base()).collect();
         for likeness in [Likeness::Same, Likeness::Shifted, Likeness::SameName] {
             for entry in open.iter_mut().filter(|entry| entry.row.base != FAILED) {
                 let failed_before = match entry.test() {
                     // An edited row that still fails, but with another message, is the change's own.
                     Some(_) if likeness == Likeness::SameName && entry.row.touch != Touch::None => false,
-                    Some(test) => old_failures.claim(test, likeness),
+                    // The fix may change the message, so red's counts too.
+                    Some(test) => {
+                        [test].into_iter().chain(on_red(test)).any(|it| old_failures.claim(it, likeness))
+                    }
                     None => table.green.runs.iter().all(|green| fails_as_a_whole_alike(green, base)),
                 };
                 entry.row.base = if failed_before { FAILED } else { Status::Absent };

@@ -118,9 +118,11 @@ impl Test {
         separator.map_or(name, |it| name[it.start()..].trim_start_matches([':', ' ', '>', '›', '#', '.']))
     }
 
-    /// Its id without numbers. The rows of a table that are named by their positions share it.
+    /// Its id without what may be a position, as in `#12` or `case3`. The rows of a table that are named so share it.
     pub fn family(&self) -> String {
-        without_ordinal(&self.id).chars().filter(|it| !it.is_ascii_digit()).collect()
+        regex!(r"(?-u)([#\[/=A-Za-z]|(?i:case|test|row|set|example)[ _-])[0-9]+")
+            .replace_all(without_ordinal(&self.id), "$1")
+            .into_owned()
     }
 
     /// The ids of the tests that it may be a subtest of, the innermost first.

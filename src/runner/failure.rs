@@ -120,7 +120,10 @@ pub fn describe(results: &mut Results, excerpt: &str, output: &str, sources: &So
                 (source.map(|it| sources.redactor.redact(&it)), Some((path, line)));
         }
         if let Some(own) = own.filter(|_| {
-            failure.message.as_ref().is_some_and(|it| has_word(it, "undefined") || has_word(it, "NaN"))
+            failure
+                .message
+                .as_ref()
+                .is_some_and(|it| ["undefined", "NaN", "(nil)"].iter().any(|word| has_word(it, word)))
         }) {
             let body = text(&own.path)
                 .lines()

@@ -2,7 +2,7 @@
 
 use crate::model::redact::{Redacted, Redactor};
 use crate::model::run::Missing;
-use crate::model::text::{head, regex};
+use crate::model::text::{head, regex, tail, words};
 
 const LIMIT: usize = 30;
 
@@ -21,6 +21,15 @@ const NAMES: &[&str] = &[
     r"['‘](\w+)['’] (?:undeclared|was not declared|is not a member)",
     r"NoSuch(?:Method|Field)(?:Error|Exception): .*?(\w+)(?:\(|$)",
     r"(\w+): (?:command )?not found$",
+];
+
+const COMPLAINTS: &[&str] = &[
+    "nil value",
+    "never defined",
+    "' not defined",
+    "is undefined or private",
+    "undefined function",
+    "not contain a definition",
 ];
 
 fn distinct(found: impl Iterator<Item = String>, redactor: &Redactor) -> Vec<Redacted> {
@@ -48,6 +57,8 @@ pub fn names(text: &str, redactor: &Redactor) -> Vec<Redacted> {
         "implicit",
         "symbol",
         "respond",
+        "nil value",
+        "never defined",
     ]
     .iter()
     .any(|it| text.contains(it))
@@ -56,7 +67,10 @@ pub fn names(text: &str, redactor: &Redactor) -> Vec<Redacted> {
     }
     let found =
         regex!(&format!("(?m){}", NAMES.join("|").replace(r"\w", "[A-Za-z0-9_]"))).captures_iter(text);
-    distinct(found.filter_map(|it| Some(it.iter().skip(1).flatten().next()?.as_str().to_owned())), redactor)
+    let named = found.filter_map(|it| Some(it.iter().skip(1).flatten().next()?.as_str()));
+    // In other languages the name may stand anywhere on such a line. The judge looks only for those that are new.
+    let complaints = text.lines().filter(|line| COMPLAINTS.iter().any(|it| line.contains(it))).take(2);
+    distinct(named.chain(complaints.flat_map(|line| words(tail(line, 100)))).map(str::to_owned), redactor)
 }
 
 pub fn all(text: &str, redactor: &Redactor) -> Missing {

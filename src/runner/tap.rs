@@ -177,7 +177,8 @@ impl Tap {
             read_trailer(text, &mut self.trailer);
             if self.plan.is_none() && ledger.is_open() {
                 text.clone_into(self.comment.get_or_insert_default());
-            } else if self.plan > Some(self.points) || !ledger.current.is_announced {
+            }
+            if self.plan > Some(self.points) || !ledger.current.is_announced {
                 self.held
                     .iter()
                     .filter(|held| held.status == Status::Failed)

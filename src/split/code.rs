@@ -13,7 +13,7 @@ use crate::model::text::{regex, words};
 /// A comment that a compiler, runtime or tool obeys.
 fn is_a_directive(comment: &str) -> bool {
     regex!(
-        r"^(?:#!|//go:|//export |//line |// ?\+build|/// ?<|//# |#\s*(?:type|cython|distutils|pragma|noqa|mypy|pyright|fmt|frozen_string_literal|encoding|shellcheck|syntax)\b)|coding[:=]|@(?:ts-|jsx|flow|vite-|vitest-|jest-|type\b|typedef|satisfies)|__PURE__|webpack[A-Z]|@[A-Z]\w+[\\(]|#cgo|#include|eslint-"
+        r"^(?:#!|//go:|//export |//line |// ?\+build|/// ?<|//# |#\s*(?:type|cython|distutils|pragma|noqa|mypy|pyright|fmt|frozen_string_literal|encoding|shellcheck|syntax)\b)|coding[:=]|@(?:ts-|jsx|flow|vite-|vitest-|jest-|type\b|typedef|satisfies)|__PURE__|webpack[A-Z]|@[A-Z]\w+[\\(\s]|#cgo|#include|eslint-"
     )
     .is_match(comment)
 }
@@ -60,9 +60,12 @@ fn tokens(
 /// `source` in a form that comments, docstrings and layout do not alter. `None` if no parser can tell.
 pub fn of(path: &RepoPath, source: &str) -> Option<String> {
     let (ecosystem, grammar) = grammar_of(path)?;
+    if ecosystem.language().reflection_marks.iter().any(|mark| source.contains(mark)) {
+        return None;
+    }
     // Line ends can be the bug, as in a shell script.
     let (has_crlf, source) = (source.contains("\r\n"), &source.replace("\r\n", "\n"));
-    let tokens = tokens(grammar, source, |node| ecosystem.is_documentation(node, source), |_| true)?;
+    let tokens = tokens(grammar, source, |node| ecosystem.is_documentation(node), |_| true)?;
     Some(format!("{has_crlf} {}", tokens.trim_end_matches([')', ' '])))
 }
 
@@ -74,7 +77,7 @@ pub fn differs_only_in_types(path: &RepoPath, old: &str, new: &str) -> bool {
         let source =
             &*regex!(r"(?m)^(?:export )?interface \w.*\{\n(?:(?:[ \t].*)?\n)*\}").replace_all(source, "");
         let is_left_out = |node: Node| {
-            ecosystem.is_documentation(node, source)
+            ecosystem.is_documentation(node)
                 || ecosystem.is_about_types(node, source)
                 || node.kind().ends_with("comment")
         };
@@ -95,7 +98,7 @@ pub fn holds_only_literals(path: &RepoPath, files: &dyn Files) -> bool {
     );
     let code = |source: String| {
         let (ecosystem, grammar) = grammar_of(path)?;
-        tokens(grammar, &source, |node| ecosystem.is_documentation(node, &source), |_| false)
+        tokens(grammar, &source, |node| ecosystem.is_documentation(node), |_| false)
     };
     is_a_script
         && files
@@ -162,7 +165,7 @@ pub fn new_names(diff: Diff, fix: &[RepoPath], tests: &[RepoPath]) -> (Vec<Strin
             }
         }
         let offered = regex!(
-            r"(?m)^(?:export +(?:default +)?(?:async +)?(?:function\*?|class|const|let|var|enum) +|(?:module\.)?exports\.|(?:async )?(?:def|class|function) +|const +)?([A-Za-z_][A-Za-z0-9_]*) *[=(:{]|\b([A-Z][A-Z0-9_]+):|\bget +(\w+) *\("
+            r"(?m)^(?:export +(?:default +)?(?:async +)?(?:function\*?|class|const|let|var|enum) +|(?:module\.)?exports\.|(?:async )?(?:def|class|function) +|const +)?([A-Za-z_][A-Za-z0-9_]*) *[=(:{]|\b([A-Z][A-Z0-9_]+):|\bget +(\w+) *\(|^(?:function +)?\w+[.:](\w+) *[=(]"
         );
         let is_taken_from_a_module = |name: &&str| {
             let takes = |line: &str| {

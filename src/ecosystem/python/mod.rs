@@ -42,6 +42,7 @@ pub struct Python;
 const LANGUAGE: Language = Language {
     extensions: &["py", "pyi", "pyx"],
     grammars: &[(&["py", "pyi"], || tree_sitter_python::LANGUAGE.into())],
+    reflection_marks: &["__doc__", "getdoc"],
     manifests: Names(&[
         PYPROJECT,
         "Pipfile",
@@ -151,7 +152,7 @@ impl Sides for Python {
         manifest::divide(versions, &test_parts, &[], |parts| manifest::graft_toml(old, new, parts))
     }
 
-    fn is_documentation(&self, node: tree_sitter::Node, source: &str) -> bool {
+    fn is_documentation(&self, node: tree_sitter::Node) -> bool {
         let is_a_docstring = node.kind() == "expression_statement"
             && node.child(0).is_some_and(|it| it.kind() == "string")
             && node.child_count() == 1;
@@ -161,7 +162,7 @@ impl Sides for Python {
                 .nth(2)
                 .is_some_and(|it| it.kind() == "decorated_definition")
         };
-        is_a_docstring && !source.contains("__doc__") && !source.contains("getdoc") && !is_decorated()
+        is_a_docstring && !is_decorated()
     }
 
     fn is_about_types(&self, node: tree_sitter::Node, source: &str) -> bool {

@@ -210,7 +210,9 @@ pub fn commands(targets: &[Target], project: Project) -> Vec<Part> {
     for target in targets {
         let Some(package) = files.nearest_folder_with(&target.path, &[MANIFEST]) else { continue };
         if matches!(target.selection, Selection::Suite | Selection::Listed(_)) {
-            let invocation = invocations.entry((package, false)).or_default();
+            // One command tests the whole workspace.
+            let first = invocations.keys().next().filter(|_| target.selection == Selection::Suite).cloned();
+            let invocation = invocations.entry(first.unwrap_or((package, false))).or_default();
             invocation.filters.extend(listed(&[target]).into_iter().flatten().cloned());
             invocation.is_wide = invocation.filters.is_empty();
             invocation

@@ -37,7 +37,9 @@ impl<'a> Case<'a> {
             );
             return say(why, "Run only the change's tests.", narrower);
         }
-        let too = if self.found.red.outcome() == Some(Outcome::Failed) {
+        let fails_on_red =
+            |test: &Test| self.evidence.runs_of(Role::Red).any(|it| it.run.results.has_failure(&test.id));
+        let too = if self.found.red.outcome() == Some(Outcome::Failed) && tests.iter().all(fails_on_red) {
             "both with and without the fix"
         } else {
             "with the fix"

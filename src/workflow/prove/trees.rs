@@ -112,9 +112,17 @@ impl Trees {
                     .map_or(Some(Mode::File), |it| Some(it.new.as_ref()?.mode))
                     .filter(|mode| mode.is_file())
             };
+            // The comments at its top may keep a file out of the build, as Go's constraints do.
+            let text = |path| {
+                let source = study.diff.new.text(path).unwrap_or_default();
+                let top = source
+                    .split_inclusive('\n')
+                    .take_while(|line| line.starts_with("//") || line.trim().is_empty());
+                top.chain([BROKEN]).collect::<String>()
+            };
             files
                 .iter()
-                .filter_map(|path| Some((path.clone(), Edit::Write(mode(path)?, BROKEN.into()))))
+                .filter_map(|path| Some((path.clone(), Edit::Write(mode(path)?, text(path).into()))))
                 .collect()
         };
         for (group, files) in plan.test_groups.iter().enumerate() {
