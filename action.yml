@@ -57,6 +57,9 @@ inputs:
   old-tests:
     description: Show the base's tests that the change rewrote or deleted.
     default: "true"
+  suite:
+    description: Run the project's whole suite too, to find any test that the change breaks or drops.
+    default: "false"
   hunks:
     description: Show which hunks of the fix the test pins.
     default: "false"
@@ -64,6 +67,9 @@ inputs:
     description: The time that hunks may take in all, in milliseconds.
   advisory:
     description: Write the summary, but do not fail the job over the verdict.
+    default: "false"
+  only-build:
+    description: Get the tool and prove nothing. On the default branch, this fills the cache for every pull request.
     default: "false"
 
 outputs:
@@ -74,7 +80,7 @@ outputs:
     description: Why it is not proven, such as red-passed.
     value: ${{ steps.proof.outputs.reason }}
   gate:
-    description: With the input gate, one of passed, failed, waived and not-applicable. It is failed after any error.
+    description: With the input gate, one of passed, failed, unchecked, waived and not-applicable. It is failed after any error.
     value: ${{ steps.proof.outputs.gate }}
 
 runs:
@@ -87,7 +93,7 @@ runs:
         RELEASES: ${{ github.server_url }}/${{ github.action_repository }}/releases/download
     - id: cache
       if: steps.release.outputs.installed != 'true'
-      uses: actions/cache/restore@v5
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/git-regression-proof/bin
         key: git-regression-proof-${{ runner.os }}-${{ runner.arch }}-${{ steps.release.outputs.key }}
@@ -97,7 +103,7 @@ runs:
       run: bash "$GITHUB_ACTION_PATH/action/install.sh" build
     # Saved now, before the change's tests could touch it.
     - if: steps.build.outcome == 'success'
-      uses: actions/cache/save@v5
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/git-regression-proof/bin
         key: ${{ steps.cache.outputs.cache-primary-key }}
@@ -133,6 +139,8 @@ runs:
         INPUT_ALLOW_WRITE: ${{ inputs.allow-write }}
         INPUT_NO_BORROW: ${{ inputs.no-borrow }}
         INPUT_OLD_TESTS: ${{ inputs.old-tests }}
+        INPUT_SUITE: ${{ inputs.suite }}
         INPUT_HUNKS: ${{ inputs.hunks }}
         INPUT_HUNKS_BUDGET_MS: ${{ inputs.hunks-budget-ms }}
         INPUT_ADVISORY: ${{ inputs.advisory }}
+        INPUT_ONLY_BUILD: ${{ inputs.only-build }}

@@ -2,6 +2,8 @@
 # The Action's main step. Inputs come from the environment, and are only ever passed on as arguments.
 set -euo pipefail
 
+[[ ${INPUT_ONLY_BUILD:-} != true ]] || exit 0
+
 arguments=(--json)
 
 value() {
@@ -65,6 +67,7 @@ switch gate "${INPUT_GATE:-}"
 switch install "${INPUT_INSTALL:-}"
 switch no-borrow "${INPUT_NO_BORROW:-}"
 switch old-tests "${INPUT_OLD_TESTS:-true}"
+switch suite "${INPUT_SUITE:-}"
 switch hunks "${INPUT_HUNKS:-}"
 [[ -z ${INPUT_COMMAND:-} ]] || arguments+=(-- "$INPUT_COMMAND")
 

@@ -26,6 +26,9 @@ jobs:
       - run: rustup target add "$TARGET" && packaging/build "$TARGET"
       - name: Check that the tag is the crate's version
         run: test -e "target/dist/git-regression-proof-$TARGET-$GITHUB_REF_NAME.tar.gz"
+      - name: Leave the npm launcher to one job, since all four make a file of that name
+        if: matrix.target != 'x86_64-unknown-linux-musl'
+        run: rm "target/dist/git-regression-proof-${GITHUB_REF_NAME#v}.tgz"
       - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.target }}

@@ -17,6 +17,9 @@ function fail(message) {
 
 /** @returns {string} */
 function binary() {
+  if (process.platform === "win32") {
+    fail("on Windows this tool needs WSL. Install and run it there, with a checkout inside WSL.");
+  }
   try {
     return require.resolve(`${name}/git-regression-proof`);
   } catch {

@@ -83,7 +83,7 @@ impl Sandbox {
         self.dir.hard_link(self.inside(twin)?, &self.dir, self.inside(path)?)
     }
 
-    /// Copies to a `path` that is free, with a reflink where the disk has them. Build tools need the time kept.
+    /// Copies to a `path` that is free, on Linux with a reflink where the disk has them. Build tools need the time kept.
     pub fn copy(&self, path: &Path, from: &Path) -> io::Result<()> {
         let mut source = File::open(from)?;
         let (found, options) = (source.metadata()?, OpenOptions::new().write(true).create_new(true).clone());

@@ -135,3 +135,36 @@ fn every_input_reaches_the_script_through_the_environment_alone() {
             .all(|line| !line.contains("${{") && !line.ends_with('|'))
     );
 }
+
+#[test]
+fn only_build_proves_nothing() {
+    let repo = pull_request(FIX, &[], "");
+    run(&repo, &[("INPUT_ONLY_BUILD", "true")]).exits(0);
+    assert!(!repo.outside.join("outputs").exists());
+}
+
+#[test]
+fn a_windows_runner_is_told_that_wsl_is_needed() {
+    let mut repo = Repo::empty();
+    repo.write(&[("../bin/uname", "#!/bin/sh\necho MINGW64_NT-10.0\n")]).sh("chmod +x ../bin/uname");
+    repo.put_first_on_path(&repo.outside.join("bin"));
+    Ran::of(repo.command("bash").arg(source_folder().join("action/install.sh")).arg("download"))
+        .exits(1)
+        .logs("needs WSL");
+}
+
+#[test]
+#[ignore = "needs node"]
+fn the_npm_launcher_says_so_too() {
+    let on_windows = "Object.defineProperty(process, 'platform', {value: 'win32'}); require(process.argv[1])";
+    let launcher = source_folder().join("packaging/npm/launcher.cjs");
+    Ran::of(Repo::empty().command("node").args(["-e", on_windows]).arg(launcher)).exits(4).logs("needs WSL");
+}
+
+#[test]
+fn every_action_that_the_action_uses_is_pinned_to_a_commit() {
+    let used: Vec<_> =
+        include_str!("../../action.yml").lines().filter(|line| line.contains("uses:")).collect();
+    let pinned = regex::Regex::new("@[0-9a-f]{40} ").unwrap();
+    assert!(!used.is_empty() && used.iter().all(|line| pinned.is_match(line)), "{used:?}");
+}

@@ -125,8 +125,12 @@ impl Tool {
             .into_iter()
             .chain(places.iter().flat_map(|it| inside(it).into_iter().take(500)));
         let users = candidates.find(is_its_build).and_then(|folder| host.real_path(&folder));
-        let is_free =
-            |folder: &RepoPath| !folder.is_top() && !files.paths().iter().any(|path| path.is_within(folder));
+        // On macOS, `build` and Bazel's `BUILD` are one name.
+        let folded = |path: &RepoPath| RepoPath::from(path.as_str().to_lowercase().as_str());
+        let is_free = |folder: &RepoPath| {
+            let name = folded(folder);
+            !folder.is_top() && !files.paths().iter().any(|path| folded(path).is_within(&name))
+        };
         let same_name =
             users.as_ref().and_then(|users| users.strip_prefix(checkout).ok()).map(RepoPath::from_path);
         let usual = root.join(if self == Self::CMake { "build" } else { "builddir" });
