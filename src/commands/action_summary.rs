@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use super::Format;
 use crate::error::{Doing, Result};
 use crate::exit::Exit;
-use crate::model::evidence::{GateRecord, Report};
+use crate::model::evidence::Report;
 use crate::model::settings::SETTINGS_LIMIT;
 use crate::model::text::name_of;
 use crate::render::json::{self, Document, Failure};
@@ -18,8 +18,9 @@ use crate::workflow::status::{self, LoadedReport};
 ///
 /// Appends Markdown to the file that GITHUB_STEP_SUMMARY names, or else prints it. The Markdown
 /// has every override near the top, the failing assertion and the next step. Appends verdict,
-/// reason and gate to the file that GITHUB_OUTPUT names. In GitHub Actions it also annotates each of the
-/// change's tests that passes without the fix. Runs nothing, and exits 0 whatever the verdict.
+/// reason and gate to the file that GITHUB_OUTPUT names. In GitHub Actions it also annotates a gate
+/// that failed or is unchecked, and each of the change's tests that passes without the fix. Runs
+/// nothing, and exits 0 whatever the verdict.
 #[derive(Debug, clap::Args)]
 #[command(after_long_help = "Examples:
   git regression-proof action-summary
@@ -83,9 +84,7 @@ impl ActionSummary {
         let repo = Repo::discover()?;
         let context = Context::open(&repo)?;
         let mut loaded = status::of_store(&context, None)?;
-        if let gate @ Some(GateRecord::NoClaim | GateRecord::NoCode | GateRecord::Waived(_)) =
-            loaded.stored.report.gate.clone()
-        {
+        if let gate @ Some(_) = loaded.stored.report.gate.clone().filter(|it| !it.applies()) {
             loaded = LoadedReport::fresh(&context, Report { gate, ..Report::default() });
         }
         loaded.find_commit(&context)?;

@@ -4,26 +4,34 @@ use regex::RegexBuilder;
 use super::Format;
 use crate::error::{Error, Result};
 use crate::exit::Exit;
+use crate::model::finding::Verdict;
+use crate::judge::gate::Gate;
 use crate::model::text::name_of;
 use crate::options::CommitOptions;
 use crate::render::json;
 use crate::render::terminal::{self, Totals};
+use crate::render::view::View;
 use crate::system::console;
 use crate::system::git::Repo;
 use crate::workflow::Context;
 use crate::workflow::audit::{self, Selection, Shard};
 
-/// Prove each commit in a range, or each branch, to see what the check would have said
+/// Prove each commit in a range, or each branch, or see what the gate would have said of them
 ///
 /// Does what prove --commit does for each commit, oldest first, and ends with the totals. Test
 /// output is not shown. It exits 0 whatever the verdicts, goes on after a commit that cannot be
 /// judged, and leaves the checkout's evidence alone. With --json it prints one document a line.
 ///
 /// With --branches it does what prove --green-ref does for each matching branch, local or remote.
+///
+/// With --gate it gives the gate's answer, and runs tests only where the gate would. In a range it
+/// follows first parents, so a merge is one change, whose title is read from the merge's message.
+/// Labels are not in the history, so they neither claim nor waive.
 #[derive(Debug, clap::Args)]
 #[command(after_long_help = "Examples:
+  git regression-proof audit --gate main~60..main
   git regression-proof audit --grep '(?i)^fix' main~100..main
-    git regression-proof audit --branches 'origin/pr/*'
+  git regression-proof audit --branches 'origin/pr/*'
   git regression-proof audit --json --shard 2/4 v1.0..main > shard-2.jsonl")]
 pub struct Audit {
     /// The commits, as git rev-list takes them
@@ -33,6 +41,10 @@ pub struct Audit {
     /// Judge each branch whose name matches, against the base, instead of a range
     #[arg(long, value_name = "GLOB")]
     branches: Option<String>,
+
+    /// Give the gate's answer for each merged change, or each branch
+    #[arg(long)]
+    gate: bool,
 
     /// Only commits whose message matches this regular expression
     #[arg(long, value_name = "RE", allow_hyphen_values = true)]
@@ -53,6 +65,25 @@ fn shard(text: &str) -> Result<Shard, &'static str> {
     shard
         .filter(|shard| (1..=shard.count).contains(&shard.index))
         .ok_or("give K/N with K from 1 to N, such as 2/4")
+}
+
+/// The verdict's reason, or why the gate ran nothing, or the warnings that it held a proof up for.
+fn reason_of(view: &View) -> String {
+    match &view.assessment.report.gate {
+        Some(gate) if !gate.applies() => name_of(gate),
+        _ => view.reason.clone().unwrap_or_else(|| view.assessment.gate_objections().join(", ")),
+    }
+}
+
+/// The verdict whose colour a row takes.
+fn colour_of(gate: Option<Gate>, verdict: Option<Verdict>) -> Option<Verdict> {
+    match gate {
+        Some(Gate::NotApplicable | Gate::Waived) => None,
+        Some(Gate::Passed) => Some(Verdict::Proven),
+        Some(Gate::Unchecked) => Some(Verdict::Inconclusive),
+        Some(Gate::Failed) => Some(Verdict::Refuted),
+        None => verdict.or(Some(Verdict::Refuted)),
+    }
 }
 
 impl Audit {
@@ -84,7 +115,7 @@ impl Audit {
             let parts = options.run.command.iter().take_while(is_a_part).count();
             let ranges: Vec<_> =
                 self.range.clone().into_iter().chain(options.run.command.drain(..parts)).collect();
-            Selection::new(&context, &ranges, grep, shard)?
+            Selection::new(&context, &ranges, self.gate, grep, shard)?
         };
         let total = selection.entries()?.count() as u64;
         let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} commits, {elapsed}")
@@ -93,7 +124,7 @@ impl Audit {
         bar.enable_steady_tick(std::time::Duration::from_secs(1));
 
         let mut totals = Totals::new();
-        let audited = audit::run(&context, &selection, &options, |entry, loaded| {
+        let audited = audit::run(&context, &selection, &options, self.gate, |entry, loaded| {
             let (commit, subject) = (
                 &entry.commit,
                 entry.branch.iter().chain([&entry.subject]).cloned().collect::<Vec<_>>().join(": "),
@@ -105,11 +136,18 @@ impl Audit {
                 proven.next = proven.rerun.clone().unwrap_or_default();
             }
             let verdict = view.as_ref().ok().map(|view| view.verdict);
-            let reason = view.as_ref().ok().and_then(|view| view.reason.clone()).unwrap_or_default();
+            let gate = view.as_ref().ok().and_then(|view| view.assessment.gate());
+            let answer = gate.map(name_of).or(verdict.map(name_of)).unwrap_or("error".to_owned());
+            let reason = view.as_ref().ok().map(reason_of).unwrap_or_default();
             let remark =
                 view.as_ref().map_or_else(|error| format!("{subject} ({error})"), |_| subject.clone());
-            let row = terminal::audit_row(commit, verdict, &reason, &context.redactor.redact(&remark));
-            *totals.entry((verdict.map_or("error".to_owned(), name_of), reason)).or_default() += 1;
+            let row = terminal::audit_row(
+                commit,
+                (&answer, colour_of(gate, verdict)),
+                &reason,
+                &context.redactor.redact(&remark),
+            );
+            *totals.entry((answer, reason)).or_default() += 1;
             bar.inc(1);
             let done = bar.position();
             bar.suspend(|| match (format, &view) {
@@ -127,8 +165,8 @@ impl Audit {
         bar.finish_and_clear();
         audited?;
         match format {
-            Format::Text => console::print(&terminal::audit_totals(&totals))?,
-            Format::Json => console::tell(&terminal::audit_totals(&totals)),
+            Format::Text => console::print(&terminal::audit_totals(&totals, self.gate))?,
+            Format::Json => console::tell(&terminal::audit_totals(&totals, self.gate)),
         }
         Ok(Exit::Done)
     }

@@ -9,6 +9,7 @@ use crate::system::git::Repo;
 use crate::system::store::Store;
 use crate::system::{console, disk, environment, process};
 use crate::workflow::Context;
+use crate::workflow::base::Start;
 
 const OLDEST_GIT: (u32, u32) = (2, 39);
 const LARGE_CACHE_BYTES: u64 = 10 << 30;
@@ -117,13 +118,14 @@ fn in_repository(repo: &Repo, checks: &mut Checks) {
     };
     let presence = |exists| Found::Fine(if exists { "valid" } else { "none, and none is needed" }.to_owned());
     checks.add("config", config.map(|config| presence(config.is_some())));
-    checks.add(
-        "base",
-        context.merge_base(None).map(|(base, merge_base)| {
-            Found::Fine(format!("{} (merge base {})", base.name, merge_base.short()))
-        }),
-    );
-    checks.add("policy", context.checkout_policy().map(|policy| presence(policy.exists())));
+    let start = repo.current_branch().and_then(|branch| context.start_of(None, "HEAD", branch.as_deref()));
+    let tip = start.as_ref().ok().map(|start| start.tip.clone());
+    let found =
+        |start: Start| Found::Fine(format!("{} (merge base {})", start.base.name, start.merge_base.short()));
+    checks.add("base", start.map(found));
+    // The base's policy is the one in force, and the checkout's will be once it is merged.
+    let policies = context.policy_for(None).and_then(|own| Ok([own, context.policy_for(tip.as_ref())?]));
+    checks.add("policy", policies.map(|both| presence(both.iter().any(|(policy, _)| policy.exists()))));
     let report = context.store.read().and_then(|stored| match stored.damage {
         Some(damage) => Err(Error::not_proven(format!("it cannot be read: {damage}"))
             .help("record again, which keeps it under another name: git regression-proof prove")),

@@ -87,6 +87,6 @@ pub fn record(aim: &Aim, options: &CommitOptions, switches: Switches, format: Fo
     format.verdict_after_running(&loaded, options.run.quiet, |assessment| match assessment.gate() {
         None => assessment.exit_after_running(),
         Some(Gate::Failed) => Exit::NotProven,
-        Some(Gate::Passed | Gate::Waived | Gate::NotApplicable) => Exit::Done,
+        Some(Gate::Passed | Gate::Unchecked | Gate::Waived | Gate::NotApplicable) => Exit::Done,
     })
 }

@@ -1,18 +1,25 @@
 //! Whether a change should be held up.
 
+mod claims;
+pub mod merge;
+mod prose;
+pub mod scope;
+pub mod title;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::hints::is_check_file;
-use crate::error::{Error, Result};
-use crate::model::evidence::GateRecord;
-use crate::model::globs::Globs;
-use crate::model::path::RepoPath;
+use super::Assessment;
+use crate::model::finding::{Finding, Verdict};
+use crate::error::Result;
+use crate::exit::Exit;
+use crate::model::claim::{Claim, Description};
+use crate::model::evidence::{Demand, GateRecord};
+use crate::model::job::Role;
 use crate::model::redact::Redactor;
-use crate::model::settings::{GatePolicy, POLICY_FILE};
-use crate::model::text::regex;
-use crate::paths::{is_about_the_project, is_documentation, lies_among_sources, may_be_product};
-use crate::split::classify::by_name;
+use crate::model::run::Outcome;
+use crate::model::settings::GatePolicy;
+use crate::model::text::name_of;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -21,110 +28,83 @@ pub enum Gate {
     Waived,
     Failed,
     Passed,
+    Unchecked,
 }
 
-impl super::Assessment<'_> {
-    /// The verdict, reason and warnings on which the gate fails.
+/// Decides, with nothing run, whether the change needs a proof. `exemption` reads the change, so it is asked late.
+pub fn screen(
+    description: &Description,
+    policy: &GatePolicy,
+    redactor: &Redactor,
+    exemption: impl FnOnce() -> Result<Option<GateRecord>>,
+) -> Result<GateRecord> {
+    let claim = if policy.always { Some(Claim::Always) } else { description.claim(policy, redactor) };
+    if claim.is_none() {
+        return Ok(GateRecord::NoClaim);
+    }
+    if let Some(exemption) = exemption()? {
+        return Ok(exemption);
+    }
+    if let Some(label) = description.waiver_label(policy) {
+        return Ok(GateRecord::WaivedByLabel(redactor.redact(label)));
+    }
+    let written = description.written_waiver();
+    let has_one = !matches!(written, Ok(None));
+    if policy.waivers
+        && let Some(reason) = written?
+    {
+        return Ok(GateRecord::Waived(redactor.redact(reason)));
+    }
+    Ok(GateRecord::Applies(Demand {
+        fail_on: policy.fail_on.clone(),
+        refused_waiver: has_one,
+        claim,
+        forbids_waivers: !policy.waivers,
+        waiver_label: policy.waiver_label.as_deref().map(|it| redactor.redact(it)),
+        is_in_a_pull_request: description.pull_request.is_some(),
+    }))
+}
+
+impl Assessment<'_> {
+    /// The verdict, reason and warnings that the gate holds a change up for.
     pub fn gate_objections(&self) -> Vec<String> {
-        use crate::model::text::name_of;
-        let Some(GateRecord::Applies { fail_on, .. }) = &self.report.gate else { return Vec::new() };
-        let names =
-            [name_of(self.verdict())].into_iter().chain(self.finding().map(|it| name_of(it.reason())));
-        names
-            .chain(self.warnings.iter().map(|it| name_of(it.code)))
-            .filter(|name| fail_on.contains(name))
-            .collect()
+        let Some(GateRecord::Applies(demand)) = &self.report.gate else { return Vec::new() };
+        let reason = self.finding().map(|finding| name_of(finding.reason()));
+        let warnings = self.warnings.iter().map(|warning| name_of(warning.code));
+        let said = [name_of(self.verdict())].into_iter().chain(reason).chain(warnings);
+        // Evidence that is stale, damaged or cut short is no answer, whatever the policy lists.
+        let is_no_answer = |name: &str| ["stale", "incompatible", "missing", "interrupted"].contains(&name);
+        said.filter(|name| demand.fail_on.contains(name) || is_no_answer(name)).collect()
+    }
+
+    /// Whether the tests load and run without the fix, and not with it.
+    pub fn fix_breaks_loading(&self) -> bool {
+        let green_does_not_load =
+            self.found.findings.contains(&Finding::NoResult(Role::Green, Outcome::DidNotLoad));
+        let red_runs = matches!(self.found.red.outcome(), Some(Outcome::Passed | Outcome::Failed));
+        let changes_packages =
+            self.report.review.as_ref().is_some_and(|it| !it.hints.dependencies.is_empty());
+        let lacks_packages = changes_packages && !self.found.attempt.installs
+            || self.found.green.first().is_some_and(|seen| seen.run.missing.download);
+        green_does_not_load && red_runs && !lacks_packages
     }
 
     pub fn gate(&self) -> Option<Gate> {
-        let was_stopped =
-            self.finding().is_some_and(|it| it.reason() == crate::model::finding::Reason::Interrupted);
-        let could_run = self.exit_after_running() != crate::exit::Exit::CouldNotRun && !was_stopped;
+        let is_held_up = || {
+            !self.gate_objections().is_empty()
+                || self.exit_after_running() == Exit::CouldNotRun
+                || self.fix_breaks_loading()
+        };
         self.report.gate.as_ref().map(|record| match record {
-            GateRecord::NoClaim | GateRecord::NoCode => Gate::NotApplicable,
-            GateRecord::Waived(_) => Gate::Waived,
-            GateRecord::Applies { .. } if self.gate_objections().is_empty() && could_run => Gate::Passed,
-            GateRecord::Applies { .. } => Gate::Failed,
+            GateRecord::NoClaim
+            | GateRecord::NoCode
+            | GateRecord::NoBehaviour
+            | GateRecord::MergeQueue
+            | GateRecord::NoCommonHistory => Gate::NotApplicable,
+            GateRecord::Waived(_) | GateRecord::WaivedByLabel(_) => Gate::Waived,
+            GateRecord::Applies(_) if is_held_up() => Gate::Failed,
+            GateRecord::Applies(_) if self.verdict() == Verdict::Proven => Gate::Passed,
+            GateRecord::Applies(_) => Gate::Unchecked,
         })
-    }
-}
-
-/// What the change says of itself.
-#[derive(Debug, Default)]
-pub struct Claims {
-    pub commit_messages: Vec<String>,
-    /// The pull request's title, then its text.
-    pub description: String,
-    pub is_labelled_a_bug: bool,
-}
-
-fn claims_a_fix(message: &str) -> bool {
-    regex!(r"(?i-u)\A\s*(?:\[[ -\\^-~]*\] *)?(?:bug ?|hot)?fix(?:e[sd]|ing)?\b").is_match(message)
-        || regex!(r"(?i-u)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +(?:[\w.-]+/[\w.-]+)?(?:#|gh-|https?://[!-~]+/issues/)[0-9]").is_match(message)
-}
-
-fn waiver(message: &str) -> Option<&str> {
-    let found = regex!(r"(?im)^Regression-Proof:[ \t]*skip(?:[ \t:,]+(.*?))?[ \t\r]*$").captures(message)?;
-    Some(found.get(1).map_or("", |reason| reason.as_str()))
-}
-
-/// Decides, with nothing run, whether the change needs a proof.
-pub fn screen<'a>(
-    claims: &Claims,
-    mut changed: impl Iterator<Item = &'a RepoPath>,
-    policy: &GatePolicy,
-    redactor: &Redactor,
-) -> Result<GateRecord> {
-    let skipped = Globs::new(&policy.skip_paths)?;
-    let needs_no_proof = |path: &RepoPath| {
-        let is_a_ci_file =
-            is_check_file(path) || path.as_str().starts_with(".github/") || path.as_str() == POLICY_FILE;
-        // Code that lies among fixtures may be the product's, which only the split can tell.
-        let is_a_test = by_name(path).is_some() && !may_be_product(path);
-        let is_in_the_manual = path.folders().next().is_some_and(|folder| ["doc", "docs"].contains(&folder));
-        is_a_ci_file
-            || is_a_test
-            || is_documentation(path) && (is_about_the_project(path) || !lies_among_sources(path))
-            || is_in_the_manual
-            || skipped.matches(path)
-    };
-    let mut texts = claims.commit_messages.iter().chain([&claims.description]);
-    if !policy.always && !claims.is_labelled_a_bug && !texts.any(|text| claims_a_fix(text)) {
-        return Ok(GateRecord::NoClaim);
-    }
-    if changed.all(needs_no_proof) {
-        return Ok(GateRecord::NoCode);
-    }
-    let reason = claims
-        .commit_messages
-        .iter()
-        .filter_map(|message| waiver(message))
-        .max_by_key(|reason| !reason.is_empty());
-    match reason.filter(|_| policy.waivers) {
-        Some("") => Err(Error::usage("a commit has the trailer `Regression-Proof: skip` with no reason")
-            .help("say why there can be no test, as in `Regression-Proof: skip needs real hardware`")),
-        Some(reason) => Ok(GateRecord::Waived(redactor.redact(reason))),
-        None => Ok(GateRecord::Applies { fail_on: policy.fail_on.clone(), refused_waiver: reason.is_some() }),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_fix_is_claimed_by_the_subject_or_a_closing_keyword() {
-        for (message, expected) in [
-            ("fix(lexer)!: strings", true),
-            ("Fixed a crash", true),
-            ("[core] Hotfix for sums", true),
-            ("Sum properly\n\nCloses owner/repo#12", true),
-            ("Resolves: https://example.com/a/b/issues/3", true),
-            ("fixtures: add one", false),
-            ("fixup! Add sums", false),
-            ("Add a prefix\n\nfix later, see #3", false),
-        ] {
-            assert_eq!(claims_a_fix(message), expected, "{message}");
-        }
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::claim::Claim;
 use super::conclusion::Conclusion;
 use super::content::{Content, Id};
 use super::hints::Hints;
@@ -258,13 +259,33 @@ pub struct Review {
 pub enum GateRecord {
     NoClaim,
     NoCode,
+    /// The fix is only dotfiles, types or versions of dependencies.
+    NoBehaviour,
+    MergeQueue,
+    NoCommonHistory,
     Waived(Redacted),
-    Applies {
-        #[serde(rename = "failOn")]
-        fail_on: Vec<String>,
-        #[serde(rename = "refusedWaiver")]
-        refused_waiver: bool,
-    },
+    WaivedByLabel(Redacted),
+    Applies(Demand),
+}
+
+impl GateRecord {
+    pub fn applies(&self) -> bool {
+        matches!(self, Self::Applies(_))
+    }
+}
+
+/// Why the gate wants a proof, and on what terms.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Demand {
+    pub fail_on: Vec<String>,
+    /// The change has a waiver, which the policy does not accept.
+    pub refused_waiver: bool,
+    /// Format 2 did not store it.
+    pub claim: Option<Claim>,
+    pub forbids_waivers: bool,
+    pub waiver_label: Option<Redacted>,
+    pub is_in_a_pull_request: bool,
 }
 
 /// Where `bisect` found that the bug came in.

@@ -1,5 +1,6 @@
 //! The data that every other layer shares. Nothing here does I/O.
 
+pub mod claim;
 pub mod conclusion;
 pub mod content;
 pub mod evidence;

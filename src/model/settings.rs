@@ -107,19 +107,58 @@ pub struct Policy {
 pub struct GatePolicy {
     /// Apply it to every change, whether or not it claims to be a fix.
     pub always: bool,
-    /// Accept the trailer `Regression-Proof: skip REASON`.
+    /// The labels that mark a fix. By default, those that end in the word bug or bugfix.
+    pub labels: Option<Vec<String>>,
+    /// A regular expression for the titles of fixes. By default, those that start with a word for fix or bug.
+    #[schemars(with = "Option<String>")]
+    pub fix_pattern: Option<FixPattern>,
+    /// Accept the line `Regression-Proof: skip REASON` in a commit or in the pull request's text.
     pub waivers: bool,
+    /// A label that waives the gate, whatever `waivers` is.
+    pub waiver_label: Option<String>,
     /// Globs of files that need no proof.
     pub skip_paths: Vec<String>,
     /// The verdicts, reasons and warnings that fail it.
     pub fail_on: Vec<String>,
 }
 
+#[derive(Debug, Clone)]
+pub struct FixPattern(pub regex::Regex);
+
+impl<'de> Deserialize<'de> for FixPattern {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(input)?;
+        if text.is_empty() {
+            return Err(D::Error::custom(
+                "fixPattern is empty; to ask a proof of every change, set `always`",
+            ));
+        }
+        regex::Regex::new(&text).map(Self).map_err(|cause| {
+            // The lines before the last only draw the pattern again.
+            let cause = cause.to_string();
+            let cause = cause.lines().next_back().unwrap_or_default().trim_start_matches("error: ");
+            D::Error::custom(format!("fixPattern is no valid regular expression: {cause}"))
+        })
+    }
+}
+
 impl Default for GatePolicy {
     fn default() -> Self {
-        let fail_on = ["refuted", "no-test", "no-fix", "test-not-run", "fix-not-loaded", "fails-on-both"];
+        let fail_on = [
+            "refuted",
+            "no-test",
+            "no-fix",
+            "test-not-run",
+            "fix-not-loaded",
+            "fails-on-both",
+            "all-skipped",
+            "no-tests",
+        ];
         Self {
             always: false,
+            labels: None,
+            fix_pattern: None,
+            waiver_label: None,
             waivers: true,
             skip_paths: Vec::new(),
             fail_on: fail_on.map(str::to_owned).to_vec(),
@@ -186,6 +225,18 @@ impl Policy {
             policy.tests.iter().chain(&policy.fix).chain(&policy.borrow).chain(&policy.gate.skip_paths)
         {
             Globs::new([glob]).map_err(|error| source.blame(error, glob))?;
+        }
+        if let Some(label) = policy
+            .gate
+            .labels
+            .iter()
+            .flatten()
+            .chain(&policy.gate.waiver_label)
+            .find(|it| it.trim().is_empty())
+        {
+            return Err(
+                source.blame(Error::usage("a label is empty").help("write its name, or remove it"), label)
+            );
         }
         for (id, entry) in &policy.commands {
             if entry.command.trim().is_empty() {

@@ -97,7 +97,8 @@ impl Invocation {
 
     /// Each option that could sway the verdict, with its value.
     pub fn options(choices: &Choices) -> Vec<String> {
-        let words = Self::swaying(choices).words;
+        // A side that has its own packages is nearer the truth, so `--install` is no override.
+        let words = Self::swaying(&Choices { install: false, ..choices.clone() }).words;
         words.chunk_by(|_, next| !next.starts_with("--")).map(|option| option.join(" ")).collect()
     }
 

@@ -253,7 +253,7 @@ pub fn judgement<'a>(view: &View<'a>, markdown: Option<String>) -> Document<'a> 
         reason: assessment.finding().map(Finding::reason),
         strength: assessment.strength(),
         message: view.why.plain()
-            + &view.error.map(|error| format!(" The error: {error}")).unwrap_or_default(),
+            + &view.error.as_ref().map(|error| format!(" The error: {error}")).unwrap_or_default(),
         advice: view.advice.as_ref().map(Phrase::plain),
         next: view.next.clone(),
         warnings: warnings
@@ -299,6 +299,7 @@ pub fn judgement<'a>(view: &View<'a>, markdown: Option<String>) -> Document<'a> 
             .chain(&view.extra_checks)
             .chain(&view.origin)
             .chain(&view.gate)
+            .chain(&view.ways_out)
             .map(Phrase::plain)
             .collect(),
         rerun: view.rerun.clone(),

@@ -1,8 +1,10 @@
 //! Everything that people and programs read, made from an assessment. Nothing here does I/O.
 
 pub mod annotations;
+pub mod cause;
 pub mod escape;
 mod explain;
+pub mod gate;
 mod invocation;
 pub mod json;
 pub mod man;

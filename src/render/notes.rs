@@ -6,10 +6,9 @@ use super::invocation::Invocation;
 use super::phrase::{Phrase, code, first_of, listed};
 use super::view::outcome_words;
 use crate::judge::Assessment;
-use crate::judge::gate::Gate;
 use crate::judge::hints::{Concern, concerns};
 use crate::model::conclusion::{OtherTests, Warning, WarningCode};
-use crate::model::evidence::{GateRecord, HunkResult, Origin};
+use crate::model::evidence::{HunkResult, Origin};
 use crate::model::finding::Strength;
 use crate::model::hints::{DependencyChange, Hints};
 use crate::model::job::Phase;
@@ -88,30 +87,6 @@ pub fn warning(warning: &Warning) -> Phrase {
         }
     }
     .into()
-}
-
-pub fn gate(assessment: &Assessment) -> Option<Phrase> {
-    let said = match assessment.report.gate.as_ref()? {
-        GateRecord::NoClaim => {
-            "The gate does not apply, since the change does not claim to be a fix.".to_owned()
-        }
-        GateRecord::NoCode => {
-            "The gate does not apply, since only documentation, tests, CI files or skipped paths changed."
-                .to_owned()
-        }
-        GateRecord::Waived(reason) => format!("The gate is waived, for this reason: {}.", code(reason)),
-        GateRecord::Applies { refused_waiver, .. } => {
-            let waiver = if *refused_waiver { " The policy allows no waiver." } else { "" };
-            match assessment.gate_objections() {
-                _ if assessment.gate() == Some(Gate::Passed) => "The gate passed.".to_owned(),
-                objections if objections.is_empty() => {
-                    format!("The gate failed, since the tests could not be run.{waiver}")
-                }
-                objections => format!("The gate failed on {}.{waiver}", listed(objections)),
-            }
-        }
-    };
-    Some(said.into())
 }
 
 /// What `bisect` found.

@@ -97,6 +97,7 @@ struct Doctor<'a> {
 #[derive(Template)]
 #[template(path = "audit-totals.txt")]
 struct AuditTotals<'a> {
+    heading: &'a str,
     totals: &'a Totals,
     total: u64,
 }
@@ -140,17 +141,24 @@ pub fn doctor(checks: &[Check]) -> String {
     lines(&Doctor { checks })
 }
 
-/// `verdict` is `None` for a commit that could not be judged.
-pub fn audit_row(commit: &Id, verdict: Option<Verdict>, reason: &str, subject: &str) -> String {
-    let word = format!("{:<12}", verdict.map_or("error".to_owned(), name_of));
+/// The `answer` has the colour of the verdict that it is `like`.
+pub fn audit_row(
+    commit: &Id,
+    (answer, like): (&str, Option<Verdict>),
+    reason: &str,
+    subject: &str,
+) -> String {
+    let word = format!("{answer:<14}");
     let subject = escape::on_one_line(head(subject, 100));
     format!(
         "{}  {}  {reason:<19}  {subject}\n",
         commit.short(),
-        paint(colour(verdict.unwrap_or(Verdict::Refuted)), &word)
+        paint(like.map(colour).unwrap_or_default(), &word)
     )
 }
 
-pub fn audit_totals(totals: &Totals) -> String {
-    lines(&AuditTotals { totals, total: totals.values().sum() })
+pub fn audit_totals(totals: &Totals, is_of_the_gate: bool) -> String {
+    let heading =
+        if is_of_the_gate { "Changes  Gate            Reason" } else { "Commits  Verdict         Reason" };
+    lines(&AuditTotals { heading, totals, total: totals.values().sum() })
 }

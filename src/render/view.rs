@@ -7,18 +7,16 @@ use super::explain::explain;
 use super::invocation::Invocation;
 use super::notes;
 use super::phrase::{Phrase, code};
-use crate::judge::{Assessment, Side, hints, outcome_of};
+use crate::judge::{Assessment, Side, hints};
 use crate::model::conclusion::{Remark, TestResult, TestRow};
 use crate::model::content::Id;
-use crate::model::evidence::{GateRecord, Method};
+use crate::model::evidence::Method;
 use crate::model::finding::{Finding, Verdict};
 use crate::model::hints::{Hints, Level};
 use crate::model::job::{Observation, Role};
 use crate::model::results::{SCOPE_END, Test};
 use crate::model::run::{Ending, Outcome};
-use crate::model::text::{counted, head, name_of, regex};
-
-const ERROR_BYTES: usize = 300;
+use crate::model::text::{counted, name_of};
 
 /// What is true of a report now, and is not stored in it.
 #[derive(Debug, Clone, Default)]
@@ -56,12 +54,14 @@ pub struct View<'a> {
     pub elsewhere: Option<Phrase>,
     pub why: Phrase,
     /// The line of output that says what went wrong.
-    pub error: Option<&'a str>,
+    pub error: Option<String>,
     pub advice: Option<Phrase>,
     pub next: String,
     /// Each with its code.
     pub warnings: Vec<(String, Phrase)>,
     pub gate: Option<Phrase>,
+    /// How to clear a hold-up.
+    pub ways_out: Vec<Phrase>,
     /// The commit or tree that was tested.
     pub content: Option<Phrase>,
     /// Red, then green.
@@ -124,8 +124,8 @@ impl TestView<'_> {
         Some(format!("{}{source}", code(format!("{path}:{line}"))).into())
     }
 
-    pub fn message(&self) -> Option<&str> {
-        self.row.test.failure.as_ref()?.message.as_deref().and_then(telling_line)
+    pub fn message(&self) -> Option<String> {
+        self.row.test.failure.as_ref()?.message.as_deref().and_then(super::cause::in_message)
     }
 
     /// Whether `place` and `message` are about the run with the fix.
@@ -182,44 +182,6 @@ impl<'a> TestNames<'a> {
             }
         })
     }
-}
-
-fn lines_of(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    let lines = text.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric));
-    lines.map(|line| head(line.strip_prefix("E ").map_or(line, str::trim_start), ERROR_BYTES))
-}
-
-fn stated_error(text: &str) -> Option<&str> {
-    let statement = regex!(
-        r"(?i-u)(?:error|exception|fatal)(?:\[\w+\]| \w+| \[\w+\])?: +[!-~]| failed: |not found|(?:cannot|could not) (?:find|load|resolve)|no such|undefined|unresolved"
-    );
-    lines_of(text).find(|line| statement.is_match(line))
-}
-
-fn telling_line(message: &str) -> Option<&str> {
-    // A line such as "assertion failed:" or "panicked at a.rs:3:" only announces the next.
-    stated_error(message)
-        .or_else(|| lines_of(message).find(|line| !regex!(r":$|^\S+:[0-9]+$").is_match(line)))
-        .or_else(|| lines_of(message).next())
-}
-
-fn error_of<'s>(seen: &'s Observation) -> Option<&'s str> {
-    let message = seen.run.results.failures.iter().find_map(|test| test.failure.as_ref()?.message.as_deref());
-    let has_an_error = !matches!(
-        outcome_of(seen),
-        Outcome::Passed | Outcome::TimedOut | Outcome::NoTests | Outcome::AllSkipped
-    );
-    let excerpt = seen.run.excerpt.as_deref().filter(|_| has_an_error);
-    // An excerpt that states no error is the end of the output, where the last line says most.
-    let stated = |excerpt: &'s str| match outcome_of(seen) {
-        Outcome::Crashed => lines_of(excerpt).find(|line| {
-            regex!(r"(?i-u)segmentation|abort|assertion|panic|overflow|fatal|sanitizer").is_match(line)
-        }),
-        // pytest marks the lines of an exception, whatever it is called.
-        _ => stated_error(excerpt)
-            .or_else(|| lines_of(excerpt.lines().find(|it| it.starts_with("E "))?).next()),
-    };
-    message.and_then(telling_line).or_else(|| stated(excerpt?)).or_else(|| lines_of(excerpt?).next_back())
 }
 
 fn side(name: &'static str, side: &Side, outcome: Option<Outcome>) -> Option<SideView> {
@@ -317,7 +279,7 @@ impl<'a> View<'a> {
             }
         }
         let [red, green] = assessment.outcomes();
-        let gate = notes::gate(assessment);
+        let gate = super::gate::answer(assessment);
         let mut view = Self {
             assessment,
             circumstances,
@@ -326,7 +288,7 @@ impl<'a> View<'a> {
             reason: assessment.finding().map(|finding| name_of(finding.reason())),
             elsewhere: elsewhere.map(Phrase::from),
             why: explanation.why,
-            error: explanation.cause.and_then(error_of),
+            error: explanation.cause.and_then(super::cause::of_run),
             advice: explanation.advice,
             next: explanation.next,
             warnings: assessment
@@ -364,6 +326,7 @@ impl<'a> View<'a> {
                 .map(notes::other_tests),
             excerpt: excerpt(assessment, explanation.cause),
             gate,
+            ways_out: super::gate::ways_out(assessment),
         };
         if let Some(gate) = view.gate.clone().filter(|_| view.needs_no_proof()) {
             (view.why, view.advice) = (gate, None);
@@ -378,8 +341,7 @@ impl<'a> View<'a> {
     /// Whether the gate let the change through with nothing run.
     pub fn needs_no_proof(&self) -> bool {
         let report = self.assessment.report;
-        report.evidence.subject().is_none()
-            && report.gate.as_ref().is_some_and(|gate| !matches!(gate, GateRecord::Applies { .. }))
+        report.evidence.subject().is_none() && report.gate.as_ref().is_some_and(|gate| !gate.applies())
     }
 
     /// The first `limit` tests of the table.

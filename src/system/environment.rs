@@ -92,23 +92,6 @@ pub fn ci_run() -> Option<String> {
     })
 }
 
-/// The title and text of the pull request that a CI job is for, and its labels.
-pub fn pull_request() -> (String, Vec<String>) {
-    let event = variable("GITHUB_EVENT_PATH")
-        .filter(|_| in_github_actions())
-        .and_then(|path| std::fs::read(path).ok());
-    if let Some(event) = event.and_then(|bytes| serde_json::from_slice::<serde_json::Value>(&bytes).ok()) {
-        let (request, text) = (&event["pull_request"], |value: &serde_json::Value| {
-            value.as_str().unwrap_or_default().to_owned()
-        });
-        let labels = request["labels"].as_array().into_iter().flatten().map(|label| text(&label["name"]));
-        return (format!("{}\n{}", text(&request["title"]), text(&request["body"])), labels.collect());
-    }
-    let [title, text, labels] = ["TITLE", "DESCRIPTION", "LABELS"]
-        .map(|name| variable(&format!("CI_MERGE_REQUEST_{name}")).unwrap_or_default());
-    (format!("{title}\n{text}"), labels.split(',').map(str::to_owned).collect())
-}
-
 pub fn redactor() -> Redactor {
     let text = |os: OsString| os.to_string_lossy().into_owned();
     Redactor::new(std::env::vars_os().map(|(name, value)| (text(name), text(value))))

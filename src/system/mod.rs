@@ -9,6 +9,7 @@ pub mod host;
 
 pub mod output_file;
 pub mod process;
+pub mod pull_request;
 pub mod result_files;
 pub mod sandbox;
 pub mod scratch;

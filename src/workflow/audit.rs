@@ -10,7 +10,7 @@ use super::execute::Show;
 use super::prove::{Aim, Prover};
 use super::status::LoadedReport;
 use crate::error::{Doing, Error, Result};
-use crate::exit::Exit;
+use crate::judge::gate::merge;
 use crate::model::content::Id;
 
 use crate::options::CommitOptions;
@@ -24,9 +24,17 @@ pub struct Shard {
     pub count: usize,
 }
 
+/// What counts as one change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Unit {
+    Commit,
+    Merge,
+    Branch,
+}
+
 /// The commits to judge, oldest first. They wait in a file, so that memory does not grow with the range.
 pub struct Selection {
-    is_of_branches: bool,
+    unit: Unit,
     log: std::fs::File,
     grep: Option<Regex>,
     shard: Shard,
@@ -69,11 +77,17 @@ impl Selection {
             return Err(Error::usage(format!("--branches {glob} matches no branch"))
                 .help("`git branch --all` lists them; a remote one is named as in `origin/pr/*`"));
         }
-        Ok(Self { is_of_branches: true, log, grep, shard })
+        Ok(Self { unit: Unit::Branch, log, grep, shard })
     }
 
-    /// `ranges` are as `git rev-list` takes them.
-    pub fn new(context: &Context, ranges: &[String], grep: Option<Regex>, shard: Shard) -> Result<Self> {
+    /// `ranges` are as `git rev-list` takes them. With `by_merges`, a merge stands for the commits that it brought in.
+    pub fn new(
+        context: &Context,
+        ranges: &[String],
+        by_merges: bool,
+        grep: Option<Regex>,
+        shard: Shard,
+    ) -> Result<Self> {
         let log = tempfile::tempfile().doing("create", "a temporary file")?;
         let listing = [
             "rev-list",
@@ -82,10 +96,10 @@ impl Selection {
             "--no-commit-header",
             "--encoding=UTF-8",
             "--format=%H %B%x00",
-            "--end-of-options",
         ];
-        let listing: Vec<_> =
-            listing.into_iter().chain(ranges.iter().map(String::as_str)).chain(["--"]).collect();
+        let options =
+            listing.into_iter().chain(by_merges.then_some("--first-parent")).chain(["--end-of-options"]);
+        let listing: Vec<_> = options.chain(ranges.iter().map(String::as_str)).chain(["--"]).collect();
         let listed =
             context.repo.git.write_into(log.try_clone().doing("share", "a temporary file")?, &listing);
         let deepen = if context.repo.is_shallow {
@@ -98,7 +112,7 @@ impl Selection {
                 "give a range of local commits, such as `main~5..main` or `v1.0..main`{deepen}"
             ))
         })?;
-        Ok(Self { is_of_branches: false, log, grep, shard })
+        Ok(Self { unit: if by_merges { Unit::Merge } else { Unit::Commit }, log, grep, shard })
     }
 
     pub fn entries(&self) -> Result<impl Iterator<Item = Entry>> {
@@ -106,17 +120,17 @@ impl Selection {
         let commit = |record: Vec<u8>| {
             let record = record.to_str_lossy();
             let (id, message) = record.trim_start().split_once(' ')?;
-            let (branch, message) = if self.is_of_branches {
+            let (branch, message) = if self.unit == Unit::Branch {
                 message.split_once(' ').map(|(name, rest)| (Some(name.to_owned()), rest))?
             } else {
                 (None, message)
             };
             let is_wanted = self.grep.as_ref().is_none_or(|grep| grep.is_match(message));
-            Some(Entry {
-                commit: Id::parse(id).filter(|_| is_wanted)?,
-                branch,
-                subject: message.lines().next().unwrap_or_default().to_owned(),
-            })
+            let subject = message.lines().next().unwrap_or_default().to_owned();
+            let title = (self.unit == Unit::Merge && subject.to_lowercase().contains("merge"))
+                .then(|| merge::pull_request(message, subject.contains(['#', '\''])).title);
+            let subject = title.filter(|it| !it.is_empty()).unwrap_or(subject);
+            Some(Entry { commit: Id::parse(id).filter(|_| is_wanted)?, branch, subject })
         };
         Ok(BufReader::new(&self.log)
             .split(0)
@@ -132,6 +146,7 @@ pub fn run(
     context: &Context,
     selection: &Selection,
     options: &CommitOptions,
+    has_a_gate: bool,
     mut show: impl FnMut(&Entry, Result<LoadedReport>) -> Result<()>,
 ) -> Result<()> {
     signals::catch()?;
@@ -141,13 +156,11 @@ pub fn run(
         let proved = prover.audit(
             &entry.branch.clone().map_or_else(|| Aim::Commit(entry.commit.to_string()), Aim::Ref),
             options,
+            has_a_gate,
         );
         signals::check()?;
-        match proved {
-            // A mistake in the options or the policy would only repeat itself for every commit.
-            Err(error @ Error { exit: Exit::Usage, .. }) => return Err(error),
-            proved => show(&entry, proved.map(|report| LoadedReport::fresh(context, report)))?,
-        }
+        // A mistake in the options or the policy would only repeat itself for every commit.
+        show(&entry, proved?.map(|report| LoadedReport::fresh(context, report)))?;
     }
     prover.close()
 }

@@ -23,6 +23,10 @@ fn is_code_or_test(path: &RepoPath) -> bool {
     has_source_extension(path) || by_name(path).is_some()
 }
 
+fn is_left_by_a_file_manager(path: &RepoPath) -> bool {
+    [".DS_Store", "Thumbs.db", "desktop.ini"].contains(&path.name())
+}
+
 fn is_own_markdown(repo: &Repo, path: &RepoPath, is_untracked: bool) -> bool {
     // A body that is committed among the tests is a fixture.
     let could_be = !has_source_extension(path) && (is_untracked || by_name(path).is_none());
@@ -58,6 +62,9 @@ pub fn look_for_a_copy(
 fn without_artifacts(repo: &Repo, mut snapshot: Snapshot, artifacts: &mut RunArtifacts) -> Snapshot {
     snapshot.changes.retain(|path, change| {
         let Some(new) = change.new.as_ref().filter(|_| change.is_added()) else { return true };
+        if is_left_by_a_file_manager(path) && snapshot.untracked.contains(path) {
+            return false;
+        }
         if files::is_own_output(&path.under(&repo.top)) {
             artifacts.insert(path.clone(), Artifact::default());
         }

@@ -24,6 +24,13 @@ pub struct Context<'a> {
     pub output_redactor: OnceLock<Redactor>,
 }
 
+fn checked(policy: Policy) -> Result<Policy> {
+    if policy.exists() {
+        policy.check_fail_on(&crate::judge::public_names())?;
+    }
+    Ok(policy)
+}
+
 impl<'a> Context<'a> {
     pub fn open(repo: &'a Repo) -> Result<Self> {
         let (store, mut redactor) = (Store::open(repo)?, environment::redactor());
@@ -76,6 +83,15 @@ impl<'a> Context<'a> {
         let bytes = disk::if_present(disk::read_start(path.as_ref(), SETTINGS_LIMIT + 1))
             .doing("read", POLICY_FILE)?;
         bytes.map_or(Ok(Policy::default()), |bytes| Policy::parse(&bytes))
+    }
+
+    /// The policy that a proof goes by, checked, and whether it is that of the base at `tip`.
+    pub fn policy_for(&self, tip: Option<&Id>) -> Result<(Policy, bool)> {
+        let Some((policy, tip)) = tip.map(|tip| self.policy_in(tip)).transpose()?.flatten().zip(tip) else {
+            return Ok((checked(self.checkout_policy()?)?, false));
+        };
+        let in_base = |error: Error| error.within(&format!("in the base, commit {}", tip.short()));
+        Ok((checked(policy).map_err(in_base)?, true))
     }
 
     /// `None` only if `commit` has no policy file. One that cannot be read is an error.

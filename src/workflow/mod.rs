@@ -1,11 +1,12 @@
 //! What the commands do. They differ only in the plan that they give the judge.
 
 pub mod audit;
-mod base;
+pub mod base;
 mod checkout;
 mod context;
 mod execute;
 mod facts;
+mod harmless;
 pub mod prove;
 pub mod record;
 mod request;

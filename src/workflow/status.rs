@@ -1,6 +1,6 @@
 //! Finds the evidence to show, and what it must be compared with.
 
-use super::{Context, checkout};
+use super::{Context, checkout, harmless};
 use crate::error::Result;
 use crate::judge::{Assessment, Now, assess};
 use crate::model::content::{Changes, Content, Id};
@@ -118,10 +118,18 @@ pub fn of(context: &Context, stored: Stored, elsewhere: Option<&Binding>) -> Res
     let look = |it: &Option<(&Content, Binding)>| {
         it.as_ref().map_or(Ok(None), |(content, binding)| changes_now(context, report, content, binding))
     };
-    let green = look(&of_green)?;
+    let mut green = look(&of_green)?;
     let [green_key, review_key] =
         [&of_green, &of_review].map(|it| it.as_ref().map(|(content, binding)| (&content.anchor, binding)));
     let review = if green_key == review_key { green.clone() } else { look(&of_review)? };
+    if let Some((proven, now)) =
+        report.evidence.green.as_ref().zip(green.as_mut()).filter(|(it, now)| it.content.changes != **now)
+    {
+        let tip = if let Binding::Branch(name) = &binding { context.repo.find_commit(name)? } else { None };
+        if harmless::are_all_edits(context.repo, proven, now, tip.as_ref())? {
+            now.clone_from(&proven.content.changes);
+        }
+    }
     Ok(LoadedReport {
         now: Now { green, review },
         circumstances: circumstances(context, &stored, &binding),

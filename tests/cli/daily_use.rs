@@ -26,7 +26,7 @@ fn the_gate_holds_up_only_a_claimed_fix_without_evidence() {
         (json!({"always": true}), FIX, "Tidy", "failed", 1),
         (json!({"skipPaths": ["lib.*"]}), FIX, "fix: sums", "not-applicable", 0),
         (json!({"failOn": ["exit-code-only"]}), real, "fix: sums", "failed", 1),
-        (json!({"failOn": ["no-test"]}), vacuous, "fix: sums", "passed", 0),
+        (json!({"failOn": ["no-test"]}), vacuous, "fix: sums", "unchecked", 0),
     ] {
         let repo = Repo::new(&[BASE, &[(POLICY, &json!({"version": 1, "gate": gate}).to_string())]].concat());
         branch(

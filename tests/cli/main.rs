@@ -13,6 +13,7 @@ mod confinement;
 mod daily_use;
 mod discovery;
 mod faults;
+mod gate;
 mod harness;
 mod honesty;
 mod hooks;

@@ -70,7 +70,7 @@ fn audit_judges_each_commit_and_goes_on_after_a_bad_one() {
         [vec![all[0].clone(), all[2].clone()], vec![all[1].clone()]]
     );
     assert_eq!(audit(&["--grep", "^fix:"]), all[2..]);
-    repo.rp(&["audit", "main..fix", RUN]).says("1  refuted       red-passed").says("2  in all");
+    repo.rp(&["audit", "main..fix", RUN]).says("1  refuted         red-passed").says("2  in all");
     repo.rp(&["audit", "nosuch..fix"]).exits(3);
     assert!(!repo.path.join(".regression-proof").exists());
 }

@@ -94,9 +94,9 @@ fn sha256_split_index_and_sparse_checkout_work() {
 fn index_flags_hide_no_edit() {
     for flag in ["--assume-unchanged", "--skip-worktree"] {
         let repo = Repo::recorded(RUN);
-        repo.sh(&format!("git update-index {flag} README.md"));
+        repo.sh(&format!("git update-index {flag} lib.sh"));
         repo.status().proves();
-        repo.write(&[("README.md", "edited")]).status().gives("stale", "content-changed");
+        repo.write(&[("lib.sh", "edited")]).status().gives("stale", "content-changed");
     }
 }
 

@@ -29,6 +29,7 @@ use crate::ecosystem::changed_tests::ChangedTests;
 use crate::ecosystem::ladder::{Command, Ladder};
 use crate::ecosystem::loan::Loan;
 use crate::error::{Doing, Result};
+use crate::exit::Exit;
 use crate::judge::{self, Now, hints, outcome_of};
 use crate::model::conclusion::Conclusion;
 use crate::model::content::{Content, Files, Id};
@@ -75,15 +76,24 @@ pub fn record(
     switches: Switches,
 ) -> Result<LoadedReport> {
     signals::catch()?;
-    let revisions = Revisions::resolve(context, aim, options)?;
+    let let_through = |gate: GateRecord| {
+        // Earlier evidence stays, but this answer does not rest on it.
+        context.store.update(|report| report.gate = Some(gate.clone()))?;
+        Ok(LoadedReport::fresh(context, Report { gate: Some(gate), ..Report::default() }))
+    };
+    let revisions = match Revisions::resolve(context, aim, options) {
+        Err(error) if switches.gate && gate::has_no_common_history(context, aim, options, &error) => {
+            return let_through(GateRecord::NoCommonHistory);
+        }
+        resolved => resolved?,
+    };
     let mut artifacts = context.store.read()?.report.artifacts;
     checkout::prune(context.repo, &mut artifacts);
-    let gate = switches.gate.then(|| gate::screen(context, &revisions, &artifacts)).transpose()?;
-    if gate.as_ref().is_some_and(|gate| !matches!(gate, GateRecord::Applies { .. })) {
-        // Earlier evidence stays, but this answer does not rest on it.
-        context.store.update(|report| report.gate.clone_from(&gate))?;
-        return Ok(LoadedReport::fresh(context, Report { gate, ..Report::default() }));
-    }
+    let gate =
+        match switches.gate.then(|| gate::screen_this_job(context, &revisions, &artifacts)).transpose()? {
+            Some(gate) if !gate.applies() => return let_through(gate),
+            gate => gate,
+        };
     if let Some(fresh) =
         switches.if_stale.then(|| fresh_evidence(context, &revisions, gate.as_ref())).transpose()?.flatten()
     {
@@ -180,9 +190,26 @@ impl<'a> Prover<'a> {
         Ok(())
     }
 
-    /// For evidence that is not stored.
-    pub fn audit(&mut self, aim: &Aim, options: &CommitOptions) -> Result<Report> {
-        self.prove(&Revisions::resolve(self.context, aim, options)?, &mut RunArtifacts::new(), false)
+    /// For evidence that is not stored. The outer error is in the options or the policy, and the inner in the change.
+    pub fn audit(&mut self, aim: &Aim, options: &CommitOptions, has_a_gate: bool) -> Result<Result<Report>> {
+        let revisions = match Revisions::resolve(self.context, aim, options) {
+            Err(error) if error.exit != Exit::Usage => return Ok(Err(error)),
+            resolved => resolved?,
+        };
+        let gate =
+            match has_a_gate.then(|| gate::screen_in_history(self.context, &revisions, aim)).transpose() {
+                Ok(gate) => gate,
+                Err(error) => return Ok(Err(error)),
+            };
+        if gate.as_ref().is_some_and(|gate| !gate.applies()) {
+            let binding = revisions.branch.clone().map_or(Binding::Commit, Binding::Branch);
+            let evidence = Evidence { commit: revisions.green, binding, ..Evidence::default() };
+            return Ok(Ok(Report { evidence, gate, ..Report::default() }));
+        }
+        match self.prove(&revisions, &mut RunArtifacts::new(), false) {
+            Err(error) if error.exit == Exit::Usage => Err(error),
+            proved => Ok(proved.map(|report| Report { gate, ..report })),
+        }
     }
 
     /// Reads the change, and hands its jobs to `then`.

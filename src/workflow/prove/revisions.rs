@@ -3,7 +3,7 @@
 use camino::Utf8Path;
 
 use crate::error::Result;
-use crate::judge::public_names;
+
 use crate::model::content::{Changes, Id};
 use crate::model::evidence::{Base, Binding, Method, RunArtifacts};
 use crate::model::settings::GatePolicy;
@@ -95,13 +95,7 @@ impl Revisions {
             }
             _ => None,
         };
-        let (policy, is_the_bases) = match context.policy_in(&tip)? {
-            Some(policy) => (policy, true),
-            None => (context.checkout_policy()?, false),
-        };
-        if policy.exists() {
-            policy.check_fail_on(&public_names())?;
-        }
+        let (policy, is_the_bases) = context.policy_for(Some(&tip))?;
         let request = Request::new(context, &policy, &options.run, &options.red, &options.worktree)?;
         if green.is_none() && request.setup.is_empty() {
             request.require_folder(repo)?;

@@ -40,6 +40,27 @@ pub struct Study<'a> {
     pub folders: Vec<RepoPath>,
 }
 
+/// Splits the change, and hands it to `then`.
+pub fn divided<T>(
+    context: &Context,
+    revisions: &Revisions,
+    change: &Snapshot,
+    then: impl FnOnce(Diff, Halves) -> Result<T>,
+) -> Result<T> {
+    let (repo, changes) = (context.repo, &change.changes);
+    revisions.commits().try_for_each(|commit| require_whole(repo, commit, None))?;
+    let objects = Objects::open(&repo.git)?;
+    let green: Box<dyn Files> = match &revisions.green {
+        Some(commit) => Box::new(objects.after(commit, changes)),
+        None => Box::new(CheckoutFiles::new(repo)),
+    };
+    let diff = Diff { changes, old: &objects.before(&revisions.merge_base, changes), new: &*green };
+    let mut rules = revisions.request.rules();
+    rules.settled.extend(change.local.iter().map(|path| (path.clone(), Why::LocalEdit)));
+    let answer = then(diff, divide(diff, &rules))?;
+    objects.check().and_then(|()| green.check()).map(|()| answer)
+}
+
 /// Reads the change, and hands it to `then`. `may_run` is false under `--dry-run`.
 pub fn study<T>(
     context: &Context,
@@ -48,17 +69,19 @@ pub fn study<T>(
     (ignored, may_run): (&[RepoPath], bool),
     then: impl FnOnce(&Study) -> Result<T>,
 ) -> Result<T> {
-    let (repo, request, changes) = (context.repo, &revisions.request, &change.changes);
-    revisions.commits().try_for_each(|commit| require_whole(repo, commit, None))?;
-    let objects = Objects::open(&repo.git)?;
-    let green: Box<dyn Files> = match &revisions.green {
-        Some(commit) => Box::new(objects.after(commit, changes)),
-        None => Box::new(CheckoutFiles::new(repo)),
-    };
-    let diff = Diff { changes, old: &objects.before(&revisions.merge_base, changes), new: &*green };
-    let mut rules = request.rules();
-    rules.settled.extend(change.local.iter().map(|path| (path.clone(), Why::LocalEdit)));
-    let halves = divide(diff, &rules);
+    divided(context, revisions, change, |diff, halves| {
+        with_commands(context, revisions, (diff, halves), (ignored, may_run), then)
+    })
+}
+
+fn with_commands<T>(
+    context: &Context,
+    revisions: &Revisions,
+    (diff, halves): (Diff, Halves),
+    (ignored, may_run): (&[RepoPath], bool),
+    then: impl FnOnce(&Study) -> Result<T>,
+) -> Result<T> {
+    let (repo, request, changes) = (context.repo, &revisions.request, diff.changes);
     let is_inferred = request.command.is_none();
     let folder = request
         .choices
@@ -110,9 +133,8 @@ pub fn study<T>(
     let mut folders: Vec<_> =
         of_tests.chain(of_commands).chain(changes.keys().map(RepoPath::parent)).collect();
     folders.dedup();
-    objects.check().and_then(|()| green.check())?;
-    let answer = then(&Study { revisions, diff, halves, tests, project, plan, commands, patterns, folders })?;
-    green.check().map(|()| answer)
+    diff.old.check().and_then(|()| diff.new.check())?;
+    then(&Study { revisions, diff, halves, tests, project, plan, commands, patterns, folders })
 }
 
 impl Study<'_> {

@@ -1,0 +1,38 @@
+//! What a change says of itself, and what in that made it count as a fix.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::redact::Redacted;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct PullRequest {
+    /// Empty if it is not known, as for a merge made by hand.
+    pub title: String,
+    /// Markdown.
+    pub text: String,
+    pub labels: Vec<String>,
+    /// GitLab closes issues on more words than GitHub does.
+    pub is_on_gitlab: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Description {
+    pub pull_request: Option<PullRequest>,
+    /// The oldest first.
+    pub commit_messages: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Claim {
+    Label(Redacted),
+    Title(Redacted),
+    /// A commit's subject.
+    Subject(Redacted),
+    /// Such as `Fixes #7`, in the pull request.
+    KeywordInText(Redacted),
+    KeywordInCommit(Redacted),
+    /// The policy asks a proof of every change.
+    Always,
+}

@@ -1,0 +1,188 @@
+//! `prove --gate` in a pull request, and `audit --gate`.
+
+use serde_json::{Value, json};
+
+use crate::harness::{BASE, FIX, Files, Ran, Repo, TEST, VACUOUS};
+
+const POLICY: &str = ".regression-proof-policy.json";
+
+fn with_policy(gate: &Value) -> Repo {
+    Repo::new(&[BASE, &[(POLICY, &json!({"version": 1, "gate": gate}).to_string())]].concat())
+}
+
+fn on_github(mut repo: Repo) -> Repo {
+    repo.set("GITHUB_EVENT_PATH", repo.outside.join("event")).set("GITHUB_ACTIONS", "true");
+    repo
+}
+
+#[track_caller]
+fn gate(repo: &Repo, expected: &str) -> Ran {
+    let ran = repo.prove(&["--gate", "--repeat", "1"]).exits(i32::from(expected == "failed"));
+    assert_eq!(ran.value()["gate"], expected, "{}", ran.out);
+    ran
+}
+
+#[track_caller]
+fn gate_of(repo: &Repo, request: &Value, expected: &str) -> Ran {
+    gate(repo.write(&[("../event", &json!({"pull_request": request}).to_string())]), expected)
+}
+
+fn commit(repo: &Repo, files: Files, message: &str) {
+    repo.write(files).write(&[("../message", message)]).sh("git add -A && git commit -q -F ../message");
+}
+
+#[test]
+fn a_hold_up_names_the_claim_and_each_way_out() {
+    let repo = on_github(with_policy(&json!({"waiverLabel": "no test"})));
+    repo.commit(FIX);
+    gate_of(&repo, &json!({"title": "Sums", "labels": [{"name": "kind/bug"}]}), "failed");
+    repo.rp(&["action-summary"])
+        .says("counts as a fix because it has the label `kind/bug`. To clear it")
+        .says("\n- Add a test that fails without the fix")
+        .says("have the label `kind/bug` removed")
+        .says("`Regression-Proof: skip REASON` in the description")
+        .says("add the label `no test`")
+        .says("::error title=The gate failed::");
+    for way_out in [
+        json!({"title": "refactor: sums", "body": "Fixes #7"}),
+        json!({"title": "Sums", "body": "<!-- Fixes #7 -->"}),
+    ] {
+        gate_of(&repo, &way_out, "not-applicable");
+    }
+    gate_of(&repo, &json!({"title": "Fix", "labels": [{"name": "No Test"}]}), "waived")
+        .says("by the label No Test");
+    gate_of(&repo, &json!({"title": "Fix", "body": "a\r\nRegression-Proof: skip needs a GPU\r\n"}), "waived");
+    gate_of(
+        &repo,
+        &json!({"title": "Fix", "body": "```\nRegression-Proof: skip needs a GPU\n```"}),
+        "failed",
+    );
+}
+
+#[test]
+fn a_title_stays_text_in_the_summary_and_the_annotation() {
+    let mut repo = on_github(Repo::new(BASE));
+    repo.set("GITHUB_STEP_SUMMARY", repo.outside.join("summary")).commit(FIX);
+    gate_of(&repo, &json!({"title": "Fix <img src=x> `a` 100%0A\n::error::forged ##[error]b"}), "failed");
+    let log = repo.rp(&["action-summary"]).exits(0).out;
+    assert!(log.lines().filter(|line| line.trim_start().starts_with("::")).count() == 1, "{log}");
+    assert!(log.contains("100%250A") && !log.contains("##["), "{log}");
+    let html = comrak::markdown_to_html(&repo.read("../summary"), &comrak::Options::default());
+    assert!(html.contains(">Fix &lt;img src=x&gt; `a` 100%0A"), "{html}");
+}
+
+#[test]
+fn what_the_tool_cannot_tell_is_unchecked_and_says_so() {
+    let repo = on_github(Repo::new(BASE));
+    repo.commit(&[
+        FIX[0],
+        ("tests/add.unknown", "add 2 3 = 5\n"),
+        ("tests/add_test.exs", "test \"sums\" do\nend\n"),
+    ]);
+    gate_of(&repo, &json!({"title": "Fix sums"}), "unchecked");
+    let summary = repo
+        .rp(&["action-summary"])
+        .says("::warning title=This fix is unchecked::")
+        .says("could not tell")
+        .out;
+    assert!(!summary.contains("The gate passed"));
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn a_fix_that_does_not_load_is_held_up_and_a_missing_package_is_not() {
+    let test = "import unittest, calc\nclass T(unittest.TestCase):\n    def test_a(self):\n        assert calc.A == 2\n";
+    let repo = Repo::new(&[("calc.py", "A = 1\n"), (".gitignore", "__pycache__\n")]);
+    commit(&repo, &[("calc.py", "A = (\n"), ("test_calc.py", test)], "fix: A");
+    gate(&repo, "failed").says("load and run without the fix, and not with it").says("SyntaxError");
+    repo.write(&[("calc.py", "A = 2\n"), ("test_calc.py", &format!("import not_installed\n{test}"))]);
+    gate(&repo, "unchecked");
+    repo.write(&[("test_calc.py", &test.replace("    def", "    @unittest.skip('needs a GPU')\n    def"))]);
+    gate(&repo, "failed");
+}
+
+#[test]
+fn gitlab_and_merge_queues_are_read_from_their_variables() {
+    let mut repo = Repo::new(BASE);
+    repo.commit(FIX);
+    gate(repo.set("CI_MERGE_REQUEST_TITLE", "Draft: Sums"), "not-applicable");
+    gate(repo.set("CI_MERGE_REQUEST_DESCRIPTION", "Closing issue a/b/c#3"), "failed");
+    gate(repo.set("CI_MERGE_REQUEST_LABELS", "ui,type::bug"), "failed").says("the label type::bug");
+    gate(repo.set("CI_MERGE_REQUEST_EVENT_TYPE", "merge_train"), "not-applicable").says("merge queue");
+    let queued = on_github(with_policy(&json!({"always": true})));
+    gate(queued.commit(FIX).write(&[("../event", r#"{"merge_group": {}}"#)]), "not-applicable");
+}
+
+#[test]
+fn a_change_cannot_open_the_gate_with_a_policy_of_its_own() {
+    let repo = Repo::new(BASE);
+    commit(&repo, &[FIX[0], (POLICY, r#"{"version": 1, "tests": ["lib.sh"]}"#)], "fix: sums");
+    gate(&repo, "failed");
+}
+
+#[test]
+fn bad_input_is_named_by_prove_and_doctor_alike() {
+    for (gate, words) in [
+        (json!({"fixPattern": "(fix"}), "line 1: fixPattern is no valid regular expression: unclosed group"),
+        (json!({"failOn": ["refutd"]}), "`refutd` in failOn"),
+        (json!({"waiverLabel": " "}), "a label is empty"),
+    ] {
+        let repo = with_policy(&gate);
+        repo.rp(&["doctor"]).exits(2).says(words);
+        // The base's policy still holds once the checkout's is gone.
+        repo.sh(&format!("git rm -q {POLICY}"));
+        repo.rp(&["doctor"]).exits(2).says(words);
+        repo.rp(&["prove", "--gate"]).exits(2).says(words);
+    }
+    let repo = on_github(Repo::new(BASE));
+    repo.rp(&["prove", "--gate"]).exits(2).says("GITHUB_EVENT_PATH");
+    repo.write(&[("../event", "{\"pull_request\": {")])
+        .rp(&["prove", "--gate"])
+        .exits(2)
+        .says("EOF while parsing");
+}
+
+#[test]
+fn audit_gives_the_gates_answer_for_each_merge_and_each_branch() {
+    let repo = Repo::new(BASE);
+    repo.commit(TEST).commit(FIX);
+    repo.sh("git switch -q main && git tag start && git merge -q --no-ff fix -m 'Merge pull request #1 from a/fix' -m 'Fix sums'");
+    commit(
+        &repo,
+        &[("lib.sh", "add() { echo $(($2 + $1)); }\n"), ("tests/zero.sh", VACUOUS[0].1)],
+        "lib: fix order (#2)",
+    );
+    commit(&repo, &[("more.sh", "A=1")], "Add more (#3)\n\n<!-- Fixes #1234 -->");
+    commit(&repo, &[("more.sh", "A=2")], "Fix more\n\nRegression-Proof: skip");
+    commit(&repo, &[("more.sh", "A=3")], "Fix more\n\nRegression-Proof: skip needs a GPU");
+    let gates = |arguments: &[&str]| -> Vec<Value> {
+        let lines = repo.isolated(&[&["audit", "--gate", "--repeat", "1"], arguments].concat()).exits(0).out;
+        let documents = lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        documents.inspect(|it| assert!(it["commit"].is_string())).map(|it| it["gate"].clone()).collect()
+    };
+    assert_eq!(json!(gates(&["start..main"])), json!(["passed", "failed", "not-applicable", null, "waived"]));
+    repo.rp(&["audit", "--gate", "--repeat", "1", "start..main~3"])
+        .says("Fix sums\n")
+        .says("1  failed          red-passed");
+
+    repo.sh("git switch -q -c pr/1");
+    commit(&repo, &[("more.sh", "A=4")], "BUG: more");
+    repo.sh("git switch -q -c pr/2 main");
+    commit(&repo, &[("more.sh", "A=5")], "Tidy");
+    assert_eq!(gates(&["--branches", "pr/*"]), ["failed", "not-applicable"]);
+}
+
+#[test]
+fn installing_is_no_override() {
+    let repo = Repo::fixed();
+    repo.prove(&["--install"]).proves();
+    assert!(!repo.rp(&["action-summary"]).says("prove --install").out.contains("[!WARNING]"));
+}
+
+#[test]
+fn a_document_that_nothing_reads_leaves_the_evidence_fresh() {
+    let repo = Repo::new(&[BASE, &[("NOTES.md", "a"), ("notes.py", "open('NOTES.md').read()\n")]].concat());
+    repo.write(TEST).write(FIX).prove(&["--repeat", "1"]).proves();
+    repo.write(&[("README.md", "More"), ("CHANGELOG.md", "Sums"), ("tests/.DS_Store", "")]).status().proves();
+    repo.write(&[("NOTES.md", "b")]).status().gives("stale", "content-changed");
+}
