@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use git_regression_proof::commands::{Cli, Format};
+use git_regression_proof::commands::{Cli, Format, StopHook};
 use git_regression_proof::error::Error;
 use git_regression_proof::render::json;
 use git_regression_proof::system::{console, environment};
@@ -11,6 +11,11 @@ use git_regression_proof::system::{console, environment};
 fn main() -> ExitCode {
     let (format, result) = match Cli::try_parse() {
         Ok(cli) => (cli.format(), cli.run()),
+        Err(mistake) if mistake.use_stderr() && is_the_stop_hook() => {
+            let mut error = usage_error(&mistake);
+            error.exit = StopHook::ON_ERROR;
+            (if asks_for_json() { Format::Json } else { Format::Text }, Err(error))
+        }
         Err(mistake) if mistake.use_stderr() && asks_for_json() => (Format::Json, Err(usage_error(&mistake))),
         Err(mistake) => mistake.exit(),
     };
@@ -28,6 +33,10 @@ fn main() -> ExitCode {
 /// For when the arguments could not be parsed.
 fn asks_for_json() -> bool {
     std::env::args_os().take_while(|argument| argument != "--").any(|argument| argument == "--json")
+}
+
+fn is_the_stop_hook() -> bool {
+    std::env::args_os().skip(1).find(|argument| argument != "--json").is_some_and(|it| it == "stop-hook")
 }
 
 fn usage_error(mistake: &clap::Error) -> Error {

@@ -8,15 +8,17 @@ use crate::workflow::prove::bisect;
 
 /// Find the commit that brought the bug in
 ///
-/// Runs the tests of the stored proof on older commits of the base, in the scratch copy. It goes
-/// back in growing steps until the bug is gone, and then halves the range. Where today's test files
-/// do not load, only the tests that show the bug are put into that commit's own files. A commit on
-/// which they still do not load, or fail in another way, is skipped. If that hides the answer, a
-/// range is given.
+/// Runs the tests of the stored proof on older commits of the base, in the scratch copy. It tries
+/// the tags first, from the newest back and at most ten, until the test passes on one. It then goes
+/// back in growing steps until the bug is gone, and halves the range. Last, it tries a few commits
+/// between failures, in case the bug was fixed and came back.
 ///
-/// The result is stored, and the body gains one line with the commit and the tags that hold it. The
-/// tags are inferred from the history, and are not run. Your checkout and git's own bisect state
-/// are left as they were.
+/// Where today's test files do not load, only the tests that show the bug are put into that commit's
+/// own files. A commit on which they still do not load, or fail with another message, is skipped. If
+/// that hides the answer, a range is given. If the test passes nowhere, no commit is blamed.
+///
+/// The result is stored, and the body gains one line with the commit and the tags on which the test
+/// failed. Your checkout and git's own bisect state are left as they were.
 #[derive(Debug, clap::Args)]
 #[command(after_long_help = "Examples:
   git regression-proof bisect

@@ -15,10 +15,12 @@ mod man_pages;
 mod prove;
 mod red;
 mod status;
+mod stop_hook;
 mod verify_commits;
 
 use clap::{Parser, Subcommand};
 
+pub use self::stop_hook::StopHook;
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::judge::Assessment;
@@ -58,6 +60,7 @@ enum Command {
     Audit(audit::Audit),
     Bisect(bisect::Bisect),
     ActionSummary(action_summary::ActionSummary),
+    StopHook(stop_hook::StopHook),
     Init(init::Init),
     Doctor(doctor::Doctor),
     Clean(clean::Clean),
@@ -84,6 +87,7 @@ impl Cli {
             Command::VerifyCommits(command) => command.run(format),
             Command::Audit(command) => command.run(format),
             Command::ActionSummary(command) => command.run(format),
+            Command::StopHook(command) => command.run(format),
             Command::Init(command) => command.run(format),
             Command::Doctor(_) => doctor::run(format),
             Command::Clean(command) => command.run(format),

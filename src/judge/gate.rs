@@ -10,11 +10,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Assessment;
-use crate::model::finding::{Finding, Verdict};
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::model::claim::{Claim, Description};
 use crate::model::evidence::{Demand, GateRecord};
+use crate::model::finding::{Finding, Verdict};
 use crate::model::job::Role;
 use crate::model::redact::Redactor;
 use crate::model::run::Outcome;

@@ -18,6 +18,7 @@ mod outcome;
 mod recorded;
 pub mod repeats;
 mod search;
+pub mod shortcuts;
 mod side;
 mod status;
 mod summary;

@@ -11,7 +11,7 @@ use crate::exit::Exit;
 use crate::model::content::Changes;
 use crate::model::content::{Content, Id};
 use crate::model::evidence::{Base, Choices, Evidence, HunkResult, Method, Subject};
-use crate::model::evidence::{GateRecord, Report};
+use crate::model::evidence::{Demand, GateRecord, Report};
 use crate::model::finding::Verdict;
 use crate::model::job::JobId;
 use crate::model::job::Phase;
@@ -653,11 +653,12 @@ fn the_gate_fails_on_what_the_policy_lists_and_on_no_answer() {
         ("passes-without-fix", "red: -a +b | green: +a +b", Gate::Failed, Exit::Done),
         ("refuted", "red: +a +b | green: +a +b", Gate::Failed, Exit::NotProven),
         ("crashed", "red: CRASH | green: +a +b", Gate::Failed, Exit::Stopped),
-        ("refuted", "red: CRASH | green: +a +b", Gate::Passed, Exit::Stopped),
+        ("refuted", "red: CRASH | green: +a +b", Gate::Unchecked, Exit::Stopped),
         ("refuted", "red: SETUP", Gate::Failed, Exit::CouldNotRun),
         ("refuted", "red: STOP", Gate::Failed, Exit::Stopped),
     ] {
-        let gate = Some(GateRecord::Applies { fail_on: vec![fail_on.to_owned()], refused_waiver: false });
+        let gate =
+            Some(GateRecord::Applies(Demand { fail_on: vec![fail_on.to_owned()], ..Demand::default() }));
         let report = Report { gate, ..in_world(plan(), world) };
         assert_eq!(
             (judged(&report).gate(), judged(&report).exit_after_running()),

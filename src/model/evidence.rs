@@ -301,8 +301,14 @@ pub struct Origin {
     pub subject: Redacted,
     /// Commits on which the tests did not load, or failed in another way.
     pub skipped: Vec<Id>,
-    /// The tags that hold `oldestBad` and not the fix, oldest first. They are inferred, and were not run.
+    /// The tags on which the test failed, oldest first. With no `triedTags`, they were only inferred.
     pub affected_tags: Vec<String>,
-    /// How many commits were run.
+    /// The tags that were run, oldest first.
+    #[serde(default)]
+    pub tried_tags: Vec<String>,
+    /// Whether the limit on tags was reached before one passed.
+    #[serde(default)]
+    pub has_untried_tags: bool,
+    /// How many commits were run, those of tags included.
     pub tried: usize,
 }

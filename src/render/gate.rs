@@ -1,11 +1,11 @@
 //! The gate's answer in words: why a change counted as a fix, and how its author can clear a hold-up.
 
 use super::phrase::{Phrase, code, listed};
-use crate::judge::gate::Gate;
 use crate::judge::Assessment;
-use crate::model::finding::{Finding, Reason, Verdict};
+use crate::judge::gate::Gate;
 use crate::model::claim::Claim;
 use crate::model::evidence::{Demand, GateRecord};
+use crate::model::finding::{Finding, Reason, Verdict};
 use crate::model::settings::POLICY_FILE;
 use crate::model::text::name_of;
 
@@ -79,7 +79,9 @@ pub fn remedy(assessment: &Assessment) -> &'static str {
     match assessment.finding().map(Finding::reason) {
         None => "Change the tests that the warning is about.",
         Some(Reason::NoTest) => "Add a test that fails without the fix and passes with it.",
-        Some(Reason::NoFix) => "If a changed file is the product's, ask a maintainer to list it under the policy's key fix.",
+        Some(Reason::NoFix) => {
+            "If a changed file is the product's, ask a maintainer to list it under the policy's key fix."
+        }
         Some(Reason::RedPassed | Reason::RedPattern | Reason::FixNotLoaded) => {
             "Make the test call the fixed code with an input that shows the bug, so that it fails without the fix."
         }

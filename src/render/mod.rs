@@ -10,8 +10,10 @@ pub mod json;
 pub mod man;
 pub mod markdown;
 mod notes;
+mod origin;
 pub mod phrase;
 pub mod section;
+pub mod stop_hook;
 pub mod terminal;
 pub mod view;
 

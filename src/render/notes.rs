@@ -8,7 +8,7 @@ use super::view::outcome_words;
 use crate::judge::Assessment;
 use crate::judge::hints::{Concern, concerns};
 use crate::model::conclusion::{OtherTests, Warning, WarningCode};
-use crate::model::evidence::{HunkResult, Origin};
+use crate::model::evidence::HunkResult;
 use crate::model::finding::Strength;
 use crate::model::hints::{DependencyChange, Hints};
 use crate::model::job::Phase;
@@ -87,36 +87,6 @@ pub fn warning(warning: &Warning) -> Phrase {
         }
     }
     .into()
-}
-
-/// What `bisect` found.
-pub fn origin(origin: &Origin) -> Phrase {
-    let bad = origin
-        .oldest_bad
-        .as_ref()
-        .map(|bad| format!("{} ({})", code(bad.short()), code(&origin.subject)))
-        .unwrap_or_default();
-    let found = match (&origin.first_bad, &origin.last_good) {
-        (Some(_), _) => format!("The bug came in with commit {bad}."),
-        (None, Some(good)) => format!(
-            "The bug came in after commit {} and no later than {bad}. The commits between cannot be tested.",
-            code(good.short())
-        ),
-        (None, None) => {
-            format!("The bug is as old as the code that can be tested. It is already in commit {bad}.")
-        }
-    };
-    let tags = match &origin.affected_tags[..] {
-        [] => String::new(),
-        [first, .., last] if origin.affected_tags.len() > 4 => format!(
-            " It is inferred to be in {} tags, from {} to {}.",
-            origin.affected_tags.len(),
-            code(first),
-            code(last)
-        ),
-        tags => format!(" It is inferred to be in {}.", listed(tags)),
-    };
-    format!("{found}{tags}").into()
 }
 
 /// Where and how the evidence was made.

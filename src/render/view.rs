@@ -309,7 +309,7 @@ impl<'a> View<'a> {
                 .map(notes::pattern)
                 .collect(),
             rerun: evidence.subject().map(|_| Invocation::by_proving(evidence).to_string()),
-            origin: report.origin.as_ref().filter(|_| assessment.finding().is_none()).map(notes::origin),
+            origin: report.origin.as_ref().filter(|_| assessment.finding().is_none()).map(super::origin::of),
             provenance: notes::provenance(assessment),
             overrides: notes::overrides(assessment),
             review: report.review.as_ref().map(|review| ReviewView {

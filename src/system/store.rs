@@ -38,6 +38,16 @@ impl From<Report> for Stored {
     }
 }
 
+/// The stop hook's last answer. It lies beside the report, which stays the agent's.
+#[derive(Deserialize, serde::Serialize)]
+pub struct HookAnswer {
+    /// A digest of all that the answer depends on.
+    pub question: String,
+    pub objection: Option<String>,
+}
+
+const HOOK_ANSWER: &str = "stop-hook.json";
+
 /// Reports that a later one on another branch, or about another, has replaced.
 const EARLIER: &str = "earlier";
 const EARLIER_LIMIT: usize = 200;
@@ -77,6 +87,19 @@ impl<'a> Store<'a> {
     pub fn write_config(&self, config: &Config) -> Result<()> {
         let _lock = self.lock()?;
         self.write_file("config.json", |file| serde_json::to_writer_pretty(file, config))
+    }
+
+    /// `None` also if it is damaged, since it can be made again.
+    pub fn hook_answer(&self) -> Option<HookAnswer> {
+        serde_json::from_slice(
+            &disk::read_start(self.folder.join(HOOK_ANSWER).as_ref(), SETTINGS_LIMIT).ok()?,
+        )
+        .ok()
+    }
+
+    pub fn keep_hook_answer(&self, answer: &HookAnswer) -> Result<()> {
+        let _lock = self.lock()?;
+        self.write_file(HOOK_ANSWER, |file| serde_json::to_writer(file, answer))
     }
 
     /// The latest report, whichever branch it was made on.

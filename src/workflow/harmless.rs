@@ -1,10 +1,10 @@
 //! Edits since a proof that cannot sway it, such as an entry in the changelog.
 
+use crate::ecosystem::owner_of_manifest;
 use crate::error::Result;
 use crate::model::content::{Changes, Files, Id, differing};
 use crate::model::evidence::Subject;
 use crate::model::path::RepoPath;
-use crate::ecosystem::owner_of_manifest;
 use crate::paths::{has_source_extension, is_about_the_project};
 use crate::split::classify::by_name;
 use crate::system::disk::CheckoutFiles;

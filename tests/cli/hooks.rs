@@ -13,6 +13,8 @@ fn guards_a_push(install: impl Fn(&Repo)) {
     install(&repo);
     repo.write(VACUOUS).write(FIX).sh("git add -A && git commit -qm 'fix: sums'");
     repo.try_sh("git push -q origin fix").exits(1).says("Refuted");
+    repo.try_sh("git switch -q main && git push -q origin fix").exits(1).says("Refuted");
+    repo.sh("git switch -q fix");
     repo.commit(TEST).sh("git push -q origin fix && git push -q origin :fix");
 }
 
@@ -42,9 +44,28 @@ fn the_entry_for_pre_commit_does_the_same() {
 }
 
 #[test]
-fn the_stop_hook_sends_an_agent_back_once() {
+fn the_pre_push_hook_lets_an_orphan_branch_through() {
     let repo = Repo::new(BASE);
-    repo.write(&[("../stop", script(2))]).write(FIX).sh("git commit -qam 'fix: sums'");
+    repo.write(&[(".git/hooks/pre-push", script(1))])
+        .sh("chmod +x .git/hooks/pre-push && git init -q --bare ../remote");
+    repo.sh("git switch -q --orphan pages && echo a > a.sh && git add a.sh && git commit -qm 'fix: a'");
+    repo.sh("git push -q ../remote pages").says("shares no history");
+}
+
+#[test]
+fn a_stop_script_around_the_gate_sends_an_agent_back_once() {
+    let script = "grep -q '\"stop_hook_active\": *true' && exit 0\ngit regression-proof prove --gate --if-stale --quiet >&2 || exit 2\n";
+    sends_back_once(script);
+}
+
+#[test]
+fn the_stop_hook_sends_an_agent_back_once() {
+    sends_back_once(script(2));
+}
+
+fn sends_back_once(script: &str) {
+    let repo = Repo::new(BASE);
+    repo.write(&[("../stop", script)]).write(FIX).sh("git commit -qam 'fix: sums'");
     let stop =
         |is_active: bool| repo.try_sh(&format!("echo '{{\"stop_hook_active\": {is_active}}}' | sh ../stop"));
     stop(false).exits(2).logs("The change has no test.");

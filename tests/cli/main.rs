@@ -8,6 +8,7 @@
 )]
 
 mod action;
+mod bisect;
 mod borrowing;
 mod confinement;
 mod daily_use;
@@ -30,6 +31,7 @@ mod record;
 mod repositories;
 mod rust_projects;
 mod safety;
+mod stop_hook;
 mod table;
 mod transcripts;
 mod verify_commits;

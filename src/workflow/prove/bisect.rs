@@ -1,13 +1,15 @@
 //! `bisect`: runs a proof's tests on older commits, to find the one that brought the bug in.
 
-use std::collections::BTreeMap;
+mod tags;
+
+use std::collections::HashMap;
 
 use super::jobs::Jobs;
 use super::revisions::{Aim, Revisions};
 use super::{Prover, trees};
 use crate::ecosystem::test_file::TestFile;
 use crate::error::{Error, Result};
-use crate::judge::bisection::{self as search, Mark};
+use crate::judge::bisection::{self, Mark, Search};
 use crate::judge::{Assessment, repeats};
 use crate::model::content::{Files, Id, Mode};
 use crate::model::evidence::{Binding, Method, Origin};
@@ -27,7 +29,11 @@ use crate::workflow::execute::Show;
 use crate::workflow::request::options_of;
 use crate::workflow::status::{self, LoadedReport};
 
-struct Search<'s, 'a> {
+const TAG_LIMIT: usize = 10;
+
+struct Bisector<'s, 'a> {
+    /// What each commit that was run showed, by its id.
+    marks: HashMap<String, Mark>,
     prover: &'s mut Prover<'a>,
     jobs: Jobs<'s>,
     proof: &'s Assessment<'s>,
@@ -82,23 +88,24 @@ pub fn run(context: &Context, good: Option<&str>, may_download: bool) -> Result<
         (Prover::open(context, &cache, Show::Nothing)?, proof.report.artifacts.clone());
     let change = revisions.change(context, &mut artifacts, Some(&prover.scratch.objects()))?;
     let origin = prover.with_jobs(&revisions, &change, &artifacts, |prover, jobs| {
-        let mut search = Search {
+        let mut bisector = Bisector {
+            marks: HashMap::from([(revisions.merge_base.to_string(), Mark::Bad)]),
             prover,
             jobs,
             proof: &proof,
             origin: Origin::default(),
             may_install: revisions.request.setup.is_empty(),
         };
-        search.along(&revisions.merge_base, good.as_ref())?;
-        Ok(search.origin)
+        bisector.search(&revisions, good.as_ref())?;
+        Ok(bisector.origin)
     });
     prover.close()?;
-    let origin = described(context, origin?, revisions.green.as_ref())?;
+    let origin = described(context, origin?)?;
     loaded.stored.report = context.store.update(|report| report.origin = Some(origin))?;
     Ok(loaded)
 }
 
-fn described(context: &Context, mut origin: Origin, fix: Option<&Id>) -> Result<Origin> {
+fn described(context: &Context, mut origin: Origin) -> Result<Origin> {
     let (git, Some(bad)) = (&context.repo.git, &origin.oldest_bad) else { return Ok(origin) };
     origin.subject = context.redactor.redact(&git.text(&[
         "rev-list",
@@ -107,59 +114,110 @@ fn described(context: &Context, mut origin: Origin, fix: Option<&Id>) -> Result<
         "--format=%s",
         bad.as_str(),
     ])?);
-    let (holds, lacks) = (format!("--contains={bad}"), fix.map(|fix| format!("--no-contains={fix}")));
-    let list = [
-        "for-each-ref",
-        "--sort=version:refname",
-        "--sort=creatordate",
-        "--format=%(refname:lstrip=2)",
-        &holds,
-    ];
-    let arguments: Vec<_> = list.into_iter().chain(lacks.as_deref()).chain(["refs/tags"]).collect();
-    origin.affected_tags = git.text(&arguments)?.lines().map(str::to_owned).collect();
     Ok(origin)
 }
 
-impl Search<'_, '_> {
-    /// Searches the first parents of `bad`, and then the branch that a merge brought in.
-    fn along(&mut self, bad: &Id, good: Option<&Id>) -> Result<()> {
-        let repo = self.prover.context.repo;
-        let limit = good.map(|good| format!("^{good}"));
+impl Bisector<'_, '_> {
+    /// The first parents from `end` back, without those that `older` holds.
+    fn line(&self, end: &Id, older: Option<&Id>) -> Result<Vec<Id>> {
+        let limit = older.map(|older| format!("^{older}"));
         let arguments: Vec<_> =
-            ["rev-list", "--first-parent", bad.as_str()].into_iter().chain(limit.as_deref()).collect();
-        let commits: Vec<_> =
-            repo.git.text(&arguments)?.lines().filter_map(Id::parse).chain(good.cloned()).collect();
-        let mut marks = BTreeMap::from([(0, Mark::Bad)]);
-        if let Some(good) = good {
-            let mark = self.try_commit(good)?;
-            if mark == Mark::Bad && self.origin.last_good.is_none() {
-                return Err(Error::usage(format!("the bug is already there in {}", good.short()))
-                    .help("name an older commit, or leave --good out"));
-            }
-            marks.insert(commits.len() - 1, mark);
-        }
-        while let Some(at) = search::next(commits.len(), &marks) {
-            marks.insert(at, self.try_commit(&commits[at])?);
-        }
-        let (oldest_bad, last_good) = search::bounds(&marks);
-        if last_good.is_none() && self.origin.last_good.is_some() {
-            return Ok(());
-        }
-        let is_exact = last_good == Some(oldest_bad + 1);
-        self.origin.first_bad = is_exact.then(|| commits[oldest_bad].clone());
-        (self.origin.oldest_bad, self.origin.last_good) =
-            (Some(commits[oldest_bad].clone()), last_good.map(|at| commits[at].clone()));
-        let merged = if is_exact { repo.find_commit(&format!("{}^2", commits[oldest_bad]))? } else { None };
-        if let Some(merged) = merged
-            && let Some(fork) = repo.find_merge_base(commits[oldest_bad + 1].as_str(), merged.as_str())?
-            && self.try_commit(&merged)? == Mark::Bad
+            ["rev-list", "--first-parent", end.as_str()].into_iter().chain(limit.as_deref()).collect();
+        Ok(self.prover.context.repo.git.text(&arguments)?.lines().filter_map(Id::parse).collect())
+    }
+
+    /// The same, and then the newest one that `older` does hold.
+    fn line_down_to(&self, end: &Id, older: &Id) -> Result<Vec<Id>> {
+        let mut line = self.line(end, Some(older))?;
+        let last = line.last().map_or(end.to_string(), |last| format!("{last}^"));
+        line.extend(self.prover.context.repo.find_commit(&last)?);
+        Ok(line)
+    }
+
+    fn search(&mut self, revisions: &Revisions, good: Option<&Id>) -> Result<()> {
+        let start = &revisions.merge_base;
+        if let Some(good) = good
+            && self.try_commit(good)? == Mark::Bad
         {
-            return self.along(&merged, Some(&fork));
+            return Err(Error::usage(format!("the bug is already there in {}", good.short()))
+                .help("name an older commit, or leave --good out"));
+        }
+        let line = good.map_or_else(|| self.line(start, None), |good| self.line_down_to(start, good))?;
+        let mut search = Search::new(line.len());
+        self.try_tags(&line, (revisions.green.as_ref(), good), &mut search)?;
+        let (mut bad, mut last_good) = self.along(&line, search)?;
+        // The culprit may be a merge, of a branch that holds a merge in turn.
+        while let Some(parent) = &last_good
+            && let Some(inner) = self.on_the_merged_branch(&bad, parent)?
+        {
+            (bad, last_good) = (inner.0, Some(inner.1));
+        }
+        let parent = self.prover.context.repo.find_commit(&format!("{bad}^"))?;
+        self.origin.first_bad = (last_good.is_some() && last_good == parent).then(|| bad.clone());
+        (self.origin.oldest_bad, self.origin.last_good) = (Some(bad), last_good);
+        Ok(())
+    }
+
+    /// Tries the newest tags, until the test passes on one and where that left the `line`.
+    fn try_tags(
+        &mut self,
+        line: &[Id],
+        (fix, good): (Option<&Id>, Option<&Id>),
+        search: &mut Search,
+    ) -> Result<()> {
+        for (number, tag) in
+            tags::newest_first(self.prover.context.repo, line, fix, good)?.into_iter().enumerate()
+        {
+            if number == TAG_LIMIT {
+                self.origin.has_untried_tags = true;
+                break;
+            }
+            let mark = self.try_commit(&tag.commit)?;
+            self.origin.tried_tags.insert(0, tag.name.clone());
+            if mark == Mark::Bad {
+                self.origin.affected_tags.insert(0, tag.name);
+            }
+            let at = self.line(&line[0], Some(&tag.commit))?.len();
+            // A release from a side branch may have a fix of its own, so its start is run too.
+            if let Some(fork) = line.get(at).filter(|fork| **fork == tag.commit || mark == Mark::Good) {
+                let mark = self.try_commit(fork)?;
+                search.note(at, mark);
+                if mark == Mark::Good {
+                    break;
+                }
+            }
         }
         Ok(())
     }
 
+    /// The oldest commit of `line` that has the bug, and the newest before it that does not.
+    fn along(&mut self, line: &[Id], mut search: Search) -> Result<(Id, Option<Id>)> {
+        while let Some(at) = search.choose() {
+            search.note(at, self.try_commit(&line[at])?);
+        }
+        let (bad, good) = search.bounds();
+        Ok((line[bad].clone(), good.map(|at| line[at].clone())))
+    }
+
+    /// If `merge` brought the bug into `good`: the commit of its branch that has it first, and that one's parent.
+    fn on_the_merged_branch(&mut self, merge: &Id, good: &Id) -> Result<Option<(Id, Id)>> {
+        let repo = self.prover.context.repo;
+        let is_its_parent = |parent: &Id, child: &Id| Ok::<_, Error>(repo.first_parent(child)? == *parent);
+        let Some(merged) = repo.find_commit(&format!("{merge}^2"))? else { return Ok(None) };
+        if !is_its_parent(good, merge)? || self.try_commit(&merged)? != Mark::Bad {
+            return Ok(None);
+        }
+        let line = self.line_down_to(&merged, good)?;
+        Ok(match self.along(&line, Search::new(line.len()))? {
+            (bad, Some(parent)) if is_its_parent(&parent, &bad)? => Some((bad, parent)),
+            _ => None,
+        })
+    }
+
     fn try_commit(&mut self, commit: &Id) -> Result<Mark> {
+        if let Some(known) = self.marks.get(commit.as_str()) {
+            return Ok(*known);
+        }
         require_whole(self.prover.context.repo, commit, None)?;
         let on_red = &self.jobs.study.halves.red;
         let own: Vec<_> =
@@ -180,6 +238,7 @@ impl Search<'_, '_> {
             mark = self.try_with(commit, &with_helpers)?;
         }
         signals::check()?;
+        self.marks.insert(commit.to_string(), mark);
         self.origin.tried += 1;
         self.origin.skipped.extend((mark == Mark::Skipped).then(|| commit.clone()));
 
@@ -241,7 +300,7 @@ impl Search<'_, '_> {
                 (installs, self.may_install) = (false, self.jobs.study.revisions.request.may_download);
                 continue;
             }
-            (mark, done) = (search::mark(&seen, found, self.jobs.plan.expect), done + 1);
+            (mark, done) = (bisection::mark(&seen, found, self.jobs.plan.expect), done + 1);
         }
         Ok(mark)
     }

@@ -10,6 +10,7 @@ mod labels;
 mod omissions;
 mod packages;
 mod revisions;
+pub mod stop_hook;
 mod study;
 mod trees;
 

@@ -1,0 +1,89 @@
+//! What a coding agent is sent back for.
+
+use super::Assessment;
+use super::gate::title::Kind;
+use crate::model::claim::{Claim, Description};
+use crate::model::conclusion::{Warning, WarningCode};
+use crate::model::finding::{Finding, Reason, Strength};
+use crate::model::job::Role;
+use crate::model::run::Outcome;
+
+/// Whether a change must be proven.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Burden {
+    Claimed(Claim),
+    /// It does not say what it is. Work that is not yet committed cannot, and a subject need not.
+    Presumed,
+    None,
+}
+
+impl Burden {
+    /// For a change that claims no fix. `branch` is its full name.
+    pub fn without_a_claim(description: &Description, branch: Option<&str>) -> Self {
+        let names_other_work =
+            |name: &str| name.split('/').rev().skip(1).any(|it| Kind::of_type(it) != Kind::Unknown);
+        let is_other_work = matches!(description.kind(), Kind::NewWork | Kind::Upkeep)
+            || branch.is_some_and(names_other_work);
+        if is_other_work { Self::None } else { Self::Presumed }
+    }
+}
+
+#[derive(Debug)]
+pub enum Shortcut<'a> {
+    /// Tests fail, or do not load, with the change.
+    Breakage,
+    Unproven,
+    Warned(&'a Warning),
+}
+
+/// `has_other_proof` is true if a command that the agent typed has proven this content.
+pub fn of<'a>(
+    assessment: &'a Assessment,
+    burden: &Burden,
+    fail_on: &[String],
+    has_other_proof: bool,
+) -> Vec<Shortcut<'a>> {
+    let plan = &assessment.report.evidence.plan;
+    let reason = assessment.finding().map(Finding::reason);
+    let is_new_code =
+        reason == Some(Reason::NewName) || plan.fix.iter().all(|path| plan.absent_on_red.contains(path));
+    let needs_a_proof = match burden {
+        Burden::Claimed(_) => true,
+        Burden::Presumed => !is_new_code,
+        Burden::None => false,
+    };
+    // The tool found no way to run the tests, which the agent may know.
+    let is_excused = has_other_proof
+        && matches!(
+            reason,
+            Some(Reason::NoCommand | Reason::NotStarted | Reason::DidNotLoad | Reason::WorktreeIncomplete)
+        )
+        && !assessment.fix_breaks_loading();
+    let breaks_something = matches!(
+        assessment.finding(),
+        Some(
+            Finding::GreenFailed(_)
+                | Finding::FailsOnBoth(_)
+                | Finding::NoResult(Role::Green, Outcome::DidNotLoad | Outcome::Crashed)
+        )
+    );
+    let first = match reason {
+        Some(_) if is_excused => None,
+        Some(_) if breaks_something => Some(Shortcut::Breakage),
+        Some(_) if needs_a_proof => Some(Shortcut::Unproven),
+        _ => None,
+    };
+    let counts = |warning: &&Warning| match warning.code {
+        WarningCode::DropsTests | WarningCode::RewritesTests => true,
+        WarningCode::ReadsSource => needs_a_proof,
+        code => needs_a_proof && fail_on.contains(&crate::model::text::name_of(code)),
+    };
+    first.into_iter().chain(assessment.warnings.iter().filter(counts).map(Shortcut::Warned)).collect()
+}
+
+/// Whether named tests went from failing to passing, with no option that tells the tool what to believe.
+pub fn is_a_plain_proof(assessment: &Assessment) -> bool {
+    let is_plain = |it: &crate::model::evidence::Choices| it.test_globs.is_empty() && it.fix_globs.is_empty();
+    assessment.strength() == Some(Strength::Tests)
+        && assessment.report.evidence.choices().is_some_and(is_plain)
+}
