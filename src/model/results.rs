@@ -196,6 +196,9 @@ pub struct Results {
     /// The tests that `was_retried` is about, where the runner names them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub retries: Vec<Redacted>,
+    /// The first tests that were skipped with a reason, each with that reason.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skip_reasons: Vec<(Redacted, Redacted)>,
     /// Whether the runner named every test that passed, so that a missing name is a missing test.
     pub names_passes: bool,
     /// Whether some tests passed without being counted, as in plain `go test`.
@@ -252,6 +255,7 @@ impl Results {
             retries,
             others: Vec::new(),
             passing: Vec::new(),
+            skip_reasons: self.skip_reasons.clone(),
             ..*self
         }
     }
@@ -267,6 +271,7 @@ impl Results {
         self.passing.extend(other.passing);
         self.unloaded.extend(other.unloaded);
         self.retries.extend(other.retries);
+        self.skip_reasons.extend(other.skip_reasons);
         self.own = self.own.take().zip(other.own).map(|(own, more)| [own, more].concat());
         self.names_passes &= other.names_passes;
         self.uncounted_passes |= other.uncounted_passes;

@@ -70,8 +70,19 @@ pub fn span(text: &str) -> String {
     if needs_entities(&text) || text.trim().is_empty() {
         return format!("<code>{}</code>", entities(&text));
     }
+    in_backticks(&text)
+}
+
+/// The same for a job's summary, where a closing keyword closes nothing.
+pub fn span_in_a_summary(text: &str) -> String {
+    let is_plain = |it: char| it.is_alphanumeric() || " #:/.-_".contains(it);
+    let is_only_words = text.starts_with(char::is_alphabetic) && text.chars().all(is_plain);
+    if is_only_words { in_backticks(&cut(text, SPAN_BYTES)) } else { span(text) }
+}
+
+fn in_backticks(text: &str) -> String {
     let padding = if text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']) { " " } else { "" };
-    format!("{0}{padding}{text}{padding}{0}", backticks(&text, 1))
+    format!("{0}{padding}{text}{padding}{0}", backticks(text, 1))
 }
 
 /// A pipe ends a table's cell even inside backticks.

@@ -45,6 +45,11 @@ impl Phrase {
             .collect()
     }
 
+    #[must_use]
+    pub fn and(self, sentence: &str) -> Self {
+        Self(format!("{} {sentence}", self.0))
+    }
+
     pub fn plain(&self) -> String {
         self.render(str::to_owned)
     }
@@ -56,6 +61,10 @@ impl Phrase {
 
     pub fn markdown(&self) -> String {
         self.render(escape::span)
+    }
+
+    pub fn markdown_for_a_summary(&self) -> String {
+        self.render(escape::span_in_a_summary)
     }
 
     pub fn table_cell(&self) -> String {

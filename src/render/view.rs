@@ -287,7 +287,12 @@ impl<'a> View<'a> {
             heading: capitalised(&name_of(assessment.verdict())),
             reason: assessment.finding().map(|finding| name_of(finding.reason())),
             elsewhere: elsewhere.map(Phrase::from),
-            why: explanation.why,
+            why: match super::cause::of_a_skip(assessment) {
+                Some(reason) => {
+                    explanation.why.and(&format!("The runner's reason for the skip: {}.", code(reason)))
+                }
+                None => explanation.why,
+            },
             error: explanation.cause.and_then(super::cause::of_run),
             advice: explanation.advice,
             next: explanation.next,

@@ -122,6 +122,9 @@ impl<'a> Collector<'a> {
             self.ledger.current.retries.push(case.name.clone());
         }
         self.ledger.record(&case.name, case.status);
+        if case.status == Status::Skipped {
+            self.ledger.explain_skip(&case.name, &without_colour(&case.detail.message));
+        }
         if case.status == Status::Failed {
             let Detail { message, trace, in_set_up } = case.detail;
             let (message, trace) = (without_colour(&message), without_colour(&trace));
@@ -270,6 +273,7 @@ impl<'a> Collector<'a> {
         for example in items(&report["examples"]) {
             let error = &example["exception"];
             let message = match text(&error["class"]) {
+                "" => text(&example["pending_message"]).to_owned(),
                 class if class.starts_with("RSpec::") => {
                     format!("AssertionError: {}", text(&error["message"]).trim())
                 }

@@ -88,6 +88,11 @@ impl GoJson {
         let id = format!("{}{SCOPE_END}{}", event.package, event.test);
         ledger.record(&id, status);
         let messages = self.messages.remove(&id).unwrap_or_default();
+        if let Some(reason) =
+            messages.iter().rfind(|line| status == Status::Skipped && !line.contains("--- SKIP"))
+        {
+            ledger.explain_skip(&id, reason);
+        }
         if status == Status::Failed {
             ledger.explain(Some(if self.panicked { "panic" } else { ASSERTION }));
             for message in &messages {

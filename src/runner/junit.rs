@@ -102,7 +102,7 @@ impl Reader {
                     self.trouble = Some((Trouble::DidNotLoad, format!("{} was not built", case.name)));
                 }
                 if self.is_todo || case.status == Status::Passed {
-                    case.status = Status::Skipped;
+                    (case.status, case.detail.message) = (Status::Skipped, value("message"));
                 }
             }
             ("ErrorInfo" | "system-out" | "system-err", Some(case)) => {

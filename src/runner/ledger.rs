@@ -17,6 +17,7 @@ const FAILURE_RESERVE: usize = 1000;
 const MANY_NAMES: usize = 4096;
 const SESSION_LIMIT: usize = 10_000;
 const EXCERPT_LINES: usize = 40;
+pub const SKIP_REASONS: usize = 20;
 
 /// What a runner's own channel says about a failure.
 #[derive(Debug, Default)]
@@ -54,6 +55,8 @@ pub struct Session {
     /// The files or packages that did not load, where the runner names them.
     pub unloaded: Vec<String>,
     pub details: HashMap<Box<str>, Detail>,
+    /// Tests by name, each with why it was skipped.
+    pub skip_reasons: Vec<(String, String)>,
 }
 
 #[derive(Debug, Default)]
@@ -109,6 +112,13 @@ impl Ledger {
 
     pub fn record(&mut self, name: &str, status: Status) {
         self.push(name, status, false);
+    }
+
+    pub fn explain_skip(&mut self, name: &str, reason: &str) {
+        let reason = reason.trim().lines().next().unwrap_or_default();
+        if !reason.is_empty() && self.current.skip_reasons.len() < SKIP_REASONS {
+            self.current.skip_reasons.push((name.to_owned(), reason.to_owned()));
+        }
     }
 
     pub fn mention_failure(&mut self, name: &str) {

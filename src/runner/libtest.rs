@@ -101,6 +101,10 @@ impl Libtest {
                 _ => return,
             };
             ledger.record(identity(name.trim_end()), status);
+            ledger.explain_skip(
+                identity(name.trim_end()),
+                result.strip_prefix("ignored, ").unwrap_or_default(),
+            );
         } else if let Some(rest) = line.strip_prefix("     Running ") {
             // The hash in the binary's name follows the dependencies, so it is left out.
             if let Some(found) = regex!(r"^(?:unittests )?(.*) \(.*/([^/]+)-[0-9a-f]+\)$").captures(rest) {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::ledger::{Detail, Entry, Ledger, Session};
+use super::ledger::{Detail, Entry, Ledger, SKIP_REASONS, Session};
 use crate::model::redact::{Redacted, Redactor};
 use crate::model::results::{Counts, Failure, Key, Results, SCOPE_END, Status, Test, Trouble};
 
@@ -63,6 +63,9 @@ fn add_session(results: &mut Results, mut session: Session, redactor: &Redactor)
     results.retries.extend(session.retries.iter().map(|name| redactor.redact(name)));
     results.unloaded.extend(session.unloaded.iter().map(|name| redactor.redact(name)));
     results.unloaded.sort();
+    let reasons = session.skip_reasons.iter().take(SKIP_REASONS.saturating_sub(results.skip_reasons.len()));
+    let redacted = |text: &str| redactor.redact(text).shortened(NAME_WIDTH);
+    results.skip_reasons.extend(reasons.map(|(name, reason)| (redacted(name), redacted(reason))));
     results.own.take_if(|named| named.len() + session.entries.len() > NAMED_PASSES);
     let Some(mut summary) = session.summary else { return };
 

@@ -305,6 +305,7 @@ pub fn complete(run: &mut Run, end: &Redacted, sources: &Sources, mode: OutputCa
         failure.trace = String::new();
         failure.message.take_if(|_| mode == OutputCapture::None);
     }
+    results.skip_reasons.retain(|_| mode != OutputCapture::None);
     run.excerpt.take_if(|_| mode == OutputCapture::None);
 }
 

@@ -22,7 +22,7 @@ module.exports = async function* report(source) {
         write({ error: isFile ? lastError : String(error.cause?.stack ?? error), crashed: Boolean(error.signal), file: name });
       }
     } else if (isMarked(data) || error?.failureType === "cancelledByParent") {
-      write({ name, status: "skipped" });
+      write({ name, status: "skipped", message: [data.skip, data.todo].find((it) => typeof it === "string") });
     } else if (!error) {
       write({ name, status: "passed", retried: data.details?.attempt > 0 });
     } else if (error.failureType !== "subtestsFailed") {

@@ -30,6 +30,10 @@ def failure(name: str, message: str, trace: str, in_set_up: bool) -> dict[str, A
     return {"name": name, "status": "failed", "message": message[:2000], "trace": trace[-20000:], "inSetUp": in_set_up}
 
 
+def reason_for_skip(report: Any) -> str:
+    return str(report.longrepr[2]).replace("Skipped: ", "", 1) if isinstance(report.longrepr, tuple) else ""
+
+
 class Pytest:
     """A test has up to three phases, and any number of subtests and retries. It is reported once."""
 
@@ -42,7 +46,7 @@ class Pytest:
         if report.failed:
             write({"error": str(report.longrepr)[-4000:], "file": report.nodeid})
         elif report.skipped:
-            write({"name": report.nodeid, "status": "skipped"})
+            write({"name": report.nodeid, "status": "skipped", "message": reason_for_skip(report)})
 
     def name_of(self, nodeid: str) -> str:
         try:
@@ -74,7 +78,9 @@ class Pytest:
             places = "".join(f"\n{getattr(entry, 'reprfileloc', '')}" for entry in entries[:20])
             errors = [line[1:].strip() for line in trace.splitlines() if line.startswith("E ")]
             message = crash.message if crash else "\n".join(errors) or trace
-            event.update(failure(name, message, trace + places, report.when == "setup"))
+            event.update(failure(event["name"], message, trace + places, report.when == "setup"))
+        elif report.skipped and event["status"] == "skipped":
+            event["message"] = reason_for_skip(report)
         elif report.passed and is_the_call and not hasattr(report, "wasxfail") and event["status"] == "skipped":
             event["status"] = "passed"
 
@@ -102,16 +108,15 @@ def watch_unittest() -> None:
     """Wraps the methods that every result class of unittest ends up calling."""
     events: dict[str, dict[str, Any]] = {}
 
-    def note(test: Any, status: str, error: Any | None = None) -> None:
+    def note(test: Any, status: str, error: Any | None = None, reason: str = "") -> None:
         name = getattr(test, "test_case", test).id()
         trace = "".join(traceback.format_exception(*error)) if error else ""
         if type(test).__name__ in ("_FailedTest", "_ErrorHolder") and status == "failed":
             write({"error": trace[-4000:]})
         elif events.get(name, {}).get("status") != "failed":
             message = "".join(traceback.format_exception_only(*error[:2])) if error else status
-            events[name] = (
-                failure(name, message, trace, False) if status == "failed" else {"name": name, "status": status}
-            )
+            other = {"name": name, "status": status, "message": reason}
+            events[name] = failure(name, message, trace, False) if status == "failed" else other
 
     def finish() -> None:
         for name in list(events):
@@ -130,7 +135,7 @@ def watch_unittest() -> None:
         setattr(unittest.TestResult, method, wrapper)
 
     wrap("addSuccess", lambda test: note(test, "passed"))
-    wrap("addSkip", lambda test, _: note(test, "skipped"))
+    wrap("addSkip", lambda test, reason: note(test, "skipped", reason=str(reason)))
     wrap("addExpectedFailure", lambda test, _: note(test, "skipped"))
     wrap("addUnexpectedSuccess", lambda test: note(test, "failed"))
     wrap("addError", lambda test, error: note(test, "failed", error))

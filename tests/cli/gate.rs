@@ -43,6 +43,8 @@ fn a_hold_up_names_the_claim_and_each_way_out() {
         .says("`Regression-Proof: skip REASON` in the description")
         .says("add the label `no test`")
         .says("::error title=The gate failed::");
+    gate_of(&repo, &json!({"title": "Sums", "body": "Fixes #7"}), "failed");
+    repo.rp(&["action-summary"]).says("its description says `Fixes #7`");
     for way_out in [
         json!({"title": "refactor: sums", "body": "Fixes #7"}),
         json!({"title": "Sums", "body": "<!-- Fixes #7 -->"}),
@@ -98,7 +100,7 @@ fn a_fix_that_does_not_load_is_held_up_and_a_missing_package_is_not() {
     repo.write(&[("calc.py", "A = 2\n"), ("test_calc.py", &format!("import not_installed\n{test}"))]);
     gate(&repo, "unchecked");
     repo.write(&[("test_calc.py", &test.replace("    def", "    @unittest.skip('needs a GPU')\n    def"))]);
-    gate(&repo, "failed");
+    gate(&repo, "failed").says("reason for the skip: needs a GPU.");
 }
 
 #[test]
