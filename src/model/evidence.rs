@@ -259,7 +259,7 @@ pub struct Review {
 pub enum GateRecord {
     NoClaim,
     NoCode,
-    /// The fix is only dotfiles, types or versions of dependencies.
+    /// The fix is only tools' settings, types or versions of dependencies.
     NoBehaviour,
     MergeQueue,
     NoCommonHistory,

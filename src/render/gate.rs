@@ -17,7 +17,7 @@ pub fn answer(assessment: &Assessment) -> Option<Phrase> {
             does_not_apply("only documentation, comments, tests, CI files or skipped paths changed")
         }
         GateRecord::NoBehaviour => {
-            does_not_apply("the fix is only dotfiles, types or versions of dependencies")
+            does_not_apply("the fix is only tools' settings, types or versions of dependencies")
         }
         GateRecord::MergeQueue => {
             does_not_apply("each pull request in a merge queue has been checked already")

@@ -88,6 +88,8 @@ fn what_the_tool_cannot_tell_is_unchecked_and_says_so() {
         .says("could not tell")
         .out;
     assert!(!summary.contains("The gate passed"));
+    repo.sh("git rm -rq tests");
+    gate(repo.write(&[("tests/notes.txt", "later")]), "failed").gives("inconclusive", "no-test");
 }
 
 #[test]

@@ -22,15 +22,26 @@ pub fn exemption(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -
         if matches!(top_folder, Some("doc" | "docs" | ".github")) {
             continue;
         }
-        let is_a_dotfile = path.as_str().starts_with('.') && (top_folder.is_some() || path.parent().is_top());
+        let is_a_setting = is_a_tools_setting(path, split.0[path].why);
         let is_a_bump =
             || changes_only_versions(path, diff) || top_folder == Some("vendor") && moves_a_version();
-        if !(is_a_dotfile || changes_only_types(path, diff) || is_a_bump() && !has_a_test()) {
+        if !(is_a_setting || changes_only_types(path, diff) || is_a_bump() && !has_a_test()) {
             return None;
         }
         found = GateRecord::NoBehaviour;
     }
     Some(found)
+}
+
+/// A dotfile at the top, or a file there that is named after its tool in the same way, such as `tsconfig.json`.
+fn is_a_tools_setting(path: &RepoPath, why: Why) -> bool {
+    let (is_hidden, is_at_the_top) = (path.as_str().starts_with('.'), path.parent().is_top());
+    let names_its_tool =
+        || regex!(r"^[a-z-]+(?:\.config\.[a-z]+|[a-z]config(?:\.[a-z]+)?\.json)$").is_match(path.name());
+    match why {
+        Why::ReadByProduct => is_hidden && is_at_the_top,
+        _ => is_hidden || is_at_the_top && names_its_tool(),
+    }
 }
 
 fn changes_only_types(path: &RepoPath, diff: Diff) -> bool {
@@ -78,6 +89,8 @@ mod tests {
             ("package.json", r#"{"main": "a.js", "dependencies": {"ms": "2.1.2"}}"#),
             ("go.mod", "module m\n\nrequire (\n\ta.example/b v1.0.0\n)\n"),
             (".eslintrc.json", "{}"),
+            ("tsconfig.json", "{}"),
+            ("config.json", "{}"),
             ("src/.settings.json", "{}"),
             ("docs/conf.py", "a = 1"),
         ];
@@ -94,6 +107,8 @@ mod tests {
             (&[("vendor/a.example/c/c.go", "package c")], &None),
             (&[bump, ("a.test.js", "test('a', () => {})")], &None),
             (&[("package.json", r#"{"main": "b.js", "dependencies": {"ms": "2.1.3"}}"#)], &None),
+            (&[("tsconfig.json", "[]")], &no_behaviour),
+            (&[("config.json", "[]")], &None),
             (&[("src/.settings.json", "[]")], &None),
             (&[(".eslintrc.json", "[]"), ("calc.py", "def add(a, b):\n    return a + b\n")], &None),
         ] {

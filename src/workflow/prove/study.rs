@@ -16,6 +16,7 @@ use crate::model::routes::Routes;
 use crate::model::spec::Pattern;
 use crate::model::split::Why;
 
+use crate::paths::{is_documentation, is_source, test_by_name};
 use crate::split::{Halves, divide};
 use crate::system::disk::{self, CheckoutFiles};
 use crate::system::git::objects::{Objects, require_whole};
@@ -126,6 +127,9 @@ fn with_commands<T>(
             && plan.fix.iter().any(|path| ["ts", "tsx", "cts", "mts"].contains(&path.extension()));
         ladder.commands(is_about_types || plan.type_check_is_a_control)
     };
+    if commands.is_empty() && are_only_notes(&plan.test_files, diff.new) {
+        plan.test_files.clear();
+    }
     plan.tasks = (0..commands.len()).filter(|at| commands[*at].is_a_task()).collect();
     let patterns = request.patterns_with(&declared)?;
     let of_commands = commands.iter().flat_map(|command| &command.parts).map(|part| part.test.cwd.clone());
@@ -135,6 +139,14 @@ fn with_commands<T>(
     folders.dedup();
     diff.old.check().and_then(|()| diff.new.check())?;
     then(&Study { revisions, diff, halves, tests, project, plan, commands, patterns, folders })
+}
+
+/// Whether `paths` are plain text in a project that has no test code to read them.
+fn are_only_notes(paths: &[RepoPath], files: &dyn Files) -> bool {
+    let is_test_code = |path: &RepoPath| test_by_name(path).is_some() && is_source(path, files);
+    !paths.is_empty()
+        && paths.iter().all(|path| path.extension() == "txt" || is_documentation(path))
+        && !files.paths().iter().any(is_test_code)
 }
 
 impl Study<'_> {
