@@ -89,6 +89,23 @@ pub fn differs_only_in_types(path: &RepoPath, old: &str, new: &str) -> bool {
         || at_run_time(old).is_some_and(|old| Some(old) == at_run_time(new))
 }
 
+/// Whether the two versions differ only in comments and docstrings, even such as the program could read.
+pub fn differs_only_in_prose(path: &RepoPath, old: &str, new: &str) -> bool {
+    let Some((_, grammar)) = grammar_of(path) else { return false };
+    let without_prose = |source: &str| {
+        let is_a_docstring = |node: Node| {
+            let is_one_string =
+                node.child_count() == 1 && node.child(0).is_some_and(|it| it.kind() == "string");
+            let said = text(node, source).trim_start_matches('r');
+            node.kind() == "expression_statement"
+                && is_one_string
+                && (said.starts_with(r#"""""#) || said.starts_with("'''"))
+        };
+        tokens(grammar.clone(), source, is_a_docstring, |node| node.parent().is_some())
+    };
+    without_prose(old).is_some_and(|old| Some(old) == without_prose(new))
+}
+
 /// Whether a script defines values and nothing that computes.
 pub fn holds_only_literals(path: &RepoPath, files: &dyn Files) -> bool {
     let is_a_script = ["py", "js", "cjs", "mjs", "ts", "rb", "sh"].contains(&path.extension())

@@ -19,13 +19,18 @@ pub fn exemption(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -
     let mut found = GateRecord::NoCode;
     for path in fix.iter().filter(|path| !skipped.matches(path) && !is_check_file(path)) {
         let top_folder = path.folders().next().filter(|_| split.0[path].why != Why::ReadByProduct);
-        if matches!(top_folder, Some("doc" | "docs" | ".github")) {
+        if matches!(top_folder, Some("doc" | "docs" | ".github"))
+            || both_texts(path, diff, code::differs_only_in_prose)
+        {
             continue;
         }
         let is_a_setting = is_a_tools_setting(path, split.0[path].why);
         let is_a_bump =
             || changes_only_versions(path, diff) || top_folder == Some("vendor") && moves_a_version();
-        if !(is_a_setting || changes_only_types(path, diff) || is_a_bump() && !has_a_test()) {
+        if !(is_a_setting
+            || both_texts(path, diff, code::differs_only_in_types)
+            || is_a_bump() && !has_a_test())
+        {
             return None;
         }
         found = GateRecord::NoBehaviour;
@@ -44,10 +49,10 @@ fn is_a_tools_setting(path: &RepoPath, why: Why) -> bool {
     }
 }
 
-fn changes_only_types(path: &RepoPath, diff: Diff) -> bool {
-    let [old, new] = [diff.old, diff.new].map(|files| files.text(path));
-    (old.is_some() || new.is_some())
-        && code::differs_only_in_types(path, &old.unwrap_or_default(), &new.unwrap_or_default())
+/// Asks `compare` about the old and the new text of `path`. If they are equal, what changed is its mode or its line ends.
+fn both_texts(path: &RepoPath, diff: Diff, compare: fn(&RepoPath, &str, &str) -> bool) -> bool {
+    let [old, new] = [diff.old, diff.new].map(|files| files.text(path).unwrap_or_default());
+    old != new && compare(path, &old, &new)
 }
 
 fn holds_dependencies(path: &RepoPath, diff: Diff) -> bool {
@@ -90,6 +95,7 @@ mod tests {
             ("go.mod", "module m\n\nrequire (\n\ta.example/b v1.0.0\n)\n"),
             (".eslintrc.json", "{}"),
             ("tsconfig.json", "{}"),
+            ("tool.py", "'''Sumz.'''\nprint(__doc__)\n"),
             ("config.json", "{}"),
             ("src/.settings.json", "{}"),
             ("docs/conf.py", "a = 1"),
@@ -109,6 +115,8 @@ mod tests {
             (&[("package.json", r#"{"main": "b.js", "dependencies": {"ms": "2.1.3"}}"#)], &None),
             (&[("tsconfig.json", "[]")], &no_behaviour),
             (&[("config.json", "[]")], &None),
+            (&[("tool.py", "'''Sums.'''\nprint(__doc__)\n")], &no_code),
+            (&[("tool.py", "'''Sumz.'''\nprint('''Sums.''')\n")], &None),
             (&[("src/.settings.json", "[]")], &None),
             (&[(".eslintrc.json", "[]"), ("calc.py", "def add(a, b):\n    return a + b\n")], &None),
         ] {
