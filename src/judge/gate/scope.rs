@@ -20,6 +20,7 @@ pub fn exemption(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -
     for path in fix.iter().filter(|path| !skipped.matches(path) && !is_check_file(path)) {
         let top_folder = path.folders().next().filter(|_| split.0[path].why != Why::ReadByProduct);
         if matches!(top_folder, Some("doc" | "docs" | ".github"))
+            || is_never_built(path)
             || both_texts(path, diff, code::differs_only_in_prose)
         {
             continue;
@@ -36,6 +37,11 @@ pub fn exemption(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -
         found = GateRecord::NoBehaviour;
     }
     Some(found)
+}
+
+/// Go's tools pass over a folder whose name starts with an underscore, so projects keep generators and examples there.
+fn is_never_built(path: &RepoPath) -> bool {
+    path.extension() == "go" && path.folders().any(|folder| folder.starts_with('_'))
 }
 
 /// A dotfile at the top, or a file there that is named after its tool in the same way, such as `tsconfig.json`.
@@ -69,9 +75,12 @@ fn changes_only_versions(path: &RepoPath, diff: Diff) -> bool {
         [&old, &new].map(|text| ecosystem.dependencies(path.name(), text).unwrap_or_default());
     let keys = before.keys().chain(after.keys()).filter(|key| before.get(*key) != after.get(*key));
     let names: HashSet<_> = keys.filter_map(|key| key.split(" (").next()).collect();
-    // What is left without versions, and without the packages that came or went, must be the same.
+    // What is left without versions, comments and the packages that came or went must be the same.
     let rest = |text: &str| {
-        let plain = regex!(r"(?-u)[~^<>=! ]*v?[0-9]+(?:\.[0-9*x]+)+[\w.+-]*|[ \t,]").replace_all(text, "");
+        let plain = regex!(
+            r#"(?m)(?:^|[ \t])(?://|#) [^"\n]*$|[~^<>=! ]*v?[0-9]+(?:\.[0-9*x]+)+[[:word:].+-]*|[ \t,]"#
+        )
+        .replace_all(text, "");
         let lines = text.lines().zip(plain.lines());
         let is_one_entry = |line: &str| line.len() < 200 && line.matches("\":").count() < 2;
         let kept =
@@ -115,6 +124,8 @@ mod tests {
             (&[("package.json", r#"{"main": "b.js", "dependencies": {"ms": "2.1.3"}}"#)], &None),
             (&[("tsconfig.json", "[]")], &no_behaviour),
             (&[("config.json", "[]")], &None),
+            (&[("_codegen/main.go", "package main")], &no_code),
+            (&[("go.mod", "module m\n\nrequire (\n\ta.example/b v1.0.0 // Pinned\n)\n")], &no_behaviour),
             (&[("tool.py", "'''Sums.'''\nprint(__doc__)\n")], &no_code),
             (&[("tool.py", "'''Sumz.'''\nprint('''Sums.''')\n")], &None),
             (&[("src/.settings.json", "[]")], &None),
