@@ -317,6 +317,12 @@ impl<'a> Inquiry<'a> {
     /// Green may fail for want of ignored files that were not copied.
     fn with_its_likely_cause(&self, finding: Finding, attempt: Attempt) -> Finding {
         let (withheld, green) = (&self.plan.withheld, self.side(Role::Green, attempt));
+        // A wide run goes on past a package that lacks a download, and so never gets to the tests in it.
+        if matches!(finding, Finding::NewTestsNotRun(_))
+            && green.runs.iter().any(|seen| seen.run.missing.download)
+        {
+            return Finding::DependenciesDiffer;
+        }
         let lacks_them = match &finding {
             Finding::FailsOnBoth(_) | Finding::GreenFailed(_) => {
                 green.outcome() == Some(Outcome::Failed)
