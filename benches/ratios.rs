@@ -95,7 +95,13 @@ fn daily() {
     repo.write(&[("../input", "{}")]);
     compare("`stop-hook`, nothing changed", &repo, 15, (&hook, &status), 2.0);
     repo.sh(&format!("git switch -qc docs main && echo more >> README.md && git commit -qam 'Fix a typo' && {TOOL} diff; sleep 1.1; git status"));
-    compare("`prove --gate`, a fix to documentation", &repo, 15, (&format!("{TOOL} prove --gate"), &format!("{status}; true")), 2.0);
+    compare(
+        "`prove --gate`, a fix to documentation",
+        &repo,
+        15,
+        (&format!("{TOOL} prove --gate"), &format!("{status}; true")),
+        2.0,
+    );
     repo.sh(&format!("git switch -q fix && sleep 1.1 && git status && {TOOL} prove '{RUN}'"));
     compare("`body`", &repo, 15, (&format!("{TOOL} body"), &status), 2.0);
     let outside = repo.outside.clone();
