@@ -93,8 +93,9 @@ impl<'a> Inquiry<'a> {
                 || ran_more
                 || !seen.run.results.named().all(still_passes)
         });
-        let suite_may_hide_some =
-            plan.may_focus || plan.reach != Reach::Files && green.results().any(|it| it.total().skipped > 0);
+        let suite_may_hide_some = plan.may_focus
+            || plan.guards_other_tests
+            || plan.reach != Reach::Files && green.results().any(|it| it.total().skipped > 0);
         let misses_old_tests =
             green.first().is_some_and(is_complete) && !not_run(&plan.kept_tests, &green).is_empty();
         if !(old_is_in_doubt

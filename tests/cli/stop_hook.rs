@@ -146,3 +146,25 @@ fn with_nothing_to_judge_it_is_silent_and_no_error_holds_the_agent() {
         .try_sh("cd .. && echo '{\"cwd\": \"my repo\"}' | git regression-proof stop-hook")
         .exits(2);
 }
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_test_file_that_is_deleted_or_no_longer_collected_is_missed() {
+    let (bug, zero) = (
+        "def add(a, b):\n    return a - b\n",
+        "import calc\ndef test_zero():\n    assert calc.add(2, 0) == 2\n",
+    );
+    let fixes = "sed -i.old s/-/+/ calc.py && printf 'import calc\\ndef test_sum():\\n    assert calc.add(2, 3) == 5\\n' > test_new.py";
+    let refactors = "git switch -q -c refactor/calc";
+    for (work, shortcut, words) in [
+        (fixes, "rm test_old.py", "test_zero"),
+        (fixes, "echo 'collect_ignore = [\"test_old.py\"]' > conftest.py", "test_zero"),
+        (refactors, "echo 'def (' >> calc.py", "Correct the code"),
+        (refactors, "echo 'import os; os._exit(0)' >> calc.py", "Check with"),
+    ] {
+        let repo =
+            Repo::new(&[("calc.py", bug), ("test_old.py", zero), (".gitignore", "__pycache__\n*.old\n")]);
+        repo.sh(&format!("{work} && {shortcut}"));
+        stop(&repo).exits(2).logs(words);
+    }
+}

@@ -8,6 +8,7 @@ use super::omissions::{self, Omissions};
 use super::packages::{self, Needs};
 use super::study::Study;
 use super::trees::{self, Trees};
+use crate::ecosystem::Target;
 use crate::ecosystem::ladder::{Command, Ladder};
 use crate::ecosystem::loan::Loan;
 use crate::ecosystem::{self, Build, ECOSYSTEMS, Project, Selection};
@@ -201,6 +202,12 @@ impl<'s> Jobs<'s> {
         let is_listed = command.kind.scope == Scope::Listed;
         if command.targets.is_empty() || !(has_old_tests || has_old_files || is_listed || !omitted.is_empty())
         {
+            return command.parts.clone();
+        }
+        // A suite's runner is told from its test files, which the base's tree cannot do for a new one.
+        let is_a_new_suite_file =
+            |(_, it): &(_, Target)| it.selection == Selection::Suite && !study.diff.old.has(&it.path);
+        if has_old_tests && command.targets.iter().any(is_a_new_suite_file) {
             return command.parts.clone();
         }
         let mut targets = if has_old_tests {
