@@ -6,9 +6,11 @@ use super::repeats;
 use super::side::Side;
 use super::status::{FAILED, is_complete};
 use super::table::Table;
+use super::validity::has_a_result;
 use super::verdict::{Fate, Meaning, OldTest, Status};
 use crate::model::conclusion::OtherTests;
 use crate::model::job::{Attempt, Observation, Role};
+use crate::model::path::RepoPath;
 use crate::model::plan::{Reach, Scope};
 use crate::model::results::{Results, Test};
 use crate::model::run::{Ending, Outcome};
@@ -208,11 +210,10 @@ impl<'a> Inquiry<'a> {
     /// Where the runner names no test, the test files stand for them.
     fn unnamed_losses(&self, base: &Side<'a>, old: Side<'a>) -> Losses<'a> {
         let base_passed = base.outcome() == Some(Outcome::Passed);
-        let names = |files: &[crate::model::path::RepoPath]| {
-            files.iter().filter(|_| base_passed).map(ToString::to_string).collect()
-        };
+        let names =
+            |files: &[RepoPath]| files.iter().filter(|_| base_passed).map(ToString::to_string).collect();
         let failing = match old.outcome() {
-            Some(Outcome::Failed) if base.first().is_some_and(super::validity::has_a_result) => {
+            Some(Outcome::Failed) if base.first().is_some_and(has_a_result) => {
                 Some(names(&self.plan.edited_test_files))
             }
             Some(Outcome::Passed) | None => Some(Vec::new()),

@@ -198,7 +198,7 @@ pub fn new_names(diff: Diff, fix: &[RepoPath], tests: &[RepoPath]) -> (Vec<Strin
             .captures_iter(&new)
             .filter_map(|it| it.iter().skip(1).flatten().next())
             .map(|it| it.as_str());
-        let lists = regex!(r"(?:module\.exports *=|export) *\{([^{}]*)\}")
+        let lists = regex!(r"(?m)(?:module\.exports *=|export|^return|^local \w+ *=) *\{([^{}]*)\}")
             .captures_iter(&new)
             .map(|it| it.extract::<1>().1[0]);
         let listed = lists.flat_map(|list| list.split(',').filter_map(|entry| words(entry).next()));

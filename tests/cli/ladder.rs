@@ -155,3 +155,13 @@ fn busted_runs_the_new_test_and_then_its_file() {
     repo.write(&[("calc.lua", &source("a + b", "a * 2"))]).prove(&[]).proves_by(&["calc sums 2+3"]);
     repo.write(&[("calc.lua", &source("a + b", "a * 3"))]).prove(&[]).gives("refuted", "green-failed");
 }
+
+#[test]
+#[ignore = "needs busted"]
+fn a_renamed_field_of_a_lua_module_shows_no_bug() {
+    let spec =
+        "local calc = require('calc')\nit('has one', function()\n  assert.equal(1, calc.amount)\nend)\n";
+    let repo = Repo::new(&[("calc.lua", "return { total = 1 }\n")]);
+    repo.write(&[("calc.lua", "return { amount = 1 }\n"), ("spec/calc_spec.lua", spec)]);
+    repo.prove(&[]).gives("inconclusive", "new-name");
+}

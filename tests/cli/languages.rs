@@ -131,7 +131,9 @@ fn cmake_takes_the_users_options_and_builds_only_the_changed_test() {
 #[test]
 #[ignore = "needs cmake, gtest"]
 fn googletest_names_each_test_inside_one_program() {
-    let lists = "cmake_minimum_required(VERSION 3.16)\nproject(calc CXX)\nfind_package(GTest REQUIRED)\nenable_testing()\nadd_executable(all_tests calc_test.cc add.cc)\ntarget_link_libraries(all_tests GTest::gtest_main)\nadd_test(NAME everything COMMAND all_tests)\n";
+    let lists = "cmake_minimum_required(VERSION 3.16)\nproject(calc CXX)\nfind_package(GTest REQUIRED)\n\
+        include(CMakeDependentOption)\ncmake_dependent_option(CALC_BUILD_TESTS \"\" OFF \"UNIX\" OFF)\nif(CALC_BUILD_TESTS)\n\
+        enable_testing()\nadd_executable(all_tests calc_test.cc add.cc)\ntarget_link_libraries(all_tests GTest::gtest_main)\nadd_test(NAME everything COMMAND all_tests)\nendif()\n";
     let old = "#include <gtest/gtest.h>\nint add(int, int);\nTEST(Calc, Broken) { FAIL(); }\n";
     let new =
         format!("{old}TEST(Calc, Sums) {{\n  if (add(0, 0)) GTEST_SKIP();\n  EXPECT_EQ(add(2, 3), 5);\n}}\n");

@@ -66,7 +66,7 @@ fn options(build: &Configured, project: Project) -> (Vec<String>, Vec<String>) {
     let mut defaults = BTreeMap::new();
     for text in scripts.take(500).filter_map(|path| project.files.text(path)) {
         let declared = regex!(
-            r#"(?i)\boption\s*\(\s*(\w+)\s+"[^"]*"\s*([^\s)]*)|\bset\s*\(\s*(\w+)\s+"?([^\s"]*)"?\s+CACHE"#
+            r#"(?i)\b(?:\w+_)?option\s*\(\s*(\w+)\s+"[^"]*"\s*([^\s)]*)|\bset\s*\(\s*(\w+)\s+"?([^\s"]*)"?\s+CACHE"#
         )
         .captures_iter(&text);
         defaults.extend(
