@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use super::Division;
+use super::SplitFile;
 use crate::model::lines::changed_ranges;
 use crate::model::text::digest;
 
@@ -19,7 +19,12 @@ fn pieces<'t>(test_block: &Regex, text: &'t str) -> (Vec<&'t str>, Vec<bool>) {
 
 /// Each block stays in its place, since order can matter: a Makefile's first rule is its default.
 /// `is_inert` tells the lines that matter only for the blocks in them, such as `endif()`.
-pub fn divide(test_block: &Regex, is_inert: impl Fn(&str) -> bool, old: &str, new: &str) -> Option<Division> {
+pub fn divide(
+    test_block: &Regex,
+    is_inert: impl Fn(&str) -> bool,
+    old: &str,
+    new: &str,
+) -> Option<SplitFile> {
     let ((old_pieces, was_test), (new_pieces, is_test)) = (pieces(test_block, old), pieces(test_block, new));
     let part = |pieces: &[&str], marks: &[bool], wanted: bool| {
         let kept = pieces.iter().zip(marks).filter(|(piece, mark)| {
@@ -32,7 +37,7 @@ pub fn divide(test_block: &Regex, is_inert: impl Fn(&str) -> bool, old: &str, ne
         return None;
     }
     if rest == part(&old_pieces, &was_test, false) {
-        return Some(Division { tests: Some(tests), fix: None, red: new.to_owned() });
+        return Some(SplitFile { tests: Some(tests), fix: None, red: new.to_owned() });
     }
     let (mut red, mut done) = (String::new(), 0);
     for (removed, added) in changed_ranges(&old_pieces, &new_pieces) {
@@ -48,7 +53,7 @@ pub fn divide(test_block: &Regex, is_inert: impl Fn(&str) -> bool, old: &str, ne
         }
         done = removed.end;
     }
-    Some(Division { tests: Some(tests), fix: Some(rest), red: red + &old_pieces[done..].concat() })
+    Some(SplitFile { tests: Some(tests), fix: Some(rest), red: red + &old_pieces[done..].concat() })
 }
 
 #[cfg(test)]

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::loan::{Lender, Loan, Plan};
+use super::loan::{Borrowing, Lender, Loan};
 use super::manifest::grouped;
 use super::outline;
 use super::targets::{self, selectors};
 use super::{
-    Build, Dependencies, Division, Ecosystem, Language, Names, Packages, Project, Shortcuts, Sides, Target,
+    Build, Dependencies, Ecosystem, Language, Names, Packages, Project, Shortcuts, Sides, SplitFile, Target,
     TestBlock, Work, tasks,
 };
 use crate::model::content::Files;
@@ -187,7 +187,7 @@ impl Sides for Go {
     }
 
     /// Go does not mark what only tests need, so red gets every new module. An unused one is harmless.
-    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<SplitFile> {
         let additions: Vec<String> = if path.name() == "go.sum" {
             let known: BTreeSet<_> = old.lines().collect();
             new.lines().filter(|line| !known.contains(line)).map(str::to_owned).collect()
@@ -202,7 +202,7 @@ impl Sides for Go {
             directives(new).into_iter().filter(is_new).map(|(verb, rest)| format!("{verb} {rest}")).collect()
         };
         let red = format!("{}\n{}\n", old.trim_end(), additions.join("\n"));
-        (!additions.is_empty()).then(|| Division { tests: None, fix: Some(digest(new)), red })
+        (!additions.is_empty()).then(|| SplitFile { tests: None, fix: Some(digest(new)), red })
     }
 }
 
@@ -223,11 +223,11 @@ impl Packages for Go {
             .then(|| regex!(r#"(?m)(?:=>|^use|^)[ \t]+"?((?:\.\.)?/[^/\s"][^\s"]*)"#))
     }
 
-    fn borrow(&self, lender: &Lender) -> Plan {
+    fn borrow(&self, lender: &Lender) -> Borrowing {
         let is_vendored = |path: &RepoPath| lender.files.has(&path.parent().join("go.mod"));
         let workspace = lender.ignored_named(&["go.work", "go.work.sum"]).map(Loan::Copy);
         let vendored = lender.ignored_named(&["vendor"]).filter(is_vendored).map(Loan::Copy);
-        Plan { loans: workspace.chain(vendored).collect(), ..Plan::default() }
+        Borrowing { loans: workspace.chain(vendored).collect(), ..Borrowing::default() }
     }
 }
 

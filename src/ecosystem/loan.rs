@@ -95,7 +95,7 @@ pub enum Loan {
 }
 
 #[derive(Default)]
-pub struct Plan {
+pub struct Borrowing {
     pub loans: Vec<Loan>,
     /// `None` unsets.
     pub variables: Vec<(&'static str, Option<String>)>,
@@ -103,7 +103,7 @@ pub struct Plan {
     pub path: Vec<Utf8PathBuf>,
 }
 
-impl Plan {
+impl Borrowing {
     pub fn set(&mut self, name: &'static str, value: impl AsRef<str>) {
         self.variables.push((name, Some(value.as_ref().to_owned())));
     }

@@ -4,7 +4,7 @@ use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use serde_json::{Map, Value};
 use toml_edit::{DocumentMut, Item};
 
-use super::{Dependencies, Division, Pins};
+use super::{Dependencies, Pins, SplitFile};
 use crate::model::text::digest;
 
 pub fn json(text: &str) -> Option<Value> {
@@ -151,7 +151,7 @@ pub fn divide(
     test_parts: &[Vec<String>],
     needed: &[Vec<String>],
     write: impl Fn(&[&Vec<String>]) -> Option<String>,
-) -> Option<Division> {
+) -> Option<SplitFile> {
     let differs = |part: &&Vec<String>| get(old, part) != get(new, part);
     let (mut red, mut tests, mut new_code) = (old.clone(), String::new(), new.clone());
     for part in test_parts.iter().filter(differs) {
@@ -166,7 +166,7 @@ pub fn divide(
     if red == *old {
         return None;
     }
-    Some(Division {
+    Some(SplitFile {
         tests: (!tests.is_empty()).then(|| digest(tests)),
         fix,
         red: write(&test_parts.iter().chain(needed).filter(differs).collect::<Vec<_>>())?,

@@ -64,7 +64,7 @@ pub type Dependencies = BTreeMap<String, String>;
 
 /// A file that holds both tests and code, taken apart. A digest is present if that part changed.
 #[derive(Debug)]
-pub struct Division {
+pub struct SplitFile {
     pub tests: Option<String>,
     pub fix: Option<String>,
     /// The old file with the new tests.

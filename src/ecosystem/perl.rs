@@ -1,9 +1,9 @@
 //! Perl, with `prove`. A test file is a script, so it always runs whole.
 
-use super::loan::{Lender, Plan};
+use super::loan::{Borrowing, Lender};
 use super::manifest::grouped;
 use super::{
-    Dependencies, Division, Ecosystem, Language, Names, Packages, Project, Shortcuts, Sides, Target,
+    Dependencies, Ecosystem, Language, Names, Packages, Project, Shortcuts, Sides, SplitFile, Target,
     TestBlock, blocks, targets,
 };
 use crate::model::content::Files;
@@ -73,7 +73,7 @@ impl Ecosystem for Perl {
 }
 
 impl Sides for Perl {
-    fn divide(&self, _path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+    fn divide(&self, _path: &RepoPath, old: &str, new: &str) -> Option<SplitFile> {
         blocks::divide(
             regex!(r#"(?m)^on +["']?(?:test|develop)(?s:.*?)\n\};\r?\n|^test_requires.*\n"#),
             |line| line.starts_with('#'),
@@ -99,10 +99,13 @@ impl Packages for Perl {
         )
     }
 
-    fn borrow(&self, lender: &Lender) -> Plan {
+    fn borrow(&self, lender: &Lender) -> Borrowing {
         let installed =
             lender.ignored_named(&["local"]).filter(|path| lender.files.has(&path.parent().join("cpanfile")));
-        Plan { loans: installed.map(|path| lender.packages(&path, Vec::new())).collect(), ..Plan::default() }
+        Borrowing {
+            loans: installed.map(|path| lender.packages(&path, Vec::new())).collect(),
+            ..Borrowing::default()
+        }
     }
 }
 

@@ -1,9 +1,9 @@
 //! PHP, with PHPUnit or Pest. Composer's autoloader finds code from its own folder, so a copy of it loads the copy's.
 
-use super::loan::{Lender, Plan};
+use super::loan::{Borrowing, Lender};
 use super::manifest::{self, keys};
 use super::{
-    Dependencies, Division, Ecosystem, Language, Names, Packages, Pins, Project, Shortcuts, Sides, Target,
+    Dependencies, Ecosystem, Language, Names, Packages, Pins, Project, Shortcuts, Sides, SplitFile, Target,
     TestBlock, outline, targets,
 };
 use crate::model::content::Files;
@@ -137,7 +137,7 @@ impl Ecosystem for Php {
 }
 
 impl Sides for Php {
-    fn divide(&self, _path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+    fn divide(&self, _path: &RepoPath, old: &str, new: &str) -> Option<SplitFile> {
         let for_tests = [keys(&["require-dev"]), keys(&["autoload-dev"]), keys(&["scripts", "test"])];
         manifest::divide((&manifest::json(old)?, &manifest::json(new)?), &for_tests, &[], |parts| {
             manifest::graft_json(old, new, parts)
@@ -191,13 +191,13 @@ impl Packages for Php {
         Some(vec![Step { changes_packages_with: Some("autoload.php"), ..step }])
     }
 
-    fn borrow(&self, lender: &Lender) -> Plan {
+    fn borrow(&self, lender: &Lender) -> Borrowing {
         let vendored =
             lender.ignored_named(&["vendor"]).filter(|path| lender.files.has(&path.parent().join(MANIFEST)));
         let locks = lender.ignored_named(&[LOCKFILE]).map(super::loan::Loan::Copy);
-        Plan {
+        Borrowing {
             loans: vendored.map(|path| lender.packages(&path, Vec::new())).chain(locks).collect(),
-            ..Plan::default()
+            ..Borrowing::default()
         }
     }
 }

@@ -1,9 +1,9 @@
 //! Ruby, with RSpec, Minitest or test-unit.
 
-use super::loan::{Lender, Loan, Plan};
+use super::loan::{Borrowing, Lender, Loan};
 use super::{
-    Dependencies, Division, Ecosystem, Language, Names, Packages, Pins, Project, Selection, Shortcuts, Sides,
-    Target, TestBlock, blocks, outline, targets,
+    Dependencies, Ecosystem, Language, Names, Packages, Pins, Project, Selection, Shortcuts, Sides,
+    SplitFile, Target, TestBlock, blocks, outline, targets,
 };
 use crate::model::content::Files;
 use crate::model::job::Phase;
@@ -162,7 +162,7 @@ impl Ecosystem for Ruby {
 }
 
 impl Sides for Ruby {
-    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<SplitFile> {
         let for_tests = if path.name() == "Rakefile" {
             regex!(r"(?m)^(?:Rake::TestTask|RSpec::Core::RakeTask).*?(?: do\b(?s:.*?)\nend\r?)?\n|^ENV\[.*\n")
         } else {
@@ -230,7 +230,7 @@ impl Packages for Ruby {
         })
     }
 
-    fn borrow(&self, lender: &Lender) -> Plan {
+    fn borrow(&self, lender: &Lender) -> Borrowing {
         let has_a_gemfile = |folder: RepoPath| lender.files.has(&folder.join("Gemfile"));
         let gems = lender.ignored.iter().filter_map(|path| match path.name() {
             "vendor" => has_a_gemfile(path.parent()).then(|| path.join("bundle")),
@@ -238,9 +238,9 @@ impl Packages for Ruby {
             _ => None,
         });
         let settings = lender.ignored_named(&[".bundle", LOCKFILE]).map(Loan::Copy);
-        Plan {
+        Borrowing {
             loans: gems.map(|path| lender.packages(&path, Vec::new())).chain(settings).collect(),
-            ..Plan::default()
+            ..Borrowing::default()
         }
     }
 }

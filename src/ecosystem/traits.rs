@@ -1,7 +1,7 @@
 //! What the rest of the tool asks of a language. Only [`Ecosystem`] has anything that a new one must write.
 
-use super::loan::{Lender, Plan};
-use super::{Build, Dependencies, Division, Language, Pins, Project, Target, TestBlock, Work, manifest};
+use super::loan::{Borrowing, Lender};
+use super::{Build, Dependencies, Language, Pins, Project, SplitFile, Target, TestBlock, Work, manifest};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::plan::ChangedTest;
@@ -46,7 +46,7 @@ pub trait Sides {
     }
 
     /// Takes one of [`Language::mixed_files`] apart. `None` if its tests did not change.
-    fn divide(&self, _path: &RepoPath, _old: &str, _new: &str) -> Option<Division> {
+    fn divide(&self, _path: &RepoPath, _old: &str, _new: &str) -> Option<SplitFile> {
         None
     }
 
@@ -99,8 +99,8 @@ pub trait Packages {
     }
 
     /// How the scratch copy gets the checkout's dependencies and still runs its own code.
-    fn borrow(&self, _lender: &Lender) -> Plan {
-        Plan::default()
+    fn borrow(&self, _lender: &Lender) -> Borrowing {
+        Borrowing::default()
     }
 
     /// The folder and name prefix of cached forms of `path` that can outlive a quick edit.

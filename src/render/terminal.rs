@@ -84,7 +84,7 @@ struct Hints<'a> {
 
 #[derive(Template)]
 #[template(path = "dry-run.txt")]
-struct Plan<'a> {
+struct DryRunView<'a> {
     plan: &'a DryRun,
 }
 
@@ -134,7 +134,7 @@ pub fn hints(view: &View) -> String {
 }
 
 pub fn dry_run(plan: &DryRun) -> String {
-    lines(&Plan { plan })
+    lines(&DryRunView { plan })
 }
 
 pub fn doctor(checks: &[Check]) -> String {

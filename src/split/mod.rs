@@ -49,13 +49,13 @@ pub struct Rules {
     pub mentions: CommandWords,
 }
 
-pub struct Halves {
+pub struct SplitChange {
     pub split: Split,
     /// From the old tree to red.
     pub red: Edits,
 }
 
-pub fn divide(diff: Diff, rules: &Rules) -> Halves {
+pub fn divide(diff: Diff, rules: &Rules) -> SplitChange {
     let told = |path: &RepoPath, change: &Change| {
         let overridden = rules.overrides.iter().find(|(globs, _)| globs.matches(path)).map(|(_, why)| *why);
         let is_named_by_the_command = by_name(path).is_none() && rules.mentions.makes_a_test(path, change);
@@ -76,7 +76,7 @@ pub fn divide(diff: Diff, rules: &Rules) -> Halves {
             (path, why)
         }));
     }
-    let mut divided = Halves { split: Split::default(), red: Edits::new() };
+    let mut divided = SplitChange { split: Split::default(), red: Edits::new() };
     for (path, change) in diff.changes {
         match told(path, change).or(by_use.get(path).copied()).or_else(|| by_name(path)) {
             Some(Why::ReadByProduct) if has_source_extension(path) => {
@@ -112,7 +112,7 @@ fn bumps_the_product(ecosystem: &dyn Ecosystem, lockfile: &RepoPath, diff: Diff)
     old.difference(&new).any(|(name, _)| declared.iter().any(|it| it.contains_key(name)))
 }
 
-impl Halves {
+impl SplitChange {
     fn place_whole(&mut self, path: &RepoPath, change: &Change, why: Why) {
         let is_fix = matches!(
             why,

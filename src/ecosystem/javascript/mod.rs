@@ -12,11 +12,11 @@ mod tool;
 
 use serde_json::Value;
 
-use super::loan::{Lender, Loan, Made, Plan};
+use super::loan::{Borrowing, Lender, Loan, Made};
 use super::manifest::{self, add_table, added_keys, entries, keys};
 use super::syntax::text;
 use super::{
-    Build, Dependencies, Division, Ecosystem, Language, Names, Packages, Pins, Project, Shortcuts, Sides,
+    Build, Dependencies, Ecosystem, Language, Names, Packages, Pins, Project, Shortcuts, Sides, SplitFile,
     Target, TestBlock, Work,
 };
 use crate::model::content::Files;
@@ -126,11 +126,11 @@ impl Sides for JavaScript {
         set_up::among(paths, files)
     }
 
-    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<SplitFile> {
         if path.name() != MANIFEST {
             // The settings may use imports from anywhere in the file, so red gets all of it.
             let differ = outline::test_settings(old) != outline::test_settings(new);
-            return differ.then(|| Division { tests: Some(digest(new)), fix: None, red: new.to_owned() });
+            return differ.then(|| SplitFile { tests: Some(digest(new)), fix: None, red: new.to_owned() });
         }
         let (old_text, new_text) = (old, new);
         let (old, new) = (&manifest::json(old)?, &manifest::json(new)?);
@@ -234,11 +234,11 @@ impl Packages for JavaScript {
         install::steps(pinning, project)
     }
 
-    fn borrow(&self, lender: &Lender) -> Plan {
-        let mut plan = Plan::default();
+    fn borrow(&self, lender: &Lender) -> Borrowing {
+        let mut borrowing = Borrowing::default();
         let is_for_a_package =
             |path: &RepoPath| path.parent().is_top() || lender.files.has(&path.parent().join(MANIFEST));
-        plan.loans.extend(
+        borrowing.loans.extend(
             lender
                 .ignored_named(&["node_modules"])
                 .filter(is_for_a_package)
@@ -247,7 +247,7 @@ impl Packages for JavaScript {
         let is_yarns = |path: &&RepoPath| {
             path.name().starts_with(".pnp.") || path.name() == ".yarn" || path.parent().name() == ".yarn"
         };
-        plan.loans.extend(lender.ignored.iter().filter(is_yarns).cloned().map(|path| {
+        borrowing.loans.extend(lender.ignored.iter().filter(is_yarns).cloned().map(|path| {
             if plug_and_play::MAPS.contains(&path.name()) {
                 Loan::Relocated { path, relocate: plug_and_play::relocate }
             } else {
@@ -256,11 +256,11 @@ impl Packages for JavaScript {
         }));
 
         // pnpm would reinstall before a script, and task runners would replay the other side's result.
-        plan.set("pnpm_config_verify_deps_before_run", "false");
-        plan.set("TURBO_FORCE", "true");
-        plan.set("pnpm_config_package_import_method", "clone-or-copy");
-        plan.set("NX_SKIP_NX_CACHE", "true");
-        plan
+        borrowing.set("pnpm_config_verify_deps_before_run", "false");
+        borrowing.set("TURBO_FORCE", "true");
+        borrowing.set("pnpm_config_package_import_method", "clone-or-copy");
+        borrowing.set("NX_SKIP_NX_CACHE", "true");
+        borrowing
     }
 }
 

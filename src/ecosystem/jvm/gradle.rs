@@ -2,7 +2,7 @@
 
 use super::{Class, GRADLE_FILES, launcher};
 use crate::ecosystem::manifest::{self, grouped};
-use crate::ecosystem::{Dependencies, Division, Project, blocks};
+use crate::ecosystem::{Dependencies, Project, SplitFile, blocks};
 use crate::model::content::Files;
 use crate::model::job::Phase;
 use crate::model::path::RepoPath;
@@ -29,7 +29,7 @@ pub fn dependencies(name: &str, text: &str) -> Option<Dependencies> {
     Some(found)
 }
 
-pub fn divide(old: &str, new: &str) -> Option<Division> {
+pub fn divide(old: &str, new: &str) -> Option<SplitFile> {
     let for_tests = regex!(
         r"(?m)^[ \t]*(?:test|\w+Test)(?:Fixtures)?(?:Implementation|Api|Compile|Runtime|AnnotationProcessor)\w*[ (][^{\n]*\n|^(?:tasks\.)?test *\{(?:.*\}\r?\n|(?s:.*?)\n\}\r?\n)"
     );

@@ -2,7 +2,7 @@
 
 use super::{Class, POM, launcher};
 use crate::ecosystem::manifest::grouped;
-use crate::ecosystem::{Dependencies, Division, Project, blocks};
+use crate::ecosystem::{Dependencies, Project, SplitFile, blocks};
 use crate::model::job::Phase;
 use crate::model::path::RepoPath;
 use crate::model::plan::Style;
@@ -58,7 +58,7 @@ pub fn dependencies(text: &str) -> Option<Dependencies> {
         .then(|| regex!(r"(?s)<dependency>(.*?)</dependency>").captures_iter(&text).map(dependency).collect())
 }
 
-pub fn divide(old: &str, new: &str) -> Option<Division> {
+pub fn divide(old: &str, new: &str) -> Option<SplitFile> {
     let for_tests = regex!(
         r"(?m)^[ \t]*(?:<dependency>(?:[^<]|<[^/]|</[^d])*?<scope>test</scope>(?s:.*?)</dependency>|<testResources>(?s:.*?)</testResources>|<plugin>(?:[^<]|<[^/]|</[^p])*?maven-surefire-plugin(?s:.*?)</plugin>)[ \t]*\r?\n"
     );

@@ -7,9 +7,9 @@ use std::collections::BTreeSet;
 
 use camino::Utf8Path;
 
-use super::loan::{BuildFolder, Lender, Loan, Notices, Plan};
+use super::loan::{Borrowing, BuildFolder, Lender, Loan, Notices};
 use super::{
-    Dependencies, Division, Ecosystem, Language, Names, Packages, Project, Selection, Shortcuts, Sides,
+    Dependencies, Ecosystem, Language, Names, Packages, Project, Selection, Shortcuts, Sides, SplitFile,
     Target, TestBlock, outline, targets,
 };
 use crate::model::content::Files;
@@ -244,7 +244,7 @@ impl Sides for Jvm {
         paths.iter().filter_map(side).collect()
     }
 
-    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<SplitFile> {
         if path.name() == POM { maven::divide(old, new) } else { gradle::divide(old, new) }
     }
 }
@@ -254,7 +254,7 @@ impl Packages for Jvm {
         if name == POM { maven::dependencies(text) } else { gradle::dependencies(name, text) }
     }
 
-    fn borrow(&self, lender: &Lender) -> Plan {
+    fn borrow(&self, lender: &Lender) -> Borrowing {
         let sources = lender.files.paths().iter().filter(|path| is_a_source(path));
         let folders: BTreeSet<_> =
             sources.filter_map(|path| path.ancestors().filter(|it| it.name() == "src").last()).collect();
@@ -279,20 +279,20 @@ impl Packages for Jvm {
             let notices = if path.name() == "target" { Notices::Nothing } else { Notices::Edits };
             Loan::Build(BuildFolder { path, seed: None, is_worth_copying: |_| true, notices })
         };
-        let mut plan = Plan {
+        let mut borrowing = Borrowing {
             loans: outputs.into_iter().filter(|it| !is_tracked(it)).map(build).collect(),
-            ..Plan::default()
+            ..Borrowing::default()
         };
-        plan.loans.extend(lender.ignored_named(&["local.properties"]).map(Loan::Copy));
+        borrowing.loans.extend(lender.ignored_named(&["local.properties"]).map(Loan::Copy));
         if !modules.is_empty() {
             // A daemon would outlive the run, and a cached result is no run.
             let inherited = lender.host.variable("GRADLE_OPTS").unwrap_or_default();
-            plan.set(
+            borrowing.set(
                 "GRADLE_OPTS",
                 format!("{inherited} -Dorg.gradle.daemon=false -Dorg.gradle.caching=false").trim_start(),
             );
         }
-        plan
+        borrowing
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Configured, builds_the_tests, jobs, says_test};
 use crate::ecosystem::outline::escaped;
-use crate::ecosystem::{Division, Project, Target, blocks, targets};
+use crate::ecosystem::{Project, SplitFile, Target, blocks, targets};
 use crate::model::host::Host;
 use crate::model::job::Phase;
 use crate::model::step::{Channel, Format, Part, RESULTS, SUPPORT, Step};
@@ -40,7 +40,7 @@ pub fn fetched(users: &Utf8Path, host: &dyn Host) -> Vec<(String, Utf8PathBuf)> 
 }
 
 /// A command belongs to the tests if it is named so, or is about a program that is built from them.
-pub fn divide(old: &str, new: &str) -> Option<Division> {
+pub fn divide(old: &str, new: &str) -> Option<SplitFile> {
     let programs = [old, new]
         .into_iter()
         .flat_map(|text| regex!(r"(?i)add_executable\s*\(\s*([\w.+-]+)([^)]*)").captures_iter(text));

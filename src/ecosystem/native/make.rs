@@ -2,7 +2,7 @@
 
 use super::jobs;
 use crate::ecosystem::tasks::lints;
-use crate::ecosystem::{Division, blocks};
+use crate::ecosystem::{SplitFile, blocks};
 use crate::model::content::Files;
 use crate::model::job::Phase;
 use crate::model::path::RepoPath;
@@ -71,7 +71,7 @@ pub fn runs_bare(folder: &RepoPath, path: &RepoPath, files: &dyn Files) -> bool 
         && !rules(folder, files).iter().any(ships_it)
 }
 
-pub fn divide(old: &str, new: &str) -> Option<Division> {
+pub fn divide(old: &str, new: &str) -> Option<SplitFile> {
     let for_tests = regex!(
         r"(?mi)^(?:(?:[\w./$()-]*[_/(-])?(?:unit)?(?:tests?|check)(?:[-_./)][\w./$()-]*)? *(?::(?:[^=\n](?:.*\\\r?\n)*.*)?(?:\n\t.*)*|[:+?]?=(?:.*\\\r?\n)*.*)|check_\w+ *\+?=(?:.*\\\r?\n)*.*|export +\w+ *[:?]?= *[^-\s$].*)(?:\n|\z)"
     );

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{Configured, builds_the_tests, says_test};
 use crate::ecosystem::manifest::strings;
-use crate::ecosystem::{Division, Project, Target, blocks};
+use crate::ecosystem::{Project, SplitFile, Target, blocks};
 use crate::model::host::Host;
 use crate::model::job::Phase;
 use crate::model::step::{Channel, Format, Part, Step};
@@ -25,7 +25,7 @@ pub fn is_built_from(folder: &Utf8Path, source: &Utf8Path, host: &dyn Host) -> b
         .is_some_and(|home| host.real_path(home.as_ref()) == host.real_path(source))
 }
 
-pub fn divide(old: &str, new: &str) -> Option<Division> {
+pub fn divide(old: &str, new: &str) -> Option<SplitFile> {
     let calls = regex!(
         r"(?m)^[ \t]*(?:\w+ *= *)?(?:test|executable|subdir)\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)[ \t]*\r?\n"
     );

@@ -7,10 +7,10 @@ mod meson;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::loan::{BuildFolder, Lender, Loan, Notices, Plan};
+use super::loan::{Borrowing, BuildFolder, Lender, Loan, Notices};
 use super::manifest::grouped;
 use super::{
-    Build, Dependencies, Division, Ecosystem, Language, Names, Packages, Project, Shortcuts, Sides, Target,
+    Build, Dependencies, Ecosystem, Language, Names, Packages, Project, Shortcuts, Sides, SplitFile, Target,
     TestBlock, Work, outline, targets,
 };
 use crate::model::content::Files;
@@ -321,7 +321,7 @@ impl Sides for Native {
         make::FILES.contains(&path.name()) && !make::exports(old).eq(make::exports(new))
     }
 
-    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<SplitFile> {
         match path.name() {
             cmake::LISTS => cmake::divide(old, new),
             meson::BUILD => meson::divide(old, new),
@@ -350,15 +350,15 @@ impl Packages for Native {
         Some(manifest["dependencies"].as_array().into_iter().flatten().filter_map(dependency).collect())
     }
 
-    fn borrow(&self, lender: &Lender) -> Plan {
-        let mut plan = Plan::default();
+    fn borrow(&self, lender: &Lender) -> Borrowing {
+        let mut borrowing = Borrowing::default();
         for tool in [Tool::CMake, Tool::Meson] {
             let roots: std::collections::BTreeSet<_> =
                 lender.folders.iter().filter_map(|folder| tool.root(folder, lender.files)).collect();
             for root in roots {
                 let Configured { folder, users, .. } =
                     tool.configured(root, (lender.host, lender.checkout), lender.files);
-                plan.loans.push(Loan::Build(BuildFolder {
+                borrowing.loans.push(Loan::Build(BuildFolder {
                     path: folder,
                     seed: None,
                     is_worth_copying: |_| true,
@@ -373,12 +373,12 @@ impl Packages for Native {
                     to: lender.scratch.join("support/cmake").join(name),
                     overrides: Vec::new(),
                 };
-                plan.loans.extend(fetched.map(copy));
+                borrowing.loans.extend(fetched.map(copy));
             }
         }
         let subprojects = lender.ignored.iter().filter(|path| path.parent().name() == "subprojects");
-        plan.loans.extend(subprojects.cloned().map(Loan::Copy));
-        plan
+        borrowing.loans.extend(subprojects.cloned().map(Loan::Copy));
+        borrowing
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use crate::ecosystem::Division;
+use crate::ecosystem::SplitFile;
 use crate::ecosystem::syntax::{DEPTH_LIMIT, children, field, parse, splice};
 use crate::model::text::digest;
 
@@ -51,7 +51,7 @@ fn examples(docstring: &str) -> String {
     lines.flat_map(|line| [line, "\n"]).collect()
 }
 
-pub fn divide(old: &str, new: &str) -> Option<Division> {
+pub fn divide(old: &str, new: &str) -> Option<SplitFile> {
     if !old.contains(PROMPT) && !new.contains(PROMPT) {
         return None;
     }
@@ -79,7 +79,7 @@ pub fn divide(old: &str, new: &str) -> Option<Division> {
         return None;
     }
     let red = splice(old, edits);
-    Some(Division {
+    Some(SplitFile {
         tests: Some(digest(tests)),
         fix: (red != new).then(|| digest(splice(new, removals))),
         red,

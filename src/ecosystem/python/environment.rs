@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
 use super::{PROJECT_FILES, PYPROJECT};
-use crate::ecosystem::loan::{Lender, Loan, Made, Plan};
+use crate::ecosystem::loan::{Borrowing, Lender, Loan, Made};
 use crate::ecosystem::manifest;
 use crate::model::host::Host;
 use crate::model::path::RepoPath;
@@ -77,19 +77,19 @@ impl Environment {
     }
 }
 
-pub fn plan(lender: &Lender) -> Plan {
-    let (mut plan, host) = (Plan::default(), lender.host);
+pub fn borrow(lender: &Lender) -> Borrowing {
+    let (mut borrowing, host) = (Borrowing::default(), lender.host);
     // Else Python would write bytecode into the user's environment.
     let bytecode = lender.scratch.join(BYTECODE);
-    plan.set("PYTHONPYCACHEPREFIX", &bytecode);
+    borrowing.set("PYTHONPYCACHEPREFIX", &bytecode);
     // Hard links would let tests write into uv's cache, and so into the user's environments.
-    plan.set("UV_LINK_MODE", "copy");
-    plan.loans.push(Loan::Compiled {
+    borrowing.set("UV_LINK_MODE", "copy");
+    borrowing.loans.push(Loan::Compiled {
         folder: bytecode.join(lender.worktree.as_str().trim_start_matches('/')),
         extension: "py",
     });
     // With its own folder for bytecode, Python would else compile even its standard library for every run.
-    plan.variables.extend([
+    borrowing.variables.extend([
         ("PYTHONDONTWRITEBYTECODE", None),
         ("VIRTUAL_ENV", None),
         ("UV_PROJECT_ENVIRONMENT", None),
@@ -117,18 +117,19 @@ pub fn plan(lender: &Lender) -> Plan {
         .or_else(|| is_a_project().then(|| Environment::on_path(lender.checkout, host))?)
         .filter(may_use);
 
-    let own_overlay = own.as_ref().map(|own| add_overlay(own, "project", lender, &mut plan));
+    let own_overlay = own.as_ref().map(|own| add_overlay(own, "project", lender, &mut borrowing));
     if let Some(overlay) = &own_overlay {
-        plan.set("UV_PROJECT_ENVIRONMENT", overlay);
-        plan.set("UV_NO_SYNC", "1");
+        borrowing.set("UV_PROJECT_ENVIRONMENT", overlay);
+        borrowing.set("UV_NO_SYNC", "1");
     }
     let other = active.filter(|active| {
         own.as_ref().is_none_or(|own| host.real_path(&own.prefix) != host.real_path(&active.prefix))
     });
-    if let Some(overlay) = other.map(|other| add_overlay(&other, "active", lender, &mut plan)).or(own_overlay)
+    if let Some(overlay) =
+        other.map(|other| add_overlay(&other, "active", lender, &mut borrowing)).or(own_overlay)
     {
-        plan.set("VIRTUAL_ENV", &overlay);
-        plan.path.push(overlay.join("bin"));
+        borrowing.set("VIRTUAL_ENV", &overlay);
+        borrowing.path.push(overlay.join("bin"));
     }
 
     let is_generated = |path: &&RepoPath| {
@@ -137,8 +138,8 @@ pub fn plan(lender: &Lender) -> Plan {
             || path.extension() == "py" && path.stem().contains("version")
             || path.extension() == "so"
     };
-    plan.loans.extend(lender.ignored.iter().filter(is_generated).cloned().map(Loan::Copy));
-    plan
+    borrowing.loans.extend(lender.ignored.iter().filter(is_generated).cloned().map(Loan::Copy));
+    borrowing
 }
 
 /// Poetry and Pipenv keep a project's environment elsewhere, and only they know where.
@@ -186,7 +187,12 @@ fn in_checkout(lender: &Lender) -> Option<Environment> {
     })
 }
 
-fn add_overlay(environment: &Environment, label: &str, lender: &Lender, plan: &mut Plan) -> Utf8PathBuf {
+fn add_overlay(
+    environment: &Environment,
+    label: &str,
+    lender: &Lender,
+    borrowing: &mut Borrowing,
+) -> Utf8PathBuf {
     let at = match environment.prefix.strip_prefix(lender.checkout) {
         Ok(relative) if !relative.as_str().is_empty() => lender.worktree.join(relative),
         _ => lender.scratch.join(format!("python-{label}")),
@@ -214,10 +220,10 @@ fn add_overlay(environment: &Environment, label: &str, lender: &Lender, plan: &m
     }
     files.extend(scripts(environment, &at, &routes, lender.host));
     let site = format!("lib/{}/site-packages", environment.library);
-    let in_site = site_files(environment, routes, lender, plan);
+    let in_site = site_files(environment, routes, lender, borrowing);
     files.extend(in_site.into_iter().map(|(name, made)| (format!("{site}/{name}"), made)));
     let from = environment.is_copied.then(|| environment.real_prefix.clone());
-    plan.loans.push(Loan::Packages { from, to: at.clone(), overrides: files });
+    borrowing.loans.push(Loan::Packages { from, to: at.clone(), overrides: files });
     at
 }
 
@@ -274,7 +280,13 @@ fn scripts(
 }
 
 /// Points each absolute path in `text` at its copy. An editable install of another project is copied too.
-fn relocated(text: &str, is_editable: bool, routes: &mut Routes, lender: &Lender, plan: &mut Plan) -> String {
+fn relocated(
+    text: &str,
+    is_editable: bool,
+    routes: &mut Routes,
+    lender: &Lender,
+    borrowing: &mut Borrowing,
+) -> String {
     let paths = regex!(r#"(?m)^(/.+)$|["'](/[^"'\n]+)["']"#).captures_iter(text);
     for named in paths.filter(|_| is_editable).map(|found| Utf8PathBuf::from(found.extract::<1>().1[0])) {
         let Some(real) = lender.host.real_path(&named).filter(|_| routes.copy_of(named.as_ref()).is_none())
@@ -283,7 +295,7 @@ fn relocated(text: &str, is_editable: bool, routes: &mut Routes, lender: &Lender
         };
         let copy = routes.copy_of(real.as_ref()).and_then(|copy| copy.try_into().ok()).unwrap_or_else(|| {
             let to = routes.place_for(&real);
-            plan.loans.push(Loan::Packages { from: Some(real), to: to.clone(), overrides: Vec::new() });
+            borrowing.loans.push(Loan::Packages { from: Some(real), to: to.clone(), overrides: Vec::new() });
             to
         });
         routes.add(&named, &copy);
@@ -295,7 +307,7 @@ fn site_files(
     environment: &Environment,
     mut routes: Routes,
     lender: &Lender,
-    plan: &mut Plan,
+    borrowing: &mut Borrowing,
 ) -> Vec<(String, Made)> {
     let host = lender.host;
     let (mut files, mut import_roots) = (Vec::new(), Vec::new());
@@ -318,14 +330,14 @@ fn site_files(
                         environment.is_copied && !text.contains("site-packages") && !text.contains("/usr/");
                     files.push((
                         name,
-                        Made::File(relocated(&text, names_a_project, &mut routes, lender, plan)),
+                        Made::File(relocated(&text, names_a_project, &mut routes, lender, borrowing)),
                     ));
                 }
                 Some("py") if name.contains("editable") => {
                     let text = host.text(&path).unwrap_or_default();
                     files.push((
                         name,
-                        Made::File(relocated(&text, !text.contains("ninja"), &mut routes, lender, plan)),
+                        Made::File(relocated(&text, !text.contains("ninja"), &mut routes, lender, borrowing)),
                     ));
                 }
                 Some("dist-info") => import_roots.extend(copied_from_checkout(&path, lender)),

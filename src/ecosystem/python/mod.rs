@@ -11,11 +11,11 @@ use serde_json::Value;
 
 pub use self::install::is_native_source;
 
-use super::loan::{Lender, Plan};
+use super::loan::{Borrowing, Lender};
 use super::manifest::{self, add_table, entries, grouped, keys, strings};
 use super::syntax::text;
 use super::{
-    Build, Dependencies, Division, Ecosystem, Language, Names, Packages, Pins, Project, Shortcuts, Sides,
+    Build, Dependencies, Ecosystem, Language, Names, Packages, Pins, Project, Shortcuts, Sides, SplitFile,
     Target, TestBlock, Work,
 };
 use crate::model::content::Files;
@@ -122,7 +122,7 @@ impl Sides for Python {
             .collect()
     }
 
-    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<SplitFile> {
         if path.name() == "setup.cfg" {
             return super::blocks::divide(
                 regex!(r"(?m)^\[(?:tool:pytest|mypy.*)\].*(?:\n(?:[^\[\n].*)?$)*\n?"),
@@ -241,8 +241,8 @@ impl Packages for Python {
         install::steps(pinning, project)
     }
 
-    fn borrow(&self, lender: &Lender) -> Plan {
-        environment::plan(lender)
+    fn borrow(&self, lender: &Lender) -> Borrowing {
+        environment::borrow(lender)
     }
 
     /// Python trusts bytecode whose source has the same size and the same second.

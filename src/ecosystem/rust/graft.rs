@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::items::{Body, Docs, parse_file};
-use crate::ecosystem::Division;
+use crate::ecosystem::SplitFile;
 use crate::ecosystem::syntax::splice;
 use crate::model::text::digest;
 
 type Edits = Vec<(Range<usize>, String)>;
 
 /// `None` if the tests did not change, so that the whole file is the fix.
-pub fn divide(old: &str, new: &str) -> Option<Division> {
+pub fn divide(old: &str, new: &str) -> Option<SplitFile> {
     let may_hold_tests =
         |source: &str| ["test", "```", "~~~", "quickcheck", "bench"].iter().any(|word| source.contains(word));
     if !may_hold_tests(old) && !may_hold_tests(new) {
@@ -23,14 +23,14 @@ pub fn divide(old: &str, new: &str) -> Option<Division> {
         return None;
     }
     if new_body.gate.only_in_tests {
-        return Some(Division { tests: Some(digest(new)), fix: None, red: new.to_owned() });
+        return Some(SplitFile { tests: Some(digest(new)), fix: None, red: new.to_owned() });
     }
     let mut edits = Edits::new();
     graft(&old_body, &new_body, new, &mut edits);
     let red = splice(old, edits);
     let new_code = code_of(&new_body, new);
     let fix = (code_of(&parse_file(&red)?, &red) != new_code).then(|| digest(new_code));
-    Some(Division { tests: Some(digest(new_tests)), fix, red })
+    Some(SplitFile { tests: Some(digest(new_tests)), fix, red })
 }
 
 /// The tests in a form that layout, comments and the code around them do not alter.

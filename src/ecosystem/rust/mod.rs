@@ -9,10 +9,10 @@ mod modules;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use self::modules::Modules;
-use super::loan::{BuildFolder, Lender, Loan, Notices, Plan};
+use super::loan::{Borrowing, BuildFolder, Lender, Loan, Notices};
 use super::manifest::{self, add_table, added_keys, entries, keys};
 use super::{
-    Dependencies, Division, Ecosystem, Language, Names, Packages, Project, Shortcuts, Sides, Target,
+    Dependencies, Ecosystem, Language, Names, Packages, Project, Shortcuts, Sides, SplitFile, Target,
     TestBlock,
 };
 use crate::model::content::Files;
@@ -67,7 +67,7 @@ impl Sides for Rust {
         paths.iter().filter(|path| path.extension() == "rs").filter_map(side).collect()
     }
 
-    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<Division> {
+    fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<SplitFile> {
         if path.name() == MANIFEST { divide_manifest(old, new) } else { graft::divide(old, new) }
     }
 }
@@ -96,9 +96,9 @@ impl Packages for Rust {
         (name == MANIFEST).then(|| regex!(r#"\b(?:path|workspace)\s*=\s*["']([^"']+)"#))
     }
 
-    fn borrow(&self, lender: &Lender) -> Plan {
-        let mut plan = Plan::default();
-        let Some(workspace) = workspace(lender) else { return plan };
+    fn borrow(&self, lender: &Lender) -> Borrowing {
+        let mut borrowing = Borrowing::default();
+        let Some(workspace) = workspace(lender) else { return borrowing };
         let (target, lockfile) = (workspace.join("target"), workspace.join("Cargo.lock"));
         let configured = ["CARGO_BUILD_BUILD_DIR", "CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"]
             .iter()
@@ -107,7 +107,7 @@ impl Packages for Rust {
         let users = lender.checkout.join(configured.as_deref().map_or(target.as_str(), Utf8Path::as_str));
         // A shared folder would leave red's binaries to the user's next `cargo test`.
         for name in ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"] {
-            plan.set(name, lender.worktree.join(target.as_str()));
+            borrowing.set(name, lender.worktree.join(target.as_str()));
         }
         let from = lender.host.real_path(&users).filter(|_| lender.may_borrow);
         let build = BuildFolder {
@@ -116,10 +116,10 @@ impl Packages for Rust {
             is_worth_copying: speeds_up_a_build,
             notices: Notices::Everything,
         };
-        plan.loans.push(Loan::Build(build));
-        plan.loans.extend(lender.ignored_named(&["Cargo.lock"]).map(Loan::Copy));
-        plan.loans.push(Loan::Keep(lockfile));
-        plan
+        borrowing.loans.push(Loan::Build(build));
+        borrowing.loans.extend(lender.ignored_named(&["Cargo.lock"]).map(Loan::Copy));
+        borrowing.loans.push(Loan::Keep(lockfile));
+        borrowing
     }
 }
 
@@ -132,7 +132,7 @@ impl Shortcuts for Rust {
     }
 }
 
-fn divide_manifest(old_text: &str, new_text: &str) -> Option<Division> {
+fn divide_manifest(old_text: &str, new_text: &str) -> Option<SplitFile> {
     let (old, new) = (&manifest::toml(old_text)?, &manifest::toml(new_text)?);
     let mut test_parts = vec![keys(&["dev-dependencies"]), keys(&["test"])];
     for (platform, _) in entries(&old["target"]).chain(entries(&new["target"])) {

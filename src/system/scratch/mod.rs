@@ -56,7 +56,7 @@ pub struct Scratch<'a> {
     layers: Layers,
     copies: Copies,
     staged: Option<Staging>,
-    is_distrusted: bool,
+    must_restage: bool,
     /// Tracked files that are meant to differ from the staged tree.
     accepted: Stamps,
 }
@@ -90,7 +90,7 @@ impl<'a> Scratch<'a> {
             survey: survey?,
             copies: Copies::default(),
             staged: None,
-            is_distrusted: false,
+            must_restage: false,
             accepted: Stamps::new(),
         };
         scratch.forget_the_last_run().doing("clear", &scratch.root)?;

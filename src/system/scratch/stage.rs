@@ -29,7 +29,7 @@ pub struct Staging {
 impl Scratch<'_> {
     /// Leaves the tree, the loans, the layers and nothing else.
     pub fn stage(&mut self, staging: &Staging, plan: &BorrowPlan) -> Result<()> {
-        if !std::mem::take(&mut self.is_distrusted) && self.staged.as_ref() == Some(staging) {
+        if !std::mem::take(&mut self.must_restage) && self.staged.as_ref() == Some(staging) {
             self.remove_all(self.untracked_besides(&self.kept(plan))?)?;
             return self.copy_files(plan, &staging.ignored);
         }
@@ -91,7 +91,7 @@ impl Scratch<'_> {
 
     /// A step that failed may have left anything behind, so the next run is staged from the start.
     pub fn force_restage(&mut self) {
-        self.is_distrusted = true;
+        self.must_restage = true;
     }
 
     /// The sides' own packages were installed on top of the checkout's, which the user may now put right.

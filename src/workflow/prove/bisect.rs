@@ -219,7 +219,7 @@ impl Bisector<'_, '_> {
             return Ok(*known);
         }
         require_whole(self.prover.context.repo, commit, None)?;
-        let on_red = &self.jobs.study.halves.red;
+        let on_red = &self.jobs.study.sides.red;
         let own: Vec<_> =
             self.jobs.plan.tests.iter().map(|test| test.path.clone()).chain(on_red.keys().cloned()).collect();
         let whole_files = self.with_todays(commit, &|path| own.contains(path))?;

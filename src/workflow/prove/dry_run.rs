@@ -64,7 +64,7 @@ pub fn dry_run(context: &Context, aim: &Aim, options: &CommitOptions) -> Result<
             .iter()
             .map(|step| planned((step.line(), step.cwd.clone())))
             .collect();
-        let split = &study.halves.split;
+        let split = &study.sides.split;
         Ok(DryRun {
             base: revisions.base.name.clone(),
             merge_base: revisions.merge_base.short().to_owned(),

@@ -37,8 +37,8 @@ pub fn messages(context: &Context, start: &Id, ends: &str) -> Result<Vec<String>
 /// Why the change needs no proof, going by the split that `prove` would make.
 pub fn exemption(context: &Context, revisions: &Revisions, change: &Snapshot) -> Result<Option<GateRecord>> {
     let skipped = Globs::new(&revisions.gate.skip_paths)?;
-    study::divided(context, revisions, change, |diff, halves| {
-        let (split, mut fix) = (&halves.split, halves.split.fix_without_documentation());
+    study::divided(context, revisions, change, |diff, sides| {
+        let (split, mut fix) = (&sides.split, sides.split.fix_without_documentation());
         // A policy that comes with the change could call all of it tests.
         let may_be_the_fix = |(path, placement): &(&RepoPath, &Placement)| match placement.why {
             Why::TestOption => revisions.policy_from_checkout,

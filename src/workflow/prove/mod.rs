@@ -338,7 +338,7 @@ impl<'a> Prover<'a> {
                 ))
             };
             let (answers, hints) =
-                both(ask_git, || hints::gather(study.diff, &study.halves.split, &context.redactor));
+                both(ask_git, || hints::gather(study.diff, &study.sides.split, &context.redactor));
             (jobs.remarks.tree, jobs.remarks.stacked_on) = answers?;
             let (runs, conclusion) = prover.run_all(&mut jobs)?;
             jobs.remarks.was_unconfined = prover.can_confine.get() == Some(&false);
@@ -353,7 +353,7 @@ impl<'a> Prover<'a> {
             let green = Some(Subject {
                 base: revisions.base.clone(),
                 content,
-                split: study.halves.split.clone(),
+                split: study.sides.split.clone(),
                 choices,
                 ci,
             });
@@ -413,7 +413,7 @@ impl<'a> Prover<'a> {
         if evidence.conclusion.findings.is_empty() || evidence.plan.is_inferred {
             return None;
         }
-        let tests = ChangedTests::find(study.diff, &study.halves.split, &RepoPath::default(), &[]);
+        let tests = ChangedTests::find(study.diff, &study.sides.split, &RepoPath::default(), &[]);
         let commands = Ladder { tests: &tests, ..study.ladder() }.commands(false);
         let (line, cwd) =
             commands.iter().find(|it| matches!(it.kind.scope, Scope::ChangedTests | Scope::Files))?.shown();

@@ -50,8 +50,8 @@ pub fn objection(context: &Context, options: &CommitOptions, only_claimed: bool)
     if revisions.request.reach != Reach::Suite {
         revisions.request.reach = Reach::SuiteForAWhile;
     }
-    let is_documentation = study::divided(context, &revisions, &change, |_, halves| {
-        Ok(halves.split.0.values().all(|it| it.why.is_documentation() && it.tests.is_none()))
+    let is_documentation = study::divided(context, &revisions, &change, |_, sides| {
+        Ok(sides.split.0.values().all(|it| it.why.is_documentation() && it.tests.is_none()))
     })?;
     let objection = if is_documentation {
         None

@@ -17,7 +17,7 @@ use crate::model::spec::Pattern;
 use crate::model::split::Why;
 
 use crate::paths::{is_documentation, is_source, test_by_name};
-use crate::split::{Halves, divide};
+use crate::split::{SplitChange, divide};
 use crate::system::disk::{self, CheckoutFiles};
 use crate::system::git::objects::{Objects, require_whole};
 use crate::system::git::snapshot::Snapshot;
@@ -29,7 +29,7 @@ pub struct Study<'a> {
     pub revisions: &'a Revisions,
 
     pub diff: Diff<'a>,
-    pub halves: Halves,
+    pub sides: SplitChange,
     pub tests: ChangedTests,
     pub project: Project<'a>,
     /// The facts about the fix and the tests.
@@ -46,7 +46,7 @@ pub fn divided<T>(
     context: &Context,
     revisions: &Revisions,
     change: &Snapshot,
-    then: impl FnOnce(Diff, Halves) -> Result<T>,
+    then: impl FnOnce(Diff, SplitChange) -> Result<T>,
 ) -> Result<T> {
     let (repo, changes) = (context.repo, &change.changes);
     revisions.commits().try_for_each(|commit| require_whole(repo, commit, None))?;
@@ -70,15 +70,15 @@ pub fn study<T>(
     (ignored, may_run): (&[RepoPath], bool),
     then: impl FnOnce(&Study) -> Result<T>,
 ) -> Result<T> {
-    divided(context, revisions, change, |diff, halves| {
-        with_commands(context, revisions, (diff, halves), (ignored, may_run), then)
+    divided(context, revisions, change, |diff, sides| {
+        with_commands(context, revisions, (diff, sides), (ignored, may_run), then)
     })
 }
 
 fn with_commands<T>(
     context: &Context,
     revisions: &Revisions,
-    (diff, halves): (Diff, Halves),
+    (diff, sides): (Diff, SplitChange),
     (ignored, may_run): (&[RepoPath], bool),
     then: impl FnOnce(&Study) -> Result<T>,
 ) -> Result<T> {
@@ -91,7 +91,7 @@ fn with_commands<T>(
         .filter(|_| is_inferred && request.choices.command_id.is_none())
         .unwrap_or_default();
     let declared = request.declared_for(changes)?;
-    let tests = ChangedTests::find(diff, &halves.split, &folder, &request.declared);
+    let tests = ChangedTests::find(diff, &sides.split, &folder, &request.declared);
     let tests = if is_inferred { tests.with_readers(diff, &request.declared) } else { tests };
     let ignored = if request.choices.no_borrow { &[] } else { ignored };
     let host = &Machine { may_run };
@@ -103,7 +103,7 @@ fn with_commands<T>(
         may_download: request.may_download,
         style: Style::Project,
     };
-    let mut plan = facts::gather(diff, &halves.split, &tests, halves.split.fix_without_documentation());
+    let mut plan = facts::gather(diff, &sides.split, &tests, sides.split.fix_without_documentation());
     plan.declared = declared.iter().map(|it| it.id.clone()).collect();
     let (fix, wants_the_suite) = (plan.fix.clone(), request.reach != Reach::Files);
     let ladder = Ladder { tests: &tests, declared: &request.declared, project, fix: &fix };
@@ -138,7 +138,7 @@ fn with_commands<T>(
         of_tests.chain(of_commands).chain(changes.keys().map(RepoPath::parent)).collect();
     folders.dedup();
     diff.old.check().and_then(|()| diff.new.check())?;
-    then(&Study { revisions, diff, halves, tests, project, plan, commands, patterns, folders })
+    then(&Study { revisions, diff, sides, tests, project, plan, commands, patterns, folders })
 }
 
 /// Whether `paths` are plain text in a project that has no test code to read them.

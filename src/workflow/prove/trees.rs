@@ -13,7 +13,7 @@ use crate::model::plan::{HunkPlace, Plan};
 use crate::model::split::Why;
 use crate::paths::is_documentation;
 use crate::split::hunks::Hunks;
-use crate::split::{Edit, Edits, Halves, Rules, all_of, divide};
+use crate::split::{Edit, Edits, Rules, SplitChange, all_of, divide};
 use crate::system::git::objects::Objects;
 use crate::system::git::{both, snapshot};
 use crate::system::scratch::Scratch;
@@ -40,13 +40,13 @@ impl Trees {
             .green
             .as_ref()
             .map_or_else(|| (base, all_of(study.diff.changes)), |it| (it, Edits::new()));
-        let on_red = &study.halves.red;
+        let on_red = &study.sides.red;
         let (green, red) = both(|| scratch.compose(start, &edits), || scratch.compose(base, on_red));
         let (green, red) = (green?, red?);
         let mut trees = Self {
             green,
             red,
-            may_rewrite_lockfiles: study.halves.has_grafted_manifest(),
+            may_rewrite_lockfiles: study.sides.has_grafted_manifest(),
             recipes: Vec::new(),
             made: HashMap::new(),
         };
@@ -83,7 +83,7 @@ impl Trees {
                 None => (Role::MergeBase, base_with_tests, Edits::new()),
             });
         } else {
-            plan.uncertain = study.halves.split.uncertain();
+            plan.uncertain = study.sides.split.uncertain();
         }
         plan.build_files.retain(|path| {
             plan.fix.contains(path) && study.diff.changes.contains_key(path) && !plan.uncertain.contains(path)
@@ -196,19 +196,19 @@ pub fn tests_onto(
     scratch: &Scratch,
     study: &Study,
     wanted: impl Fn(&RepoPath) -> bool,
-) -> Result<Halves> {
+) -> Result<SplitChange> {
     let mut rules = study.revisions.request.rules();
     let on_red =
-        study.halves.split.0.iter().filter(|(_, it)| it.fix.is_none() && it.why != Why::OnlyTestsChanged);
+        study.sides.split.0.iter().filter(|(_, it)| it.fix.is_none() && it.why != Why::OnlyTestsChanged);
     rules.settled = on_red.map(|(path, placement)| (path.clone(), placement.why)).collect();
     let changes: Changes =
         snapshot::between(&scratch.git, old, green)?.into_iter().filter(|(path, _)| wanted(path)).collect();
     let objects = Objects::open(&scratch.git)?;
-    let halves = divide(
+    let sides = divide(
         Diff { changes: &changes, old: &objects.before(old, &changes), new: &objects.after(green, &changes) },
         &rules,
     );
-    objects.check().map(|()| halves)
+    objects.check().map(|()| sides)
 }
 
 /// The edits that give green the base's tests. Red is the old code with the new tests, so this is red of the reverse change.
@@ -223,7 +223,7 @@ pub fn old_tests(study: &Study) -> Edits {
         why => Some(why),
     };
     let settled = study
-        .halves
+        .sides
         .split
         .0
         .iter()
