@@ -48,6 +48,10 @@ pub fn best_attempt(inquiry: Inquiry) -> Asking<Attempt> {
     let (mut reached, mut tried) = (inquiry.progress(best)?, vec![best]);
     while let Some(next) = inquiry.candidates(best, reached).into_iter().find(|it| !tried.contains(it)) {
         tried.push(next);
+        // The whole suite needs every package that a part of it does.
+        if inquiry.plan.kind(next).scope.is_wide() && inquiry.lacks_a_download(best) {
+            continue;
+        }
         if reached >= Progress::FixNotLoaded && !inquiry.is_worth_a_look(best, next, reached)? {
             continue;
         }
@@ -108,6 +112,10 @@ impl<'a> Inquiry<'a> {
             && !has_own_failure
             && !self.plan.kind(self.plan.first).scope.is_wide();
         Ok(if says_less { Progress::NoResult } else { progress })
+    }
+
+    fn lacks_a_download(&self, attempt: Attempt) -> bool {
+        validity::obstacle(&self.side(Role::Green, attempt), Role::Green) == Some(Finding::DependenciesDiffer)
     }
 
     fn progress_at(&self, obstacle: &Finding, role: Role, attempt: Attempt) -> Option<Progress> {

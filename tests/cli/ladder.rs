@@ -165,3 +165,20 @@ fn a_renamed_field_of_a_lua_module_shows_no_bug() {
     repo.write(&[("calc.lua", "return { amount = 1 }\n"), ("spec/calc_spec.lua", spec)]);
     repo.prove(&[]).gives("inconclusive", "new-name");
 }
+
+#[test]
+#[ignore = "needs go"]
+fn the_suite_is_not_run_for_want_of_a_package() {
+    let source = |sum| format!("package calc\nfunc Add(a, b int) int {{ return {sum} }}\n");
+    let repo = Repo::new(&[
+        ("go.mod", "module calc\ngo 1.21\nrequire example.com/absent v1.0.0\n"),
+        ("go.sum", "example.com/absent v1.0.0 h1:AAAA\nexample.com/absent v1.0.0/go.mod h1:AAAA\n"),
+        ("calc/add.go", &source("a - b")),
+        ("other/other_test.go", "package other\nimport \"testing\"\nfunc TestOther(t *testing.T) {}\n"),
+    ]);
+    let test = "package calc\nimport (\"testing\"; \"example.com/absent\")\n\
+        func TestSum(t *testing.T) { absent.Equal(t, Add(2, 3), 5) }\n";
+    repo.write(&[("calc/add.go", &source("a + b")), ("calc/add_test.go", test)]);
+    let answer = repo.prove(&[]).gives("inconclusive", "dependencies-differ");
+    assert_eq!(answer.value()["command"], "go test -count=1 -run '^(TestSum)$' ./calc");
+}
