@@ -60,7 +60,9 @@ pub fn best_attempt(inquiry: Inquiry) -> Asking<Attempt> {
             || inquiry.side(Role::Green, next).first().is_some_and(|it| it.stopped_in == Phase::Test);
         let has_built_on =
             next.builds && !best.builds && reached_its_tests() || next.omissions > best.omissions;
-        if further > reached || further == reached && has_built_on {
+        // An empty listing leaves no run to show, so any attempt that has one says more.
+        let is_the_first_to_run = !inquiry.has_run(best) && inquiry.has_run(next);
+        if further > reached || further == reached && has_built_on || is_the_first_to_run {
             (best, reached) = (next, further);
         }
     }
@@ -71,7 +73,10 @@ impl<'a> Inquiry<'a> {
     fn progress(&self, attempt: Attempt) -> Asking<Progress> {
         let scope = self.plan.kind(attempt).scope;
         if scope == Scope::Listed && self.listed_tests(attempt)?.is_empty() {
-            return Ok(Progress::NoResult);
+            let listing = self.at_scope(attempt, Scope::Listing).map(|it| self.side(Role::Green, it));
+            let stopped_in = listing.and_then(|it| it.first()).map(|seen| seen.stopped_in);
+            let cannot_install = stopped_in == Some(Phase::Install) && self.plan.packages.checkout_suffices;
+            return Ok(if cannot_install { Progress::CannotInstall } else { Progress::NoResult });
         }
         let red_obstacle = validity::obstacle(&self.side(Role::Red, attempt), Role::Red);
         if let Some(progress) = red_obstacle.and_then(|it| self.progress_at(&it, Role::Red, attempt)) {
@@ -112,6 +117,10 @@ impl<'a> Inquiry<'a> {
             && !has_own_failure
             && !self.plan.kind(self.plan.first).scope.is_wide();
         Ok(if says_less { Progress::NoResult } else { progress })
+    }
+
+    fn has_run(&self, attempt: Attempt) -> bool {
+        !self.side(Role::Green, attempt.omitting_nothing()).runs.is_empty()
     }
 
     fn lacks_a_download(&self, attempt: Attempt) -> bool {

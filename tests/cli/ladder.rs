@@ -89,6 +89,12 @@ fn one_new_case_among_many_is_picked_from_the_listing() {
     repo.write(&[("calc.py", "def add(a, b):\n    return a + b\n"), ("cases.txt", &format!("{old}2 3 5\n"))]);
     let proof = repo.prove(&[]).proves_by(&["test_rows.py::test_row[2 3 5]"]).warns(&[]);
     assert_eq!(proof.value()["red"]["counts"], json!({"passed": 0, "failed": 1, "skipped": 0}));
+
+    // A listing that cannot install its packages falls back on the checkout's, as any run does.
+    repo.sh("git stash -q");
+    repo.commit(&[("requirements.txt", "pytest\nabsent-package==1\n")]).sh("git stash pop -q");
+    repo.commit(&[]).commit(&[("requirements.txt", "pytest\n")]);
+    repo.prove(&["--commit", "HEAD~", "--repeat", "1"]).proves().warns(&["other-packages"]);
 }
 
 #[test]
