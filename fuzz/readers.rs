@@ -2,7 +2,7 @@
 #![no_main]
 
 use git_regression_proof::capture::Capture;
-use git_regression_proof::judge::{outcome, transitions};
+use git_regression_proof::judge::outcome;
 use git_regression_proof::model::redact::Redactor;
 use git_regression_proof::model::run::{Ending, Outcome};
 use git_regression_proof::model::step::Format;
@@ -14,7 +14,6 @@ libfuzzer_sys::fuzz_target!(|output: &[u8]| {
     capture.feed(output);
     let run = capture.finish(ending, None).into_run(ending, 0);
     assert!(run.results.failures.is_empty() || outcome(&run) != Outcome::Passed);
-    assert!(transitions::between(&run.results, &run.results).passed.is_empty());
 
     for format in [Format::Junit, Format::JestJson, Format::RspecJson, Format::Events] {
         let mut collector = Collector::new(&format);

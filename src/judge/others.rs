@@ -221,6 +221,6 @@ impl<'a> Inquiry<'a> {
         };
         let dropped: Vec<String> = names(&self.plan.deleted_test_files);
         let rewritten = failing.iter().flatten().filter(|file| !dropped.contains(file)).cloned().collect();
-        Losses { dropped, rewritten, failing, old, ..Losses::default() }
+        Losses { dropped, rewritten, old, failing, ..Losses::default() }
     }
 }

@@ -27,7 +27,7 @@ fn is_boilerplate(line: &str) -> bool {
 fn lines_of(text: &str) -> Vec<&str> {
     fn bare(line: &str) -> &str {
         let line = line.trim();
-        let line = ["E ", "[ERROR] "].iter().find_map(|mark| line.strip_prefix(mark)).unwrap_or(line);
+        let line = ["E ", "[ERROR]"].iter().find_map(|mark| line.strip_prefix(mark)).unwrap_or(line);
         head(line.split(" -> [Help ").next().unwrap_or(line).trim(), LINE_BYTES)
     }
     let says_something = |line: &&str| line.contains(char::is_alphanumeric) && !line.starts_with("-> [Help");
@@ -149,6 +149,7 @@ mod tests {
         for (output, cause) in [
             (maven, "Failed to execute goal on project calc: Could not resolve dependencies"),
             (javac, "/a/Calc.java:[3,21] ';' expected"),
+            ("[ERROR]   Non-resolvable parent POM\n[ERROR] \n", "Non-resolvable parent POM"),
             (&rspec, "LoadError: cannot load such file -- nosuch"),
             (
                 include_str!("../../tests/samples/pytest/usage-error.txt"),
