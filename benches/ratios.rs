@@ -254,7 +254,7 @@ fn steps() {
     repo.commit(&[]).sh("git branch -f main");
     write_all(":");
     let answer = repo
-        .write(&[("tests/all.sh", "set -e\nfor file in lib/*.sh; do . \"./$file\"; done\n")])
+        .write(&[("tests/load.sh", "set -e\nfor file in lib/*.sh; do . \"./$file\"; done\n")])
         .json(&["prove"])
         .gives("refuted", "red-passed");
     println!("| Refuting a change of 30 files | {} runs | | | 20 |", answer.err.matches(" s]").count());
