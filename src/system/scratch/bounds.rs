@@ -62,8 +62,11 @@ impl Bounds {
         } else {
             vec!["/dev".into()]
         };
-        let shared =
-            devices.into_iter().chain(["/tmp".into()]).chain(home.caches.iter().chain(allowed).cloned());
+        // A browser sets up its own sandbox by writing to its entries in `/proc`.
+        let shared = devices
+            .into_iter()
+            .chain(["/proc".into(), "/tmp".into()])
+            .chain(home.caches.iter().chain(allowed).cloned());
         let shared = shared.map(|it| disk::resolved(&it)).filter(|it| !overlaps(it, &protected));
         Self { writable: [slot.to_owned()].into_iter().chain(shared).collect(), protected }
     }
