@@ -1,34 +1,44 @@
-//! A source file without what cannot change its behaviour, and the names that it defines.
-
-use std::collections::{BTreeSet, HashSet};
+//! A source file without what cannot change its behaviour.
 
 use tree_sitter::Node;
 
-use crate::ecosystem::syntax::{parse, text, walk};
-use crate::ecosystem::{ECOSYSTEMS, Ecosystem};
-use crate::model::content::{Diff, Files};
+use super::syntax::{field, parse, text, walk};
+use super::{Ecosystem, Names, grammar_of, language_of, only_declares_types};
+use crate::model::content::Files;
 use crate::model::path::RepoPath;
-use crate::model::text::{regex, words};
+use crate::model::text::{contains_any, regex, starts_with_any};
+
+/// The kinds of node, in any grammar, that do more than give a name to a literal.
+const COMPUTING: Names = Names(&[
+    "*function*",
+    "class",
+    "lambda",
+    "method",
+    "call*",
+    "new_expression",
+    "import",
+    "if",
+    "for",
+    "while",
+    "case",
+    "interface",
+    "type_alias_declaration",
+]);
 
 /// A comment that a compiler, runtime or tool obeys.
-fn is_a_directive(comment: &str) -> bool {
-    regex!(
-        r"^(?:#!|//go:|//export |//line |// ?\+build|/// ?<|//# |#\s*(?:type|cython|distutils|pragma|noqa|mypy|pyright|fmt|frozen_string_literal|encoding|shellcheck|syntax)\b)|coding[:=]|@(?:ts-|jsx|flow|vite-|vitest-|jest-|type\b|typedef|satisfies)|__PURE__|webpack[A-Z]|@[A-Z]\w+[\\(\s]|#cgo|#include|eslint-"
-    )
-    .is_match(comment)
+fn is_a_directive(comment: &str, ecosystem: &dyn Ecosystem) -> bool {
+    let is_an_annotation = comment.split('@').skip(1).any(|rest| rest.starts_with(char::is_uppercase));
+    comment.starts_with("#!") || is_an_annotation || contains_any(comment, ecosystem.language().directives)
 }
 
-fn grammar_of(path: &RepoPath) -> Option<(&'static dyn Ecosystem, tree_sitter::Language)> {
-    ECOSYSTEMS.iter().find_map(|&ecosystem| Some((ecosystem, ecosystem.language().grammar(path)?)))
-}
-
-/// The tokens, each after a `mark` of its place in the tree. `None` if the parser does not understand all of `source`.
+/// The tokens, with brackets around those of each marked node. `None` if the parser does not understand all of `source`.
 fn tokens(
-    grammar: tree_sitter::Language,
+    path: &RepoPath,
     source: &str,
     is_left_out: impl Fn(Node) -> bool,
     is_marked: impl Fn(Node) -> bool,
 ) -> Option<String> {
+    let (ecosystem, grammar) = grammar_of(path)?;
     let tree = parse(grammar, source).filter(|tree| !tree.root_node().has_error())?;
     let (mut tokens, mut ends, mut done) = (String::new(), Vec::new(), 0);
     walk(tree.root_node(), |node| {
@@ -36,9 +46,8 @@ fn tokens(
             tokens.push_str(") ");
         }
         let is_a_comment = node.kind().ends_with("comment");
-        let is_skipped = is_a_comment && !is_a_directive(text(node, source)) || is_left_out(node);
-        let is_text =
-            ["string", "heredoc", "regex", "_literal"].iter().any(|kind| node.kind().contains(kind));
+        let is_skipped = is_a_comment && !is_a_directive(text(node, source), ecosystem) || is_left_out(node);
+        let is_text = contains_any(node.kind(), &["string", "heredoc", "regex", "_literal"]);
         if !is_skipped && !is_a_comment && !is_text && node.child_count() > 0 {
             if node != tree.root_node() && is_marked(node) {
                 tokens.push_str("( ");
@@ -57,160 +66,72 @@ fn tokens(
     Some(tokens)
 }
 
+/// A decorator may make a help text of a docstring.
+fn is_decorated(docstring: Node) -> bool {
+    let mut above = std::iter::successors(docstring.parent(), Node::parent);
+    above.nth(2).is_some_and(|it| it.kind() == "decorated_definition")
+}
+
 /// `source` in a form that comments, docstrings and layout do not alter. `None` if no parser can tell.
 pub fn of(path: &RepoPath, source: &str) -> Option<String> {
-    let (ecosystem, grammar) = grammar_of(path)?;
-    if ecosystem.language().reflection_marks.iter().any(|mark| source.contains(mark)) {
+    let (ecosystem, _) = grammar_of(path)?;
+    if contains_any(source, ecosystem.language().reflection_marks) {
         return None;
     }
     // Line ends can be the bug, as in a shell script.
     let (has_crlf, source) = (source.contains("\r\n"), &source.replace("\r\n", "\n"));
-    let tokens = tokens(grammar, source, |node| ecosystem.is_documentation(node), |_| true)?;
+    let tokens =
+        tokens(path, source, |node| ecosystem.is_a_docstring(node) && !is_decorated(node), |_| true)?;
     Some(format!("{has_crlf} {}", tokens.trim_end_matches([')', ' '])))
 }
 
 /// Whether the two versions differ in nothing that is there at run time.
 pub fn differs_only_in_types(path: &RepoPath, old: &str, new: &str) -> bool {
-    let Some((ecosystem, grammar)) = grammar_of(path) else { return false };
+    let Some((ecosystem, _)) = grammar_of(path) else { return false };
     let at_run_time = |source: &str| {
-        // The grammar stumbles over call signatures that no semicolon parts.
+        // TypeScript's grammar stumbles over call signatures that no semicolon parts.
         let source =
-            &*regex!(r"(?m)^(?:export )?interface \w.*\{\n(?:(?:[ \t].*)?\n)*\}").replace_all(source, "");
+            &*regex!(r"(?m)^(?:export )?interface .*\{\n(?:(?:[ \t].*)?\n)*\}").replace_all(source, "");
         let is_left_out = |node: Node| {
-            ecosystem.is_documentation(node)
+            ecosystem.is_a_docstring(node) && !is_decorated(node)
                 || ecosystem.is_about_types(node, source)
                 || node.kind().ends_with("comment")
         };
         let is_a_statement = |node: Node| node.kind() == "block" || node.kind().ends_with("_statement");
-        tokens(grammar.clone(), source, is_left_out, is_a_statement)
-            .map(|it| it.trim_end_matches([')', ' ']).to_owned())
+        tokens(path, source, is_left_out, is_a_statement).map(|it| it.trim_end_matches([')', ' ']).to_owned())
     };
-    regex!(r"\.d\.[cm]?ts$|\.pyi$").is_match(path.name())
-        || at_run_time(old).is_some_and(|old| Some(old) == at_run_time(new))
+    only_declares_types(path) || at_run_time(old).is_some_and(|old| Some(old) == at_run_time(new))
 }
 
 /// Whether the two versions differ only in comments and docstrings, even such as the program could read.
 pub fn differs_only_in_prose(path: &RepoPath, old: &str, new: &str) -> bool {
-    let Some((_, grammar)) = grammar_of(path) else { return false };
-    let without_prose = |source: &str| {
-        let is_a_docstring = |node: Node| {
-            let is_one_string =
-                node.child_count() == 1 && node.child(0).is_some_and(|it| it.kind() == "string");
-            let said = text(node, source).trim_start_matches('r');
-            node.kind() == "expression_statement"
-                && is_one_string
-                && (said.starts_with(r#"""""#) || said.starts_with("'''"))
-        };
-        tokens(grammar.clone(), source, is_a_docstring, |node| node.parent().is_some())
-    };
+    let Some((ecosystem, _)) = grammar_of(path) else { return false };
+    let without_prose = |source: &str| tokens(path, source, |node| ecosystem.is_a_docstring(node), |_| true);
     without_prose(old).is_some_and(|old| Some(old) == without_prose(new))
 }
 
 /// Whether a script defines values and nothing that computes.
 pub fn holds_only_literals(path: &RepoPath, files: &dyn Files) -> bool {
-    let is_a_script = ["py", "js", "cjs", "mjs", "ts", "rb", "sh"].contains(&path.extension())
-        && !path.name().ends_with(".d.ts");
-    let computes = regex!(
-        r"\b(?:def|class|function|lambda|if|for|while|case|interface|type|import|require|from)\b|=>|\(\) *\{|\w\("
-    );
-    let code = |source: String| {
-        let (ecosystem, grammar) = grammar_of(path)?;
-        tokens(grammar, &source, |node| ecosystem.is_documentation(node), |_| false)
+    let is_a_script = language_of(path).is_interpreted && !only_declares_types(path);
+    let Some(source) = files.text(path).filter(|source| is_a_script && source.contains('=')) else {
+        return false;
     };
-    is_a_script
-        && files
-            .text(path)
-            .filter(|source| !regex!(r"(?m)^\s*(?:export )?(?:def|class|function) ").is_match(source))
-            .and_then(code)
-            .is_some_and(|code| {
-                let unquoted = regex!(r#""(?:[^"\\]|\\.)*"|'[^']*'"#).replace_all(&code, "");
-                code.contains('=')
-                    && !computes
-                        .is_match(&unquoted.replace("freeze (", "").replace(" (", "(").replace("=(", "= ("))
-            })
-}
-
-/// The functions that `fix` has before and after, with other parameters.
-pub fn new_signatures(diff: Diff, fix: &[RepoPath]) -> Vec<String> {
-    let signatures = |text: Option<String>| -> BTreeSet<(String, usize)> {
-        let found = regex!(r"\b(?:def|function) +(?:self\.)?(\w+)(?: *\(((?:[^()]|\([^()]*\))*)\))?");
-        let count = |list: &str| list.split(',').filter(|it| !it.trim().is_empty()).count();
-        found
-            .captures_iter(&text.unwrap_or_default())
-            .map(|it| (it[1].to_owned(), it.get(2).map_or(0, |list| count(list.as_str()))))
-            .collect()
+    // Most files are told without a parser.
+    let defines_code = |line: &str| {
+        starts_with_any(line.trim_start().trim_start_matches("export "), &["def ", "class ", "function "])
     };
-    let changed = |path: &RepoPath| &signatures(diff.new.text(path)) - &signatures(diff.old.text(path));
-    fix.iter().take(200).flat_map(changed).map(|(name, _)| name).collect()
-}
-
-/// The names that the change's tests use and that only its fix defines, then those of them that a module offers to others.
-pub fn new_names(diff: Diff, fix: &[RepoPath], tests: &[RepoPath]) -> (Vec<String>, Vec<String>) {
-    const LIMIT: usize = 200;
-    let all_of = |paths: &[RepoPath], files: &dyn Files| {
-        paths.iter().take(LIMIT).filter_map(|path| files.text(path)).collect::<Vec<_>>().join("\n")
-    };
-    let (new_tests, old_text) = (all_of(tests, diff.new), all_of(fix, diff.old) + &all_of(tests, diff.old));
-    let (used, known): (HashSet<_>, HashSet<_>) = (words(&new_tests).collect(), words(&old_text).collect());
-    let (mut names, mut exports) = (BTreeSet::new(), BTreeSet::new());
-    for path in fix.iter().take(LIMIT) {
-        let (old, new) = (diff.old.text(path).unwrap_or_default(), diff.new.text(path).unwrap_or_default());
-        let here: HashSet<_> = words(&old).collect();
-        // A member that is only read is defined elsewhere.
-        let written = regex!(r"(\.)?\b([A-Za-z_][A-Za-z0-9_]*)(\s*[=:][^=:])?")
-            .captures_iter(&new)
-            .filter(|it| it.get(1).is_none() || it.get(3).is_some());
-        // Where a test changed too, it may be one of a class that the file had before.
-        let is_new = |name: &&str| !here.contains(name) && (used.contains(name) || tests.is_empty());
-        names.extend(
-            written.filter_map(|it| it.get(2)).map(|it| it.as_str()).filter(is_new).map(str::to_owned),
-        );
-        // A new method may have a name that the file already used for something else.
-        let definition =
-            regex!(r"(?m)\b(?:(?:def|fn|func|function|sub) +(?:\w+\.|\([^()]*\) *)?|attr_\w+ +:)(\w+)");
-        // RSpec calls `valid?` as `be_valid`, and `has_key?` as `have_key`.
-        let is_called = |name: &&str| {
-            [(*name).to_owned(), format!("be_{name}"), name.replacen("has_", "have_", 1)]
-                .iter()
-                .any(|it| used.contains(it.as_str()))
-        };
-        let mut before: Vec<_> = definition.captures_iter(&old).map(|it| it.extract::<1>().1[0]).collect();
-        for name in definition.captures_iter(&new).map(|it| it.extract::<1>().1[0]).filter(is_called) {
-            match before.iter().position(|known| *known == name) {
-                Some(at) => before[at] = "",
-                None => names.extend([name.to_owned()]),
-            }
-        }
-        let offered = regex!(
-            r"(?m)^(?:export +(?:default +)?(?:async +)?(?:function\*?|class|const|let|var|enum) +|(?:module\.)?exports\.|(?:async )?(?:def|class|function) +|const +)?([A-Za-z_][A-Za-z0-9_]*) *[=(:{]|\b([A-Z][A-Z0-9_]+):|\bget +(\w+) *\(|^(?:function +)?\w+[.:](\w+) *[=(]"
-        );
-        let is_taken_from_a_module = |name: &&str| {
-            let takes = |line: &str| {
-                regex!(r"\b(?:import|require)\b").is_match(line)
-                    || !line.starts_with("    ") && line.trim().trim_end_matches(',') == *name
-            };
-            [format!(".{name}"), format!("'{name}')"), format!("\"{name}\")")]
-                .iter()
-                .any(|form| new_tests.contains(form))
-                || new_tests.lines().any(|line| words(line).any(|word| word == *name) && takes(line))
-        };
-        let offered = offered
-            .captures_iter(&new)
-            .filter_map(|it| it.iter().skip(1).flatten().next())
-            .map(|it| it.as_str());
-        let lists = regex!(r"(?m)(?:module\.exports *=|export|^return|^local \w+ *=) *\{([^{}]*)\}")
-            .captures_iter(&new)
-            .map(|it| it.extract::<1>().1[0]);
-        let listed = lists.flat_map(|list| list.split(',').filter_map(|entry| words(entry).next()));
-        exports.extend(
-            offered
-                .chain(listed)
-                .filter(|name| !known.contains(name) && used.contains(name))
-                .filter(is_taken_from_a_module)
-                .map(str::to_owned),
-        );
+    if source.lines().any(defines_code) {
+        return false;
     }
-    (names.into_iter().take(2000).collect(), exports.into_iter().take(LIMIT).collect())
+    let Some(tree) = grammar_of(path).and_then(|(_, grammar)| parse(grammar, &source)) else { return false };
+    let mut computes = tree.root_node().has_error();
+    walk(tree.root_node(), |node| {
+        let only_freezes =
+            ["function", "method"].iter().any(|callee| field(node, callee, &source).ends_with("freeze"));
+        computes |= COMPUTING.has(node.kind()) && !only_freezes;
+        !computes
+    });
+    !computes
 }
 
 #[cfg(test)]

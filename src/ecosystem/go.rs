@@ -24,6 +24,11 @@ pub struct Go;
 const LANGUAGE: Language = Language {
     extensions: &["go"],
     grammars: &[(&["go"], || tree_sitter_go::LANGUAGE.into())],
+    tests_query: include_str!("queries/go.scm"),
+    directives: &["//go:", "//export ", "//line ", "+build", "#cgo", "#include"],
+    folder_modules: Names(&["*.go"]),
+    // Projects keep generators and examples there.
+    unbuilt_folders: Names(&["_*"]),
     manifests: Names(&["go.mod"]),
     lockfiles: &["go.sum", "go.work.sum"],
     workspace_files: Names(&["go.work"]),
@@ -47,18 +52,20 @@ fn directives(text: &str) -> Vec<(&str, &str)> {
     found
 }
 
+const BUILT_IN_TAGS: Names = Names(&[
+    "go1.*", "linux", "darwin", "windows", "unix", "*bsd", "solaris", "aix", "plan9", "js", "wasi*", "wasm",
+    "android", "ios", "amd64", "386", "arm", "arm64", "cgo", "race", "gc", "ignore",
+]);
+
 /// The project's own build tags that a file requires.
 fn build_tags(source: &str) -> Vec<String> {
-    let constraint = regex!(r"(?m)^//go:build (.*)$").captures(source).map(|found| found[1].to_owned());
-    let built_in = regex!(
-        r"^(?:go1\..*|linux|darwin|windows|unix|\w+bsd|solaris|aix|plan9|js|wasi.*|wasm|android|ios|amd64|386|arm\d*|cgo|race|gc|ignore)$"
-    );
+    let constraint = source.lines().find_map(|line| line.strip_prefix("//go:build "));
     let required = constraint
         .iter()
         .filter_map(|constraint| constraint.split("||").next())
         .flat_map(|all| all.split("&&"));
     let tags = required.map(|tag| tag.trim_matches([' ', '(', ')']));
-    tags.filter(|tag| !tag.starts_with('!') && !built_in.is_match(tag)).map(str::to_owned).collect()
+    tags.filter(|tag| !tag.starts_with('!') && !BUILT_IN_TAGS.has(tag)).map(str::to_owned).collect()
 }
 
 const TEST_CALLS: &[&str] = &["go test", "gotestsum"];
@@ -134,17 +141,11 @@ impl Ecosystem for Go {
         {
             return None;
         }
-        let mut tests = outline::by_query(
-            &LANGUAGE.grammar(path)?,
-            include_str!("queries/go.scm"),
-            &files.text(path)?,
-            outline::called,
-        );
-        // A suite's method cannot be picked with `-run`.
-        tests
-            .iter_mut()
-            .filter(|test| test.source.starts_with("func ("))
-            .for_each(|test| test.selector.clear());
+        let tests = outline::by_query(&LANGUAGE, path, &files.text(path)?, |test, _| {
+            // A suite's method cannot be picked with `-run`.
+            let selector = if test.source.starts_with("func (") { "" } else { test.name };
+            TestBlock { selector: selector.to_owned(), ..outline::called(test.name) }
+        })?;
         Some(tests).filter(|tests| !tests.is_empty())
     }
 

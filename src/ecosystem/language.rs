@@ -2,7 +2,7 @@
 
 use crate::model::path::RepoPath;
 
-/// File names, in which `*` stands for any text.
+/// Names of files, options or the like, in which `*` stands for any text.
 #[derive(Clone, Copy)]
 pub struct Names(pub &'static [&'static str]);
 
@@ -14,8 +14,13 @@ impl Names {
 
 fn matches(pattern: &str, name: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
-    name.strip_prefix(start)
-        .is_some_and(|name| (0..=name.len()).filter_map(|at| name.get(at..)).any(|end| matches(rest, end)))
+    let Some(name) = name.strip_prefix(start) else { return false };
+    // The earliest place for each piece leaves the most room for the others.
+    let mut pieces = rest.split('*');
+    let end = pieces.next_back().unwrap_or_default();
+    pieces
+        .try_fold(name, |left, piece| Some(left.split_once(piece)?.1))
+        .is_some_and(|left| left.ends_with(end))
 }
 
 /// A tree-sitter grammar, with the extensions that it is for.
@@ -26,6 +31,28 @@ pub struct Language {
     pub extensions: &'static [&'static str],
     /// Without one, no change to a file is taken for "only comments".
     pub grammars: &'static [Grammar],
+    /// The tree-sitter query that finds its tests. See [`super::outline::by_query`].
+    pub tests_query: &'static str,
+    /// Text by which a comment is seen to be one that a compiler or a tool obeys.
+    pub directives: &'static [&'static str],
+    /// Whether its files run as they are, so that one may be nothing but a table of values.
+    pub is_interpreted: bool,
+    /// The files that an import calls by the name of their folder.
+    pub folder_modules: Names,
+    /// Files that make their folder a package.
+    pub package_marks: &'static [&'static str],
+    /// Folders that its tools pass over.
+    pub unbuilt_folders: Names,
+    /// Source files that configure or drive tools, and are no part of the product.
+    pub tool_scripts: Names,
+    /// Source files that a type checker reads and the tests' runner does not check.
+    pub typed_files: Names,
+    /// Source files that only declare types.
+    pub declaration_files: Names,
+    /// How a test asserts a type.
+    pub type_assertions: &'static [&'static str],
+    /// Folders beside a manifest whose files say which packages are installed.
+    pub pinning_folders: &'static [&'static str],
     /// Words by which a file is seen to read its own comments or docstrings.
     pub reflection_marks: &'static [&'static str],
     pub manifests: Names,
@@ -55,6 +82,17 @@ impl Language {
     pub const EMPTY: Self = Self {
         extensions: &[],
         grammars: &[],
+        tests_query: "",
+        directives: &[],
+        is_interpreted: false,
+        folder_modules: Names(&[]),
+        package_marks: &[],
+        unbuilt_folders: Names(&[]),
+        tool_scripts: Names(&[]),
+        typed_files: Names(&[]),
+        declaration_files: Names(&[]),
+        type_assertions: &[],
+        pinning_folders: &[],
         reflection_marks: &[],
         manifests: Names(&[]),
         lockfiles: &[],

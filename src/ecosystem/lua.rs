@@ -14,16 +14,13 @@ pub struct Lua;
 const LANGUAGE: Language = Language {
     extensions: &["lua"],
     grammars: &[(&["lua"], || tree_sitter_lua::LANGUAGE.into())],
+    tests_query: include_str!("queries/lua.scm"),
+    is_interpreted: true,
     test_settings: Names(&[".busted"]),
     installed: &["lua_modules/", ".luarocks/"],
     test_calls: &["busted"],
     ..Language::EMPTY
 };
-
-const TESTS: &str = r#"
-((function_call name: (identifier) @verb arguments: (arguments . (_) @name)) @test
- (#any-of? @verb "it" "test" "spec"))
-"#;
 
 /// `text` as a Lua pattern.
 fn escaped(text: &str) -> String {
@@ -43,16 +40,17 @@ impl Ecosystem for Lua {
     }
 
     fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
-        let grammar = LANGUAGE.grammar(path).filter(|_| test_by_name(path).is_some() && !is_sample(path))?;
-        let tests =
-            outline::by_query(&grammar, TESTS, &files.text(path)?, |name| match outline::title(name) {
-                Some(title) => TestBlock {
-                    name: format!("{title}\n"),
-                    selector: escaped(title) + "$",
-                    ..TestBlock::default()
-                },
-                None => TestBlock::default(),
-            });
+        if !LANGUAGE.is_source(path) || test_by_name(path).is_none() || is_sample(path) {
+            return None;
+        }
+        let titled = |title: &str| TestBlock {
+            name: format!("{title}\n"),
+            selector: escaped(title) + "$",
+            ..TestBlock::default()
+        };
+        let tests = outline::by_query(&LANGUAGE, path, &files.text(path)?, |test, _| {
+            outline::title(test.name).map(titled).unwrap_or_default()
+        })?;
         Some(tests).filter(|tests| !tests.is_empty())
     }
 

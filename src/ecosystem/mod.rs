@@ -4,15 +4,19 @@
 
 mod blocks;
 pub mod changed_tests;
+pub mod code;
 mod go;
 pub mod home;
+pub mod imports;
 mod javascript;
 mod jvm;
+mod kinds;
 pub mod ladder;
 mod language;
 pub mod loan;
 mod lua;
 mod manifest;
+pub mod names;
 mod native;
 pub mod offline;
 mod outline;
@@ -26,7 +30,8 @@ mod recipe_tests;
 mod ruby;
 mod rust;
 mod shell;
-pub mod syntax;
+pub mod signs;
+mod syntax;
 mod targets;
 mod tasks;
 pub mod test_file;
@@ -36,6 +41,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8Path;
 
+pub use self::kinds::*;
 pub use self::language::{Language, Names};
 pub use self::targets::{Selection, Target};
 pub use self::traits::{Ecosystem, Packages, Shortcuts, Sides};
@@ -73,6 +79,9 @@ pub struct SplitFile {
 
 /// Packages, each with a version that is asked for.
 pub type Pins = BTreeSet<(String, String)>;
+
+/// Stands for the packages of a file that cannot be read.
+pub const ANY_PACKAGE: &str = "*";
 
 /// One test in a source file.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -142,78 +151,6 @@ pub fn for_the_checkout(line: &str, cwd: &RepoPath, project: Project) -> String 
         .into_iter()
         .find(|path| project.is_installed(path) && project.host.variable("VIRTUAL_ENV").is_none());
     own.map_or(line.to_owned(), |own| line.replacen("python3 ", &format!("{} ", own.seen_from(cwd)), 1))
-}
-
-pub fn owner_of_manifest(path: &RepoPath) -> Option<&'static dyn Ecosystem> {
-    ECOSYSTEMS.iter().copied().find(|ecosystem| ecosystem.language().manifests.has(path.name()))
-}
-
-pub fn is_a_build_file(path: &RepoPath) -> bool {
-    ECOSYSTEMS.iter().any(|ecosystem| ecosystem.language().build_files.has(path.name()))
-}
-
-/// Where the tests begin in a source file that has its own.
-pub fn start_of_inline_tests(source: &str) -> Option<usize> {
-    ECOSYSTEMS
-        .iter()
-        .flat_map(|ecosystem| ecosystem.language().inline_test_marks)
-        .find_map(|mark| source.find(mark))
-}
-
-pub fn is_lockfile(path: &RepoPath) -> bool {
-    let elsewhere = ["mix.lock", "flake.lock", "packages.lock.json", "pubspec.lock"];
-    let known = ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.language().lockfiles);
-    known.chain(&elsewhere).any(|name| *name == path.name())
-}
-
-/// Folders in which each package finds the others.
-pub fn package_folders() -> impl Iterator<Item = &'static str> {
-    ["node_modules"].into_iter()
-}
-
-/// Build caches at the top of a folder of packages. They could carry one side's code into the other.
-pub fn package_caches() -> impl Iterator<Item = &'static str> {
-    [".cache", ".vite", ".vite-temp", ".vitest"].into_iter()
-}
-
-/// Python's bytecode goes to a folder of its own in the scratch copy.
-pub fn is_never_read(path: &std::path::Path) -> bool {
-    path.ends_with("__pycache__")
-}
-
-/// Whether code is usually generated from such a file.
-pub fn is_generator_input(path: &RepoPath) -> bool {
-    let extensions = [
-        "proto", "graphql", "gql", "prisma", "thrift", "fbs", "capnp", "avsc", "y", "l", "g4", "peg",
-        "pegjs", "ne", "idl", "in", "tmpl", "ui",
-    ];
-    extensions.contains(&path.extension())
-        || ["schema", "openapi", "swagger", "grammar"].iter().any(|word| path.stem().contains(word))
-            && !crate::paths::has_source_extension(path)
-}
-
-pub fn is_compiled(path: &RepoPath) -> bool {
-    ["so", "dylib", "a", "node", "wasm", "jar", "class"].contains(&path.extension())
-}
-
-/// Whether `source` could have gone into the `compiled` file.
-pub fn is_compiled_into(source: &RepoPath, compiled: &RepoPath) -> bool {
-    let is_for_the_jvm = |path: &RepoPath| ["java", "kt", "jar", "class"].contains(&path.extension());
-    is_compiled(compiled)
-        && if is_for_the_jvm(compiled) { is_for_the_jvm(source) } else { python::is_native_source(source) }
-}
-
-/// A build folder with such a file holds the path of its sources.
-pub fn marks_a_configured_build(name: &str) -> bool {
-    ["CMakeCache.txt", "build.ninja", "config.status"].contains(&name)
-}
-
-pub fn environment_marks() -> impl Iterator<Item = &'static str> {
-    ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.language().environment_marks).copied()
-}
-
-pub fn installed() -> impl Iterator<Item = &'static str> {
-    ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.language().installed).copied()
 }
 
 #[cfg(test)]

@@ -1,32 +1,98 @@
 //! Finds the tests in a file: by a tree-sitter query, or by their first lines where there is no grammar.
 
+use std::cell::RefCell;
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::rc::Rc;
+
 use regex::{Captures, Regex};
-use tree_sitter::{Query, QueryCursor, StreamingIterator};
+use tree_sitter::{Node, Query, QueryCursor, QueryMatch, StreamingIterator};
 
-use super::TestBlock;
 use super::syntax::{lines, parse, text};
+use super::{Language, TestBlock};
+use crate::model::path::RepoPath;
 
-/// One block for each `@test` of `query`. `named` gives its names from the text of its `@name`, which may be empty.
+/// What a query captures a node as.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Role {
+    Test,
+    Group,
+    /// No test inside it counts.
+    Hidden,
+}
+
+/// A test or a group of tests, as a query found it.
+#[derive(Clone, Copy)]
+pub struct Found<'s> {
+    /// The text of `@name`. Empty if there is none.
+    pub name: &'s str,
+    /// The text of `@head`, such as the function that is called or a class's bases.
+    pub head: &'s str,
+    pub source: &'s str,
+}
+
+thread_local! {
+    /// Compiling a query takes longer than parsing most files.
+    static QUERIES: RefCell<HashMap<tree_sitter::Language, Rc<Query>>> = RefCell::default();
+}
+
+fn compiled(grammar: &tree_sitter::Language, query: &str) -> Rc<Query> {
+    let compile = || Rc::new(Query::new(grammar, query).expect("a built-in query is valid"));
+    QUERIES.with_borrow_mut(|known| known.entry(grammar.clone()).or_insert_with(compile).clone())
+}
+
+fn read_match<'t, 's>(
+    found: &QueryMatch<'_, 't>,
+    query: &Query,
+    source: &'s str,
+) -> Option<(Node<'t>, Role, Found<'s>)> {
+    let capture = |name| found.nodes_for_capture_index(query.capture_index_for_name(name)?).next();
+    let text_of = |name| capture(name).map_or("", |node| text(node, source));
+    let roles = [("test", Role::Test), ("group", Role::Group), ("hidden", Role::Hidden)];
+    let (node, role) = roles.into_iter().find_map(|(name, role)| Some((capture(name)?, role)))?;
+    Some((node, role, Found { name: text_of("name"), head: text_of("head"), source: text(node, source) }))
+}
+
+/// One block for each `@test` of the language's query that lies in no other test and in nothing `@hidden`.
+///
+/// `named` gives a test's names, from the test and each `@group` around it, the outermost first.
 pub fn by_query(
-    grammar: &tree_sitter::Language,
-    query: &str,
+    language: &Language,
+    path: &RepoPath,
     source: &str,
-    named: impl Fn(&str) -> TestBlock,
-) -> Vec<TestBlock> {
-    let query = Query::new(grammar, query).expect("a built-in query is valid");
-    let Some(tree) = parse(grammar.clone(), source) else { return Vec::new() };
-    let (mut cursor, mut tests) = (QueryCursor::new(), std::collections::BTreeMap::new());
-    cursor.matches(&query, tree.root_node(), source.as_bytes()).for_each(|found| {
-        let capture = |name| found.nodes_for_capture_index(query.capture_index_for_name(name)?).next();
-        if let Some(test) = capture("test") {
-            let names = named(capture("name").map_or("", |name| text(name, source)));
-            tests.insert(
-                test.start_byte(),
-                TestBlock { source: text(test, source).to_owned(), lines: lines(test), ..names },
-            );
+    named: impl Fn(Found, &[Found]) -> TestBlock,
+) -> Option<Vec<TestBlock>> {
+    let grammar = language.grammar(path)?;
+    let (query, tree) = (compiled(&grammar, language.tests_query), parse(grammar, source)?);
+    let mut matches = Vec::new();
+    QueryCursor::new()
+        .matches(&query, tree.root_node(), source.as_bytes())
+        .for_each(|found| matches.extend(read_match(found, &query, source)));
+    matches.sort_by_key(|(node, role, _)| (node.start_byte(), Reverse(node.end_byte()), *role));
+
+    let (mut tests, mut groups, mut group_ends, mut hidden_until) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    for (node, role, found) in matches {
+        if node.start_byte() < hidden_until {
+            continue;
         }
-    });
-    tests.into_values().collect()
+        let depth = group_ends.partition_point(|end| *end > node.start_byte());
+        groups.truncate(depth);
+        group_ends.truncate(depth);
+        if role == Role::Group {
+            groups.push(found);
+            group_ends.push(node.end_byte());
+            continue;
+        }
+        hidden_until = node.end_byte();
+        if role == Role::Test {
+            tests.push(TestBlock {
+                source: found.source.trim_end().to_owned(),
+                lines: lines(node),
+                ..named(found, &groups)
+            });
+        }
+    }
+    Some(tests)
 }
 
 /// What a string literal says, if it has no escapes and nothing is filled into it.
@@ -76,5 +142,7 @@ pub fn called(name: &str) -> TestBlock {
 
 /// `text` for a regular expression of any usual dialect.
 pub fn escaped(text: &str) -> String {
-    crate::model::text::regex!(r"[\\^$.*+?()\[\]{}|]").replace_all(text, r"\$0").into_owned()
+    text.chars()
+        .flat_map(|it| r"\^$.*+?()[]{}|".contains(it).then_some('\\').into_iter().chain([it]))
+        .collect()
 }

@@ -21,6 +21,7 @@ pub struct Php;
 const LANGUAGE: Language = Language {
     extensions: &["php"],
     grammars: &[(&["php"], || tree_sitter_php::LANGUAGE_PHP.into())],
+    tests_query: include_str!("queries/php.scm"),
     reflection_marks: &["getDocComment"],
     manifests: Names(&[MANIFEST]),
     lockfiles: &[LOCKFILE],
@@ -73,9 +74,10 @@ impl Ecosystem for Php {
 
     fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
         let source = (path.name().ends_with("Test.php") && !is_sample(path)).then(|| files.text(path))??;
-        let named = |method: &str| TestBlock { group: path.stem().to_owned(), ..outline::called(method) };
-        let mut tests =
-            outline::by_query(&LANGUAGE.grammar(path)?, include_str!("queries/php.scm"), &source, named);
+        let mut tests = outline::by_query(&LANGUAGE, path, &source, |test, _| TestBlock {
+            group: path.stem().to_owned(),
+            ..outline::called(test.name)
+        })?;
         // A provider is found by name, in an annotation that stands above the test.
         for test in &mut tests {
             let above: Vec<_> = source.lines().take(test.lines.0 - 1).collect();

@@ -10,7 +10,7 @@ use crate::model::job::Phase;
 use crate::model::path::RepoPath;
 use crate::model::plan::Style;
 use crate::model::step::{Channel, Format, Part, RESULTS, Step};
-use crate::model::text::{is_in_a_word, regex};
+use crate::model::text::{contains_any, has_any_word, is_in_a_word, regex, words};
 use crate::paths::is_sample;
 
 const LOCKFILE: &str = "Gemfile.lock";
@@ -19,11 +19,16 @@ const LOCKFILE: &str = "Gemfile.lock";
 const LOAD_ALL_TESTS: &str =
     r#"Dir["./{test,spec}/**/{test_*,*_test,*_spec}.rb"].sort.each { |file| require file }"#;
 
+const TEST_FILES: Names = Names(&["test_*.rb", "spec_*.rb", "tc_*.rb", "*_test.rb", "*_spec.rb"]);
+
 pub struct Ruby;
 
 const LANGUAGE: Language = Language {
     extensions: &["rb"],
     grammars: &[(&["rb"], || tree_sitter_ruby::LANGUAGE.into())],
+    tests_query: include_str!("queries/ruby.scm"),
+    directives: &["frozen_string_literal", "coding:"],
+    is_interpreted: true,
     manifests: Names(&["Gemfile", "*.gemspec"]),
     lockfiles: &[LOCKFILE],
     test_settings: Names(&[".rspec"]),
@@ -43,7 +48,7 @@ fn home(path: &RepoPath, files: &dyn Files) -> RepoPath {
 }
 
 fn is_rspec(path: &RepoPath, source: &str) -> bool {
-    path.stem().ends_with("_spec") && !regex!(r"minitest|\.must_").is_match(source)
+    path.stem().ends_with("_spec") && !contains_any(source, &["minitest", ".must_"])
 }
 
 /// The folders that the project's Rakefile or runner script puts on the load path.
@@ -52,12 +57,11 @@ fn load_path(cwd: &RepoPath, files: &dyn Files) -> Vec<String> {
         .iter()
         .filter_map(|name| files.text(&cwd.join(name)))
         .collect();
-    let lines = scripts.lines().filter(|line| regex!(r"\.libs\b|\$LOAD_PATH|\$:").is_match(line));
-    let named = lines
-        .flat_map(|line| regex!(r#"["']([\w/.-]+)["']"#).captures_iter(line))
-        .map(|found| found[1].to_owned());
-    let mut folders = vec!["lib".to_owned(), "test".to_owned()];
-    folders.extend(named.filter(|name| !["lib", "test"].contains(&&**name) && !name.starts_with(['/', '.'])));
+    let lines = scripts.lines().filter(|line| has_any_word(line, &[".libs", "$LOAD_PATH", "$:"]));
+    let named = lines.flat_map(|line| line.split(['"', '\'']).skip(1).step_by(2));
+    let is_a_folder = |name: &&str| name.starts_with(is_in_a_word) && !name.contains(['#', ' ']);
+    let mut folders = vec!["lib", "test"];
+    folders.extend(named.filter(is_a_folder).filter(|name| !["lib", "test"].contains(name)));
     folders.into_iter().map(|folder| format!("-I{folder}")).collect()
 }
 
@@ -105,10 +109,7 @@ impl Ecosystem for Ruby {
     }
 
     fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
-        if path.extension() != "rb"
-            || !regex!(r"^(?:test|spec|tc)_|_(?:test|spec)$").is_match(path.stem())
-            || is_sample(path)
-        {
+        if !TEST_FILES.has(path.name()) || is_sample(path) {
             return None;
         }
         let source = files.text(path)?;
@@ -125,8 +126,7 @@ impl Ecosystem for Ruby {
             },
             None => TestBlock::default(),
         };
-        let mut tests =
-            outline::by_query(&LANGUAGE.grammar(path)?, include_str!("queries/ruby.scm"), &source, named);
+        let mut tests = outline::by_query(&LANGUAGE, path, &source, |test, _| named(test.name))?;
         for test in tests.iter_mut().filter(|_| by_rspec) {
             test.selector = test.lines.0.to_string();
         }
@@ -150,8 +150,10 @@ impl Ecosystem for Ruby {
 
     fn task(&self, near: &RepoPath, project: Project) -> Option<Part> {
         let folder = project.files.nearest_folder_with(near, &["Rakefile"])?;
-        let has_one = regex!(r#"TestTask|task[ (]+["':]*test\b|load_tasks"#)
-            .is_match(&project.files.text(&folder.join("Rakefile"))?);
+        let rakefile = project.files.text(&folder.join("Rakefile"))?;
+        let defines_it = |line: &str| words(line).take(2).eq(["task", "test"]);
+        let has_one =
+            contains_any(&rakefile, &["TestTask", "load_tasks"]) || rakefile.lines().any(defines_it);
         let is_bundled = project.is_installed(&folder.join(LOCKFILE));
         has_one.then(|| {
             Step::new(Phase::Test, &folder, ["bundle", "exec"].iter().filter(|_| is_bundled))
@@ -203,12 +205,11 @@ impl Packages for Ruby {
     /// Only a lockfile pins. The project's own gem changes with its version, and is never installed.
     fn pins(&self, _path: &RepoPath, text: &str) -> Option<Pins> {
         let remote = text.split("\n\n").filter(|section| !section.starts_with("PATH"));
-        Some(
-            remote
-                .flat_map(|section| regex!(r"(?m)^    ([\w.-]+) \((.*)\)").captures_iter(section))
-                .map(|it| (it[1].to_owned(), it[2].to_owned()))
-                .collect(),
-        )
+        // A gem is indented by four spaces, and what it depends on by six.
+        let gems =
+            remote.flat_map(str::lines).filter_map(|line| line.strip_prefix("    ")?.strip_suffix(')'));
+        let pins = gems.filter(|gem| !gem.starts_with(' ')).filter_map(|gem| gem.split_once(" ("));
+        Some(pins.map(|(name, version)| (name.to_owned(), version.to_owned())).collect())
     }
 
     fn has_packages(&self, folder: &RepoPath, project: Project) -> bool {

@@ -1,12 +1,14 @@
 //! Shell tests: bats, or a script whose exit code is its result.
 
-use super::{Ecosystem, Language, Packages, Project, Shortcuts, Sides, Target, TestBlock, outline, targets};
+use super::{
+    Ecosystem, Language, Names, Packages, Project, Shortcuts, Sides, Target, TestBlock, outline, targets,
+};
 use crate::model::content::Files;
 use crate::model::job::Phase;
 use crate::model::path::RepoPath;
 use crate::model::plan::Style;
 use crate::model::step::{Channel, Part, Step};
-use crate::model::text::regex;
+use crate::model::text::{has_any_word, regex};
 use crate::paths::{is_sample, test_by_name};
 
 pub struct Shell;
@@ -14,20 +16,51 @@ pub struct Shell;
 const LANGUAGE: Language = Language {
     extensions: &["sh", "bash", "bats"],
     grammars: &[(&["sh", "bash"], || tree_sitter_bash::LANGUAGE.into())],
+    directives: &["shellcheck"],
+    is_interpreted: true,
     test_calls: &["bats"],
     ..Language::EMPTY
 };
 
-/// A script among tests may also set them up, or run all of them.
+/// Words in the paths of scripts that set tests up, or run all of them.
+const SUPPORT_WORDS: Names = Names(&[
+    "run*",
+    "setup",
+    "teardown",
+    "helper*",
+    "common",
+    "lib*",
+    "util*",
+    "functions",
+    "env",
+    "install",
+    "build",
+    "ci",
+    "all",
+    "docker*",
+    "gen*",
+    "update*",
+    "support",
+    "script",
+    "scripts",
+]);
+
 fn is_a_test_script(path: &RepoPath, source: &str) -> bool {
-    let is_support = regex!(
-        r"(?i)(?:^|[/_.-])(?:run\w*|setup|teardown|helpers?|common|lib\w*|utils?|functions|env|install|build|ci|all|docker\w*|gen\w*|update\w*|support|scripts?)(?:[/_.-]|$)"
-    );
+    let is_support =
+        path.as_str().to_lowercase().split(['/', '_', '.', '-']).any(|word| SUPPORT_WORDS.has(word));
     // Confinement does not reach these.
-    let acts_elsewhere = regex!(r"(?m)^[^#]*\b(?:docker|curl|wget|sudo)\b");
-    ["sh", "bash"].contains(&path.extension())
-        && !is_support.is_match(path.as_str())
-        && !acts_elsewhere.is_match(source)
+    let mut commands = source.lines().filter_map(|line| line.split('#').next());
+    let acts_elsewhere = commands.any(|command| has_any_word(command, &["docker", "curl", "wget", "sudo"]));
+    !is_support && !acts_elsewhere
+}
+
+/// The words of a script's `#!` line, with the program as `PATH` would find it.
+fn interpreter(source: &str) -> Option<Vec<&str>> {
+    let mut words = source.lines().next()?.strip_prefix("#!")?.split_whitespace();
+    let program = words.next()?.rsplit('/').next();
+    let words: Vec<_> =
+        program.into_iter().chain(words).skip_while(|word| ["env", "-S"].contains(word)).collect();
+    (!words.is_empty()).then_some(words)
 }
 
 fn step(target: &Target, project: Project) -> Step {
@@ -44,9 +77,7 @@ fn step(target: &Target, project: Project) -> Step {
     }
     let source = project.files.text(&target.path).unwrap_or_default();
     let usual = if target.path.extension() == "bash" { "bash" } else { "sh" };
-    let asked = regex!(r"\A#! *(?:\S*/env +(?:-S +)?|\S*/)(.+)").captures(&source);
-    Step::new(Phase::Test, &cwd, asked.as_ref().map_or(usual, |found| &found[1]).split_whitespace())
-        .args([path])
+    Step::new(Phase::Test, &cwd, interpreter(&source).unwrap_or(vec![usual])).args([path])
 }
 
 impl Ecosystem for Shell {

@@ -1,5 +1,7 @@
 //! Parsing with tree-sitter, which copes with syntax that is newer or older than it knows.
 
+use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use tree_sitter::{Language, Node, Parser, Tree};
@@ -10,7 +12,33 @@ pub const DEPTH_LIMIT: usize = 32;
 /// Work on a tree can grow with the square of its depth, so a file with more open brackets is not parsed.
 const BRACKET_LIMIT: usize = 5000;
 
+/// How many trees are kept, and up to which size of their source.
+const KEPT_TREES: usize = 16;
+const KEPT_BYTES: usize = 256 << 10;
+
+thread_local! {
+    /// The split, the search for new names and the outline all read the same few files.
+    static RECENT: RefCell<VecDeque<(Language, String, Tree)>> = RefCell::default();
+    static PARSER: RefCell<Parser> = RefCell::default();
+}
+
 pub fn parse(language: impl Into<Language>, source: &str) -> Option<Tree> {
+    let language = language.into();
+    RECENT.with_borrow_mut(|recent| {
+        if let Some((.., tree)) = recent.iter().find(|(other, text, _)| *other == language && text == source)
+        {
+            return Some(tree.clone());
+        }
+        let tree = parse_anew(&language, source)?;
+        if source.len() <= KEPT_BYTES {
+            recent.truncate(KEPT_TREES - 1);
+            recent.push_front((language, source.to_owned(), tree.clone()));
+        }
+        Some(tree)
+    })
+}
+
+fn parse_anew(language: &Language, source: &str) -> Option<Tree> {
     let step = |depth: &mut usize, byte| {
         *depth = match byte {
             b'(' | b'[' | b'{' => *depth + 1,
@@ -22,9 +50,10 @@ pub fn parse(language: impl Into<Language>, source: &str) -> Option<Tree> {
     if source.bytes().scan(0, step).any(|depth| depth > BRACKET_LIMIT) {
         return None;
     }
-    let mut parser = Parser::new();
-    parser.set_language(&language.into()).ok()?;
-    parser.parse(source, None)
+    PARSER.with_borrow_mut(|parser| {
+        parser.set_language(language).ok()?;
+        parser.parse(source, None)
+    })
 }
 
 pub fn text<'a>(node: Node, source: &'a str) -> &'a str {

@@ -50,8 +50,8 @@ pub trait Sides {
         None
     }
 
-    /// Whether a node that is no comment only documents, as a docstring does.
-    fn is_documentation(&self, _node: tree_sitter::Node) -> bool {
+    /// Whether a node documents the code, though it is no comment.
+    fn is_a_docstring(&self, _node: tree_sitter::Node) -> bool {
         false
     }
 

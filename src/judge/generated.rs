@@ -4,15 +4,10 @@ use std::collections::HashMap;
 
 use globset::{GlobBuilder, GlobMatcher};
 
+use crate::ecosystem::is_named_as_generated;
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::text::head;
-
-const ENDINGS: &[&str] = &[
-    ".min.js", ".min.css", ".min.mjs", ".js.map", ".css.map", ".pb.go", "_pb2.py", ".pb.cc", ".pb.h",
-    ".g.dart",
-];
-const FOLDERS: &[&str] = &["dist", "generated", "__generated__", "node_modules"];
 
 /// Reads `linguist-generated` from the base, so that a change cannot hide its own files.
 pub struct Generated<'a> {
@@ -43,12 +38,8 @@ impl<'a> Generated<'a> {
                 .map(|(_, is_set)| *is_set)
         });
         let is_marked = |line: &str| line.contains("@generated") || line.contains("DO NOT EDIT");
-        declared.unwrap_or_else(|| {
-            ENDINGS.iter().any(|ending| path.name().ends_with(ending))
-                || path.name().contains(".generated.")
-                || path.folders().any(|folder| FOLDERS.contains(&folder))
-                || head(text, 2000).lines().take(5).any(is_marked)
-        })
+        declared
+            .unwrap_or_else(|| is_named_as_generated(path) || head(text, 2000).lines().take(5).any(is_marked))
     }
 }
 

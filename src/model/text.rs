@@ -83,6 +83,23 @@ pub fn has_word(text: &str, part: &str) -> bool {
     !part.is_empty() && text.match_indices(part).any(stands_alone)
 }
 
+pub fn has_any_word(text: &str, parts: &[impl AsRef<str>]) -> bool {
+    parts.iter().any(|part| has_word(text, part.as_ref()))
+}
+
+pub fn contains_any(text: &str, parts: &[&str]) -> bool {
+    parts.iter().any(|part| text.contains(part))
+}
+
+pub fn starts_with_any(text: &str, starts: &[&str]) -> bool {
+    starts.iter().any(|start| text.starts_with(start))
+}
+
+/// Whether some line of `text` starts with one of `starts`, with nothing before it.
+pub fn has_a_line_starting_with(text: &str, starts: &[&str]) -> bool {
+    text.lines().any(|line| starts_with_any(line, starts))
+}
+
 /// The public name of an enum's variant, such as `red-passed`.
 pub fn name_of(variant: impl serde::Serialize) -> String {
     serde_json::to_value(variant).ok().and_then(|name| name.as_str().map(str::to_owned)).unwrap_or_default()

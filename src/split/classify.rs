@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::ecosystem::ECOSYSTEMS;
+use crate::ecosystem::{imports, languages};
 use crate::model::content::Change;
 use crate::model::path::RepoPath;
 use crate::model::spec::TypedCommand;
@@ -13,7 +13,7 @@ use crate::paths::test_by_name;
 pub fn by_name(path: &RepoPath) -> Option<Why> {
     let name = path.name();
     let is_setting = || {
-        ECOSYSTEMS.iter().any(|it| it.language().test_settings.has(name))
+        languages().any(|it| it.test_settings.has(name))
             || name.starts_with(".env.") && name.split('.').any(|word| ["test", "testing"].contains(&word))
     };
     test_by_name(path).or_else(|| is_setting().then_some(Why::TestSettings))
@@ -39,8 +39,7 @@ impl CommandWords {
                 .filter_map(|pair| command.cwd.resolve(&pair[1]))
                 .take(20),
         );
-        let modules =
-            words.windows(2).filter(|pair| pair[0] == "-m").map(|pair| pair[1].replace('.', "/") + ".py");
+        let modules = words.windows(2).filter(|pair| pair[0] == "-m").map(|pair| imports::file_of(&pair[1]));
         let typed: Vec<_> = words.iter().cloned().chain(modules).collect();
         Self(folders.iter().flat_map(|folder| typed.iter().filter_map(|word| folder.resolve(word))).collect())
     }

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use crate::ecosystem::imports::{imports_module, module_of};
 use crate::ecosystem::owner_of_manifest;
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
-use crate::model::text::{has_word, regex};
+use crate::model::text::{contains_any, has_word, regex, starts_with_any};
 use crate::paths::{
     has_source_extension, is_about_the_project, is_documentation, is_plainly_among_tests, lies_among_sources,
     test_by_name,
@@ -14,6 +15,9 @@ use crate::paths::{
 /// With more words than this, reading every source is quicker than asking git for those that hold one.
 const GREP_LIMIT: usize = 200;
 const LINE_LIMIT: usize = 2000;
+const PATH_WORDS: &[&str] = &["path", "join", "dir", "glob", "open", "read", "embed", "walk", "resource"];
+/// Without a space after the mark, a line may be one that a compiler obeys.
+const COMMENT_STARTS: &[&str] = &["// ", "///", "//!", "# ", "/* ", "/**", "* ", "**"];
 
 /// From the weakest to the strongest.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,47 +41,19 @@ pub struct Uses {
 /// A file's text, as the part that is the product's and the part that is tests.
 pub type Parts = for<'t> fn(&RepoPath, &'t str, &dyn Files) -> (&'t str, &'t str);
 
-/// What an import calls the file, and the folder that this name is in.
-fn module(path: &RepoPath) -> (&str, RepoPath) {
-    let stands_for_its_folder =
-        ["index", "__init__", "mod"].contains(&path.stem()) || path.extension() == "go";
-    match path.folders().last().filter(|_| stands_for_its_folder && has_source_extension(path)) {
-        Some(folder) => (folder, path.parent().parent()),
-        None if has_source_extension(path) => {
-            (path.name().rsplit_once('.').map_or(path.name(), |(name, _)| name), path.parent())
-        }
-        None => (path.name(), path.parent()),
-    }
-}
-
-/// Whether `line` imports the module `name`: by a statement, or by a path in quotes that ends in it.
-fn imports(line: &str, name: &str) -> bool {
-    let is_a_statement = regex!(r"^\s*(?:import|from \S+ import|use|source|\.|//go:embed) ").is_match(line);
-    if !line.contains(['"', '\'']) {
-        return is_a_statement && has_word(line, name);
-    }
-    let loads =
-        regex!(r#"\b(?:import|require\w*|include\w*|load|from)\b|^\s*(?:\w+ )?"[\w./-]+"$"#).is_match(line);
-    let ends_in_it = |quoted: &str| {
-        let last = quoted.rsplit('/').next().unwrap_or(quoted);
-        last == name
-            || last.rsplit_once('.').is_some_and(|(stem, end)| {
-                stem == name || end == name && !quoted.contains('/') && line.contains("require")
-            })
-    };
-    (is_a_statement || loads) && line.split(['"', '\'']).skip(1).step_by(2).any(ends_in_it)
-}
-
 fn use_of_file(path: &RepoPath, line: &str, user: &RepoPath) -> Use {
-    let (name, folder) = module(path);
+    let (name, folder) = module_of(path);
     // Many folders have a `helpers`, so the line must lead to this one.
     let leads_there = folder.is_top() || user.is_within(&folder) || has_word(line, folder.name());
     if is_documentation(path) && test_by_name(user).is_none() {
         // Code often points its reader at a document, and takes its own description from one.
-        let reads = regex!(r"(?i)embed|include|open|read[^m]").is_match(line)
-            && !regex!(r"\bdoc\b|__doc__|description").is_match(line);
+        let says_read =
+            contains_any(&line.to_lowercase().replace("readme", ""), &["embed", "include", "open", "read"]);
+        let reads = says_read && !has_word(line, "doc") && !contains_any(line, &["__doc__", "description"]);
         if reads && has_word(line, path.name()) { Use::Names } else { Use::None }
-    } else if imports(line, name) && (leads_there || test_by_name(path).is_none()) && !is_documentation(path)
+    } else if imports_module(line, name)
+        && (leads_there || test_by_name(path).is_none())
+        && !is_documentation(path)
     {
         Use::Imports
     } else if has_word(line, path.name()) && (leads_there || !is_about_the_project(path)) {
@@ -89,13 +65,13 @@ fn use_of_file(path: &RepoPath, line: &str, user: &RepoPath) -> Use {
 
 /// Whether `line` names the folder as a whole. One that goes on to another file's name does not.
 fn globs(folder: &str, line: &str) -> bool {
-    let handles_paths = regex!(r"(?i)path|join|dir|glob|open|read|embed|walk|resource").is_match(line);
+    let handles_paths = contains_any(&line.to_lowercase(), PATH_WORDS);
     line.match_indices(folder).any(|(at, _)| {
         let (before, after) = (&line[..at], &line[at + folder.len()..]);
         let is_in_a_path = before.ends_with('/') || after.starts_with('/');
         let is_quoted = before.ends_with(['"', '\'', '`']) && after.starts_with(['"', '\'', '`']);
-        let names_one_file = regex!(r#"^(?:/|["'] *[,/] *["'])[\w/-]+\.\w+\b"#).is_match(after);
-        has_word(line, folder) && (is_in_a_path || is_quoted && handles_paths) && !names_one_file
+        let names_one_file = || regex!(r#"^(?:/|["'] *[,/] *["'])[\w/-]+\.\w"#).is_match(after);
+        has_word(line, folder) && (is_in_a_path || is_quoted && handles_paths) && !names_one_file()
     })
 }
 
@@ -109,7 +85,7 @@ pub fn find(
     // Each word, with the files that it is the name of.
     let mut by_word = HashMap::<&str, Vec<usize>>::new();
     for (at, (path, folders)) in wanted.iter().enumerate() {
-        by_word.entry(module(path).0).or_default().push(at);
+        by_word.entry(module_of(path).0).or_default().push(at);
         for folder in folders {
             by_word.entry(folder).or_default();
         }
@@ -129,7 +105,7 @@ pub fn find(
         let (product, tests) = parts(user, &text, files);
         let lines = product.lines().map(|line| (line, false)).chain(tests.lines().map(|line| (line, true)));
         for (line, is_a_test) in lines.filter(|(line, _)| line.len() < LINE_LIMIT && finder.is_match(line)) {
-            if regex!(r"^\s*(?://[/! ]|# |/?\*[ *])").is_match(line) {
+            if starts_with_any(line.trim_start(), COMMENT_STARTS) {
                 continue;
             }
             let note = |uses: &mut Uses, found: Use| {

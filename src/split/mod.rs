@@ -1,7 +1,7 @@
 //! Divides a change into tests and fix, and says how to build red from it.
 
 pub mod classify;
-pub mod code;
+
 pub mod hunks;
 mod mentions;
 pub mod transplant;
@@ -10,7 +10,7 @@ mod usage;
 use std::collections::{BTreeMap, HashMap};
 
 use self::classify::{CommandWords, by_name};
-use crate::ecosystem::{ECOSYSTEMS, Ecosystem, owner_of_manifest};
+use crate::ecosystem::{ECOSYSTEMS, Ecosystem, code, owner_of_manifest};
 use crate::model::content::{Change, Changes, Diff, Entry, Files, Mode};
 use crate::model::globs::Globs;
 use crate::model::path::RepoPath;

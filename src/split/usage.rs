@@ -3,14 +3,16 @@
 use std::collections::HashMap;
 
 use super::classify::{CommandWords, by_name};
-use super::code;
+
 use super::mentions::{self, Use, Uses};
 use crate::ecosystem::test_file::TestFile;
-use crate::ecosystem::{ECOSYSTEMS, is_a_build_file, is_lockfile, owner_of_manifest, start_of_inline_tests};
+use crate::ecosystem::{
+    self, ECOSYSTEMS, Names, code, is_a_build_file, is_lockfile, owner_of_manifest, start_of_inline_tests,
+};
 use crate::model::content::{Changes, Files};
 use crate::model::path::RepoPath;
 use crate::model::split::Why;
-use crate::model::text::regex;
+
 use crate::paths::{
     has_source_extension, is_about_the_project, is_documentation, is_plainly_among_tests, is_sample,
     is_source, lies_among_sources, may_be_product,
@@ -21,6 +23,19 @@ const MOCK_WORDS: &[&str] =
 /// A product may have such files too, so these count only outside its folders.
 const HELPER_WORDS: &[&str] =
     &["assertions", "builders", "factory", "cases", "fixture", "fixtures", "helper", "helpers", "support"];
+/// Folders and files of helpers for tests, without their dashes and underscores.
+const TEST_KITS: Names = Names(&[
+    "testing",
+    "testutil*",
+    "testhelp*",
+    "testsupport*",
+    "testkit*",
+    "testlib*",
+    "testtool*",
+    "testcommon*",
+    "testdata*",
+    "testfixture*",
+]);
 const TOOL_FOLDERS: &[&str] =
     &["scripts", "script", "tools", "bench", "benches", "benchmark", "benchmarks", "docs", "doc", "fuzz"];
 
@@ -37,16 +52,33 @@ enum Kind {
 }
 
 fn is_in_the_product(path: &RepoPath, files: &dyn Files) -> bool {
-    let is_a_package = |folder: RepoPath| !folder.is_top() && files.has(&folder.join("__init__.py"));
-    !is_sample(path) && (lies_among_sources(path) || path.parent().ancestors().any(is_a_package))
+    !is_sample(path) && (lies_among_sources(path) || ecosystem::is_in_a_package(&path.parent(), files))
+}
+
+/// The words of `fakeClock.ts` or `fake_clock.py`, in lower case.
+fn words_of(name: &str) -> Vec<String> {
+    let spaced: String =
+        name.chars().flat_map(|it| it.is_uppercase().then_some('_').into_iter().chain([it])).collect();
+    let is_all_capitals = !name.split('.').next().is_some_and(|stem| stem.contains(char::is_lowercase));
+    (if is_all_capitals { name } else { &spaced }).split(['_', '-', '.']).map(str::to_lowercase).collect()
+}
+
+fn is_in_a_test_kit(path: &RepoPath) -> bool {
+    let is_one = |name: &str| {
+        let words = words_of(name);
+        (0..words.len()).any(|at| TEST_KITS.has(&words[at]) || TEST_KITS.has(&words[at..].concat()))
+    };
+    path.as_str().split('/').any(is_one)
 }
 
 fn is_named_as_a_mock(path: &RepoPath, files: &dyn Files) -> bool {
-    let name = regex!("([a-z])([A-Z])").replace_all(path.name(), "${1}_$2").to_lowercase();
-    let has_one_of = |words: &[&str]| name.split(['_', '-', '.']).any(|word| words.contains(&word));
+    let words = words_of(path.name());
+    let has_one_of = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
+    // Where a folder's files are one module, none of them serves only the tests.
+    let shares_a_module = ecosystem::language_of(path).folder_modules.has(path.name());
     has_one_of(MOCK_WORDS)
         || path.folders().any(|folder| MOCK_WORDS.contains(&folder))
-        || has_one_of(HELPER_WORDS) && path.extension() != "go" && !is_in_the_product(path, files)
+        || has_one_of(HELPER_WORDS) && !shares_a_module && !is_in_the_product(path, files)
 }
 
 /// `None` where no search could change the file's side.
@@ -58,14 +90,9 @@ fn kind_of(path: &RepoPath, files: &dyn Files) -> Option<Kind> {
         return (!is_plainly_one).then_some(Kind::TestByName);
     }
     if is_source(path, files) {
-        let is_an_entry_point =
-            ["index", "__init__", "__main__", "main", "lib", "mod"].contains(&path.stem());
-        let serves_tests = regex!(
-            r"(?:^|[/_.-])[Tt]est(?:ing|[_-]?(?i:util|help|support|kit|lib|tool|common|data|fixture)\w*)(?:[/_.-]|$)"
-        );
         let is_one = is_named_as_a_mock(path, files)
-            || serves_tests.is_match(path.as_str())
-            || !is_an_entry_point && code::holds_only_literals(path, files);
+            || is_in_a_test_kit(path)
+            || !ecosystem::is_an_entry_point(path) && code::holds_only_literals(path, files);
         return is_one.then_some(Kind::Mock);
     }
     if is_documentation(path) && !is_sample(path) {
@@ -85,9 +112,7 @@ fn kind_of(path: &RepoPath, files: &dyn Files) -> Option<Kind> {
 fn parts<'t>(user: &RepoPath, text: &'t str, files: &dyn Files) -> (&'t str, &'t str) {
     let is_among_tools =
         user.folders().any(|folder| TOOL_FOLDERS.contains(&folder)) && !is_in_the_product(user, files);
-    let is_a_task_file =
-        regex!(r"\.config\.|^\.|^(?:setup|noxfile|conf|tasks)\.py$|^(?i:gulpfile|gruntfile)")
-            .is_match(user.name());
+    let is_a_task_file = user.name().starts_with('.') || ecosystem::is_a_tool_script(user);
     if by_name(user).is_some() || is_named_as_a_mock(user, files) {
         ("", text)
     } else if is_among_tools || is_a_task_file || is_sample(user) {

@@ -52,7 +52,9 @@ impl ResultFiles {
         let walk = walkdir::WalkDir::new(&self.start).max_depth(self.depth).into_iter();
         let entries = walk
             .filter_entry(|entry| {
-                entry.depth() == 0 || entry.file_name() != ".git" && entry.file_name() != "node_modules"
+                entry.depth() == 0
+                    || entry.file_name() != ".git"
+                        && !crate::ecosystem::PACKAGE_FOLDERS.iter().any(|name| entry.file_name() == *name)
             })
             .flatten();
         entries

@@ -1,6 +1,6 @@
 //! Edits since a proof that cannot sway it, such as an entry in the changelog.
 
-use crate::ecosystem::owner_of_manifest;
+use crate::ecosystem::is_a_manifest;
 use crate::error::Result;
 use crate::model::content::{Changes, Files, Id, differing};
 use crate::model::evidence::Subject;
@@ -32,9 +32,7 @@ pub fn are_all_edits(repo: &Repo, proven: &Subject, now: &Changes, tip: Option<&
     };
     // The product or a test may read even a README. A package's manifest only ships it.
     let holders = new.holding(&edited.iter().map(RepoPath::name).collect::<Vec<_>>());
-    let may_read_it = |path: &RepoPath| {
-        let only_ships_it = owner_of_manifest(path).is_some() || path.name() == "setup.py";
-        (has_source_extension(path) || by_name(path).is_some()) && !only_ships_it
-    };
+    let may_read_it =
+        |path: &RepoPath| (has_source_extension(path) || by_name(path).is_some()) && !is_a_manifest(path);
     new.check().map(|()| !holders.iter().any(may_read_it))
 }

@@ -23,9 +23,21 @@ use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::plan::ChangedTest;
 use crate::model::step::{Part, Step};
-use crate::model::text::{digest, regex};
+use crate::model::text::{digest, regex, starts_with_any};
 
 const MANIFEST: &str = "package.json";
+
+/// The scripts that test or check a package, with or without `pre` or `post` before them.
+const CHECKING_SCRIPTS: Names =
+    Names(&["test*", "check*", "verify*", "lint*", "spec*", "unit*", "e2e*", "ci"]);
+/// The kinds of node that declare a type.
+const TYPE_DECLARATIONS: &[&str] = &[
+    "type_alias_declaration",
+    "interface_declaration",
+    "ambient_declaration",
+    "function_signature",
+    "method_signature",
+];
 
 pub struct JavaScript;
 
@@ -35,6 +47,29 @@ const LANGUAGE: Language = Language {
         (&["ts", "cts", "mts"], || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into()),
         (&["js", "jsx", "cjs", "mjs", "tsx"], || tree_sitter_typescript::LANGUAGE_TSX.into()),
     ],
+    tests_query: include_str!("../queries/javascript.scm"),
+    directives: &[
+        "/// <",
+        "///<",
+        "//# ",
+        "@ts-",
+        "@jsx",
+        "@flow",
+        "@vite",
+        "@jest-",
+        "@type",
+        "@satisfies",
+        "__PURE__",
+        "webpack",
+        "eslint-",
+    ],
+    is_interpreted: true,
+    folder_modules: Names(&["index.*"]),
+    tool_scripts: Names(&["*.config.*", "gulpfile.*", "Gulpfile.*", "gruntfile.*", "Gruntfile.*"]),
+    typed_files: Names(&["*.ts", "*.tsx", "*.cts", "*.mts"]),
+    declaration_files: Names(&["*.d.ts", "*.d.cts", "*.d.mts"]),
+    type_assertions: &["expectTypeOf", "assertType", "expectType", "@ts-expect-error", "assertEqual<"],
+    pinning_folders: &["patches", "prisma"],
     manifests: Names(&[MANIFEST]),
     lockfiles: &[
         "package-lock.json",
@@ -84,9 +119,9 @@ fn packages(folder: &RepoPath, files: &dyn Files) -> Vec<(RepoPath, Value)> {
 fn injected_packages(modules: &RepoPath, lender: &Lender) -> Vec<(String, Made)> {
     let store = modules.join(".pnpm");
     let injected = |entry: String| {
-        let found = regex!(r"^(@?[^@]+)@file\+([^_]+)").captures(&entry)?;
-        let package = modules.parent().resolve(&found[2].replace('+', "/"))?;
-        let copy = format!(".pnpm/{entry}/node_modules/{}", found[1].replace('+', "/"));
+        let (name, source) = entry.split_once("@file+")?;
+        let package = modules.parent().resolve(&source.split('_').next()?.replace('+', "/"))?;
+        let copy = format!(".pnpm/{entry}/node_modules/{}", name.replace('+', "/"));
         lender
             .files
             .has(&package.join(MANIFEST))
@@ -139,7 +174,7 @@ impl Sides for JavaScript {
         test_parts.extend(
             scripts
                 .filter(|name| {
-                    regex!(r"^(?:pre|post)?(?:test|check|verify|lint|spec|unit|e2e|ci$)").is_match(name)
+                    CHECKING_SCRIPTS.has(name.trim_start_matches("pre").trim_start_matches("post"))
                 })
                 .map(|name| keys(&["scripts", name])),
         );
@@ -159,10 +194,7 @@ impl Sides for JavaScript {
     }
 
     fn is_about_types(&self, node: tree_sitter::Node, source: &str) -> bool {
-        let declares_a_type = |kind: &str| {
-            regex!("^(?:type_alias|interface|ambient)_declaration$|^(?:function|method)_signature$")
-                .is_match(kind)
-        };
+        let declares_a_type = |kind: &str| TYPE_DECLARATIONS.contains(&kind);
         let follows_as =
             node.prev_sibling().is_some_and(|before| ["as", "satisfies"].contains(&before.kind()));
         let is_in_a_cast = node
@@ -170,7 +202,7 @@ impl Sides for JavaScript {
             .is_some_and(|parent| ["as_expression", "satisfies_expression"].contains(&parent.kind()));
         match node.kind() {
             "export_statement" | "import_statement" => {
-                regex!(r"^(?:ex|im)port type ").is_match(text(node, source))
+                starts_with_any(text(node, source), &["export type ", "import type "])
                     || node.child_by_field_name("declaration").is_some_and(|it| declares_a_type(it.kind()))
             }
             "type_arguments"

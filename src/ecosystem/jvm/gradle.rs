@@ -7,7 +7,7 @@ use crate::model::content::Files;
 use crate::model::job::Phase;
 use crate::model::path::RepoPath;
 use crate::model::step::{Channel, FOLDER, Format, Step};
-use crate::model::text::regex;
+use crate::model::text::{has_a_line_starting_with, regex};
 
 const INIT_FILE: &str = "regression-proof.init.gradle";
 const INIT_SCRIPT: &str = include_str!("../../../templates/reporters/init.gradle");
@@ -54,7 +54,7 @@ pub fn step(module: &RepoPath, source_set: &str, classes: &[Class], project: Pro
     let is_android = GRADLE_FILES
         .iter()
         .filter_map(|name| project.files.text(&module.join(name)))
-        .any(|text| regex!(r"(?m)^android *\{").is_match(&text));
+        .any(|text| has_a_line_starting_with(&text, &["android {", "android{"]));
     let task = match source_set {
         "commonTest" => "jvmTest",
         "test" if is_android => "testDebugUnitTest",

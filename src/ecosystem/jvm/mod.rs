@@ -15,17 +15,20 @@ use super::{
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::step::Part;
-use crate::model::text::regex;
+use crate::model::text::{contains_any, has_word, is_in_a_word, regex, starts_with_any};
 use crate::paths::test_by_name;
 
 const POM: &str = "pom.xml";
 const GRADLE_FILES: &[&str] = &["build.gradle", "build.gradle.kts"];
+
+const TEST_CLASSES: Names = Names(&["*Test", "*Tests", "*Spec", "*Suite", "*IT"]);
 
 pub struct Jvm;
 
 const LANGUAGE: Language = Language {
     extensions: &["java", "kt", "groovy", "scala"],
     grammars: &[(&["java"], || tree_sitter_java::LANGUAGE.into())],
+    tests_query: include_str!("../queries/java.scm"),
     manifests: Names(&[POM, "build.gradle", "build.gradle.kts", "libs.versions.toml"]),
     lockfiles: &["gradle.lockfile"],
     mixed_files: Names(&[POM, "build.gradle", "build.gradle.kts"]),
@@ -53,9 +56,10 @@ fn source_set(path: &RepoPath) -> Option<&str> {
 }
 
 fn is_abstract(path: &RepoPath, source: &str) -> bool {
-    regex!(r"(?:abstract +(?:\w+ +)*class|interface) +(\w+)")
-        .captures_iter(source)
-        .any(|found| &found[1] == path.stem())
+    let declares = |line: &str, keyword: &str| has_word(line, &format!("{keyword} {}", path.stem()));
+    source
+        .lines()
+        .any(|line| declares(line, "interface") || declares(line, "class") && has_word(line, "abstract"))
 }
 
 /// A file may hold several, and in Kotlin none of them need have the file's name.
@@ -65,7 +69,7 @@ fn classes_with_tests(source: &str) -> Vec<String> {
     let holds_tests = |(class, end): &(&regex::Captures, usize)| {
         let text = &source[class.get_match().start()..*end];
         !class[0].contains("abstract ")
-            && (regex!(r"@[\w.]*Test").is_match(text) || regex!("(?:Tests?|Spec)$").is_match(&class[1]))
+            && (regex!(r"@[\w.]*Test").is_match(text) || TEST_CLASSES.has(&class[1]))
     };
     classes.iter().zip(ends).filter(holds_tests).map(|(class, _)| class[1].to_owned()).collect()
 }
@@ -74,19 +78,20 @@ fn classes_with_tests(source: &str) -> Vec<String> {
 fn concrete_classes(path: &RepoPath, files: &dyn Files, depth: usize) -> Vec<String> {
     let source = files.text(path).unwrap_or_default();
     if !is_abstract(path, &source) {
-        let package = regex!(r"(?m)^package +([\w.]+)")
-            .captures(&source)
-            .map(|found| format!("{}.", &found[1]))
-            .unwrap_or_default();
+        let package = source.lines().find_map(|line| line.strip_prefix("package ")?.split([';', ' ']).next());
+        let package = package.map(|name| format!("{name}.")).unwrap_or_default();
         let mut names = classes_with_tests(&source);
         names.extend(names.is_empty().then(|| path.stem().to_owned()));
         return names.iter().map(|name| format!("{package}{name}")).collect();
     }
     let extends_it = |other: &RepoPath| {
         let source = files.text(other).unwrap_or_default();
-        regex!(r"(?:extends|implements|[:,])\s*(\w+)")
-            .captures_iter(&source)
-            .any(|found| &found[1] == path.stem())
+        let is_a_base = |(at, name): (usize, &str)| {
+            let follows_a_keyword =
+                Names(&["*extends", "*implements", "*:", "*,"]).has(source[..at].trim_end());
+            follows_a_keyword && !source[at + name.len()..].starts_with(is_in_a_word)
+        };
+        source.match_indices(path.stem()).any(is_a_base)
     };
     let heirs = files
         .holding(&[path.stem()])
@@ -110,16 +115,17 @@ fn launcher(
     let has_its_jar = project.files.has(&root.join(&settings.replace(".properties", ".jar")));
     let settings = project.files.text(&root.join(settings)).unwrap_or_default();
     let is_whole = has_its_jar || settings.contains("only-script");
-    let is_downloaded =
-        regex!(r"distributionUrl.*/([^/\s]+)\.zip").captures(&settings).is_some_and(|found| {
-            let folders = [&found[1], found[1].trim_end_matches("-bin")]
-                .map(|name| Utf8Path::new(&downloads).join("wrapper/dists").join(name));
-            let is_unpacked =
-                |folder: &Utf8Path| project.host.list(folder).iter().any(|name| !name.contains(".zip"));
-            folders
-                .iter()
-                .any(|folder| project.host.list(folder).iter().any(|hash| is_unpacked(&folder.join(hash))))
-        });
+    let address = settings.lines().find(|line| line.starts_with("distributionUrl"));
+    let distribution = address.and_then(|it| it.trim_end().rsplit('/').next()?.strip_suffix(".zip"));
+    let is_downloaded = distribution.is_some_and(|name| {
+        let folders = [name, name.trim_end_matches("-bin")]
+            .map(|name| Utf8Path::new(&downloads).join("wrapper/dists").join(name));
+        let is_unpacked =
+            |folder: &Utf8Path| project.host.list(folder).iter().any(|name| !name.contains(".zip"));
+        folders
+            .iter()
+            .any(|folder| project.host.list(folder).iter().any(|hash| is_unpacked(&folder.join(hash))))
+    });
     if project.files.has(&root.join(wrapper)) && (is_whole && is_downloaded || project.may_download) {
         vec!["sh".to_owned(), wrapper.to_owned()]
     } else {
@@ -173,8 +179,8 @@ impl Ecosystem for Jvm {
             selector: if is_nested { "" } else { method }.to_owned(),
             ..TestBlock::default()
         };
-        let mut tests = if let Some(grammar) = LANGUAGE.grammar(path) {
-            outline::by_query(&grammar, include_str!("../queries/java.scm"), &source, named)
+        let mut tests = if LANGUAGE.grammar(path).is_some() {
+            outline::by_query(&LANGUAGE, path, &source, |test, _| named(test.name))?
         } else {
             let marked = regex!(
                 r"(?m)^[ \t]*(?:@.*\n[ \t]*)*@(?:[\w.]+\.)?(?:|Parameterized|Repeated)Test(?:Factory)?\b(?s:.*?)\b(?:void|fun|def) +(?:`([^`]+)`|(\w+)) *\("
@@ -183,20 +189,21 @@ impl Ecosystem for Jvm {
         };
         // Gradle reports a test by its display name, which only running it tells.
         let is_renamed = |test: &&mut TestBlock| {
-            ["@DisplayName", "@Parameterized", "@Repeated", "@TestFactory"]
-                .iter()
-                .any(|it| test.source.contains(it))
+            contains_any(&test.source, &["@DisplayName", "@Parameterized", "@Repeated", "@TestFactory"])
         };
         tests
             .iter_mut()
             .filter(|test| is_renamed(test) && !files.has(&module.join(POM)))
             .for_each(|test| test.name.clear());
         tests.retain(|test| {
-            !regex!(r"\A(?:\s*@.*\n)*\s*@(?:Before|After|DataProvider)").is_match(&test.source)
+            let mut annotations =
+                test.source.lines().map(str::trim_start).take_while(|line| line.starts_with('@'));
+            !annotations.any(|line| starts_with_any(line, &["@Before", "@After", "@DataProvider"]))
         });
-        let is_named_as_one = regex!(r"(?:Tests?|Spec|Suite|IT)$").is_match(path.stem())
-            && !is_abstract
-            && regex!(r"extends|\) *: *\w+\(|: *\w+\(").is_match(&source);
+        // Such a class may inherit its tests, or declare them as Kotest and Spock do.
+        let has_a_base =
+            source.contains("extends") || source.lines().any(|line| Names(&["*class *:*(*"]).has(line));
+        let is_named_as_one = TEST_CLASSES.has(path.stem()) && !is_abstract && has_a_base;
         if tests.is_empty() { is_named_as_one.then(|| vec![TestBlock::whole(&source)]) } else { Some(tests) }
     }
 

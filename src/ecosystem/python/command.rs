@@ -1,8 +1,8 @@
 //! Runs Python tests as the project does: with pytest, unittest, or a script of its own such as Django's.
 
-use super::outline::settings_above;
+use super::outline::{pytest_setting, settings_above};
 use super::{PROJECT_FILES, has_installed};
-use crate::ecosystem::manifest::{self, ini_value};
+
 use crate::ecosystem::targets::{cases, grouped, is_suite, listed, typed_paths};
 use crate::ecosystem::tasks::{self, Call};
 use crate::ecosystem::{Project, Selection, Target};
@@ -10,7 +10,7 @@ use crate::model::job::Phase;
 use crate::model::path::RepoPath;
 use crate::model::plan::{ChangedTest, Style};
 use crate::model::step::{Channel, Format, INHERITED, Part, SUPPORT, Step};
-use crate::model::text::regex;
+use crate::model::text::{contains_any, has_a_line_starting_with, has_word, is_in_a_word, starts_with_any};
 
 const REPORTER: &str = "regression_proof_events";
 
@@ -35,13 +35,18 @@ fn runner_script(path: &RepoPath, project: Project) -> Option<RepoPath> {
 
 fn tool_for(path: &RepoPath, home: &RepoPath, project: Project) -> Tool {
     let source = project.files.text(path).unwrap_or_default();
-    let needs_pytest =
-        regex!(r"(?m)\bpytest\b|^(?:async )?def test|^class Test\w*(?:\((?:object)?\))?:").is_match(&source);
+    let is_a_plain_class = |line: &str| {
+        line.starts_with("class Test") && (!line.contains('(') || contains_any(line, &["()", "(object)"]))
+    };
+    let needs_pytest = has_word(&source, "pytest")
+        || has_a_line_starting_with(&source, &["def test", "async def test"])
+        || source.lines().any(is_a_plain_class);
     let settings = settings_above(path, project.files);
     let has_a_conftest =
         path.parent().ancestors().any(|folder| project.files.has(&folder.join("conftest.py")));
     let is_installed = has_installed(home, "pytest", project);
-    let is_set_up_for_it = regex!(r"\[(?:tool[.:])?pytest").is_match(&settings) || has_a_conftest;
+    let is_set_up_for_it =
+        contains_any(&settings, &["[pytest", "[tool.pytest", "[tool:pytest"]) || has_a_conftest;
     match runner_script(path, project) {
         _ if needs_pytest || is_set_up_for_it && is_installed != Some(false) => Tool::Pytest,
         Some(script) => Tool::Script(script),
@@ -73,29 +78,15 @@ fn interpreter_and_runner(call: &Call, runners: &[&str]) -> (Vec<String>, Call) 
     (part(&call.words[..at]).options(&["-b", "-bb"], &["-W", "-X"]), part(&call.words[at..]))
 }
 
-/// The options that the project gives every run of pytest.
-fn default_options(cwd: &RepoPath, project: Project) -> String {
-    let in_file = |name: &&str| {
-        let text = project.files.text(&cwd.join(name))?;
-        if RepoPath::from(*name).extension() != "toml" {
-            return ini_value(&text, &["pytest", "tool:pytest"], "addopts");
-        }
-        let file = manifest::toml(&text)?;
-        let tables = [&file["tool"]["pytest"]["ini_options"], &file["tool"]["pytest"], &file["pytest"]];
-        let options = tables.into_iter().find_map(|table| table.get("addopts"))?;
-        Some(manifest::strings(options).chain(options.as_str()).collect::<Vec<_>>().join(" "))
-    };
-    PROJECT_FILES.iter().filter_map(in_file).collect::<Vec<_>>().join(" ")
-}
-
 /// The commands of tox's default environment, run in the project's own.
 pub fn tox(near: &RepoPath, project: Project) -> Option<Part> {
     let folder = project.files.nearest_folder_with(near, &["tox.ini"])?;
     let mut calls = tasks::tox_calls(&project.files.text(&folder.join("tox.ini"))?);
     let is_a_test = |line: String| {
-        !line.is_empty()
-            && !tasks::lints(&line)
-            && !regex!(r"\{|\binstall\b|^coverage (?:[^r]|re)").is_match(&line)
+        let only_reports = line.starts_with("coverage ") && !line.starts_with("coverage run");
+        let is_other_work = tasks::lints(&line) || has_word(&line, "install") || only_reports;
+        // tox would fill in what stands in braces.
+        !line.is_empty() && !is_other_work && !line.contains('{')
     };
     calls.retain(|call| is_a_test(call.words.join(" ")));
     let line =
@@ -114,10 +105,9 @@ fn pytest(cwd: &RepoPath, targets: &[&Target], project: Project) -> Step {
         &["-W", "-p", "-o", "-c", "--import-mode", "--ds", "--asyncio-mode", "--rootdir"],
     );
     let takes_overrides = project.style != Style::Plain && !is_suite(targets);
-    let defaults = if takes_overrides { default_options(cwd, project) } else { String::new() };
-    let has_default = |starts: &[&str]| {
-        defaults.split_whitespace().any(|word| starts.iter().any(|start| word.starts_with(start)))
-    };
+    let defaults =
+        if takes_overrides { pytest_setting("addopts", cwd, project.files) } else { String::new() };
+    let has_default = |starts: &[&str]| defaults.split_whitespace().any(|word| starts_with_any(word, starts));
     let is_narrow =
         targets.iter().all(|target| !target.selectors.is_empty() && target.selection != Selection::All);
     let overrides = [
@@ -141,9 +131,11 @@ fn pytest(cwd: &RepoPath, targets: &[&Target], project: Project) -> Step {
     let ids = narrow
         .iter()
         .flat_map(|target| target.selectors.iter().map(|it| format!("{}::{it}", target.path.seen_from(cwd))));
-    let keywords = cases(targets).filter(|all| {
-        all.iter().all(|case| regex!(r"^[\w.+-]+$").is_match(case) && !["and", "or", "not"].contains(case))
-    });
+    let is_a_keyword = |case: &&str| {
+        case.chars().all(|it| is_in_a_word(it) || ".+-".contains(it))
+            && !["", "and", "or", "not"].contains(case)
+    };
+    let keywords = cases(targets).filter(|all| all.iter().all(is_a_keyword));
     Step::new(Phase::Test, cwd, ["python3"])
         .variables(call.variables)
         .args(for_python)

@@ -1,12 +1,18 @@
 //! What a Python project pins, how a side installs that, and how it builds its extension modules.
 
+use serde_json::Value;
+
 use super::{PROJECT_FILES, PYPROJECT, has_installed, is_requirements_list};
 use crate::ecosystem::manifest::{self, entries};
 use crate::ecosystem::{Build, Pins, Project, Work};
 use crate::model::job::Phase;
 use crate::model::path::RepoPath;
 use crate::model::step::Step;
-use crate::model::text::regex;
+use crate::model::text::contains_any;
+
+/// How a project tells setuptools to compile something.
+const EXTENSION_MARKS: &[&str] =
+    &["Extension(", "cythonize", "ext_modules", "ext-modules", "rust_extensions"];
 
 pub const LOCKFILES: &[&str] = &["uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock"];
 
@@ -18,16 +24,15 @@ pub fn locked(name: &str, text: &str) -> Option<Pins> {
             packages.map(|(name, package)| (name.clone(), package["version"].to_string())).collect(),
         );
     }
-    // The project's own entries have a local source.
-    let packages =
-        regex!(r#"(?m)^name = "(.*)"\nversion = "(.*)"\n(source = \{ (?:editable|virtual|directory))?"#)
-            .captures_iter(text);
-    Some(
-        packages
-            .filter(|found| found.get(3).is_none())
-            .map(|found| (found[1].to_lowercase(), found[2].to_owned()))
-            .collect(),
-    )
+    let lock = manifest::toml(text)?;
+    let packages = ["package", "packages"].into_iter().filter_map(|key| lock[key].as_array()).flatten();
+    let is_the_projects_own = |package: &Value| {
+        ["editable", "virtual", "directory"].iter().any(|it| package["source"].get(it).is_some())
+    };
+    let pin = |package: &Value| {
+        Some((package["name"].as_str()?.to_lowercase(), package["version"].as_str()?.to_owned()))
+    };
+    Some(packages.filter(|package| !is_the_projects_own(package)).filter_map(pin).collect())
 }
 
 /// `pip install`, through uv where that is there, since the environments that it makes have no pip.
@@ -77,7 +82,8 @@ pub fn steps(pinning: &[RepoPath], project: Project) -> Option<Vec<Step>> {
     // Lists for linters, or for another Python, may pin other versions than the tests' own.
     let mut lists: Vec<_> = lists.collect();
     let is_for_tests = |path: &&RepoPath| {
-        regex!(r"^(?:requirements[-_.])?test(?:s|ing)?(?:[-_.]requirements)?$").is_match(path.stem())
+        let mut words = path.stem().split(['-', '_']).filter(|word| *word != "requirements");
+        matches!((words.next(), words.next()), (Some("test" | "tests" | "testing"), None))
     };
     if lists.iter().any(is_for_tests) {
         lists.retain(|path| is_for_tests(path) || ["requirements", "base", "common"].contains(&path.stem()));
@@ -88,7 +94,7 @@ pub fn steps(pinning: &[RepoPath], project: Project) -> Option<Vec<Step>> {
         project.files.text(&home.join(PYPROJECT)).and_then(|text| manifest::toml(&text)).unwrap_or_default();
     let is_a_package = manifest.get("project").is_some() || project.files.has(&home.join("setup.py"));
     if is_a_package && (is_bare || pinning.iter().any(|path| PROJECT_FILES.contains(&path.name()))) {
-        let for_tests = |table: &serde_json::Value| {
+        let for_tests = |table: &Value| {
             ["test", "tests", "testing", "dev"]
                 .into_iter()
                 .find(|name| table.get(name).is_some() && project.may_download)
@@ -118,13 +124,10 @@ pub fn build(work: &Work, project: Project) -> Option<Build> {
     })?;
     let text = |name| project.files.text(&home.join(name)).unwrap_or_default();
     let (setup, manifest) = (text("setup.py"), text(PYPROJECT));
-    let backend = regex!(r"build-backend *= *.(maturin|mesonpy|scikit_build_core)")
-        .captures(&manifest)
-        .map(|found| found[1].to_owned());
-    if backend.is_none()
-        && !regex!(r"Extension\(|cythonize|ext_modules|ext-modules|rust_extensions")
-            .is_match(&(setup.clone() + &manifest))
-    {
+    let settings = manifest::toml(&manifest).unwrap_or_default();
+    let named = settings["build-system"]["build-backend"].as_str().unwrap_or_default();
+    let backend = ["maturin", "mesonpy", "scikit_build_core"].into_iter().find(|it| named.starts_with(it));
+    if backend.is_none() && ![&setup, &manifest].iter().any(|text| contains_any(text, EXTENSION_MARKS)) {
         return None;
     }
     let mut steps = Vec::new();
@@ -141,12 +144,12 @@ pub fn build(work: &Work, project: Project) -> Option<Build> {
         }));
     }
     let has_its_tools = |module| has_installed(&home, module, project) != Some(false);
-    steps.push(match backend.as_deref() {
+    steps.push(match backend {
         None if !setup.is_empty() && has_its_tools("setuptools") => {
             Step::new(Phase::Build, &home, ["python3", "setup.py", "build_ext", "--inplace"])
         }
         _ => {
-            let is_isolated = !has_its_tools(backend.as_deref().unwrap_or("setuptools"));
+            let is_isolated = !has_its_tools(backend.unwrap_or("setuptools"));
             pip(Phase::Build, &home, project).args((!is_isolated).then_some("--no-build-isolation")).args([
                 "--no-deps",
                 "--force-reinstall",
@@ -156,7 +159,7 @@ pub fn build(work: &Work, project: Project) -> Option<Build> {
         }
     });
     // These two keep the package's modules in a build folder that belongs to the checkout.
-    let is_tied_to_the_checkout = matches!(backend.as_deref(), Some("mesonpy" | "scikit_build_core"));
+    let is_tied_to_the_checkout = matches!(backend, Some("mesonpy" | "scikit_build_core"));
     Some(Build {
         steps,
         is_needed: is_tied_to_the_checkout

@@ -22,7 +22,7 @@ use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::plan::ChangedTest;
 use crate::model::step::{Part, Step};
-use crate::model::text::regex;
+use crate::model::text::{is_in_a_word, regex, starts_with_any};
 
 const PYPROJECT: &str = "pyproject.toml";
 /// Files that mark the top of a project.
@@ -37,11 +37,48 @@ const PROJECT_FILES: &[&str] = &[
     "tox.ini",
 ];
 
+/// How statements start that only a type checker needs.
+const FOR_TYPE_CHECKERS: &[&str] = &[
+    "from typing import",
+    "from typing_extensions import",
+    "from __future__ import",
+    "from collections.abc import",
+    "import typing",
+    "if TYPE_CHECKING",
+    "if t.TYPE_CHECKING",
+    "if typing.TYPE_CHECKING",
+    "@overload",
+    "@t.overload",
+    "@typing.overload",
+];
+/// Words in the names of lists of packages that tests do not need.
+const OTHER_WORK: Names = Names(&["doc", "docs", "build", "lint", "typing", "release", "publish", "bench*"]);
+
 pub struct Python;
 
 const LANGUAGE: Language = Language {
     extensions: &["py", "pyi", "pyx"],
     grammars: &[(&["py", "pyi"], || tree_sitter_python::LANGUAGE.into())],
+    tests_query: include_str!("../queries/python.scm"),
+    directives: &[
+        "type:",
+        "cython:",
+        "distutils:",
+        "pragma",
+        "noqa",
+        "mypy:",
+        "pyright:",
+        "fmt:",
+        "coding:",
+        "coding=",
+    ],
+    is_interpreted: true,
+    folder_modules: Names(&["__init__.py"]),
+    package_marks: &["__init__.py"],
+    tool_scripts: Names(&["setup.py", "noxfile.py", "conf.py", "tasks.py"]),
+    declaration_files: Names(&["*.pyi"]),
+    type_assertions: &["assert_type("],
+    pinning_folders: &["requirements"],
     reflection_marks: &["__doc__", "getdoc"],
     manifests: Names(&[
         PYPROJECT,
@@ -110,7 +147,8 @@ impl Sides for Python {
     /// unittest takes any `test*.py`, but `testing.py` and `testclient.py` are often the product.
     fn own_rule(&self, paths: &[&RepoPath], files: &dyn Files) -> Vec<(RepoPath, bool)> {
         let holds_tests = |source: String| {
-            source.contains("TestCase") && regex!(r"(?m)^\s+def test\w*\(self\)").is_match(&source)
+            source.contains("TestCase")
+                && source.lines().any(|line| Names(&["def test*(self)*"]).has(line.trim()))
         };
         let candidates =
             paths.iter().filter(|path| path.extension() == "py" && path.name().starts_with("test"));
@@ -152,29 +190,20 @@ impl Sides for Python {
         manifest::divide(versions, &test_parts, &[], |parts| manifest::graft_toml(old, new, parts))
     }
 
-    fn is_documentation(&self, node: tree_sitter::Node) -> bool {
-        let is_a_docstring = node.kind() == "expression_statement"
+    fn is_a_docstring(&self, node: tree_sitter::Node) -> bool {
+        node.kind() == "expression_statement"
+            && node.child_count() == 1
             && node.child(0).is_some_and(|it| it.kind() == "string")
-            && node.child_count() == 1;
-        // A decorator may make a help text of it.
-        let is_decorated = || {
-            std::iter::successors(node.parent(), tree_sitter::Node::parent)
-                .nth(2)
-                .is_some_and(|it| it.kind() == "decorated_definition")
-        };
-        is_a_docstring && !is_decorated()
     }
 
     fn is_about_types(&self, node: tree_sitter::Node, source: &str) -> bool {
         let is_a_statement = node.kind().ends_with("_statement") || node.kind() == "decorated_definition";
-        let for_checkers = regex!(
-            r"^(?:from (?:typing|typing_extensions|__future__|collections\.abc) import|import typing|if (?:\w+\.)?TYPE_CHECKING|@(?:\w+\.)?overload)"
-        );
+
         let announces_a_type = [":", "->"].contains(&node.kind())
             && node.next_sibling().is_some_and(|next| next.kind() == "type");
         node.kind() == "type"
             || announces_a_type
-            || is_a_statement && for_checkers.is_match(text(node, source))
+            || is_a_statement && starts_with_any(text(node, source), FOR_TYPE_CHECKERS)
     }
 }
 
@@ -189,8 +218,9 @@ impl Packages for Python {
                 add_table(&mut dependencies, &pipfile["dev-packages"], "dev");
             }
             "setup.cfg" => {
-                let required = regex!(r"(?m)^install_requires *=(.*(?:\n[ \t].*)*)").captures(text);
-                add_requirements(&mut dependencies, required.iter().flat_map(|found| found[1].lines()), "");
+                let required =
+                    manifest::ini_value(text, &["options"], "install_requires").unwrap_or_default();
+                add_requirements(&mut dependencies, required.lines(), "");
             }
             "setup.py" => {
                 let lists = regex!(r#"(?is)\w*(?:require|dep)\w*\s*=\s*\[((?:[^\]"']|"[^"]*"|'[^']*')*)\]"#)
@@ -214,9 +244,7 @@ impl Packages for Python {
     }
 
     fn is_pinning(&self, path: &RepoPath) -> bool {
-        let is_for_other_work =
-            regex!(r"(?:^|[-_])(?:docs?|build|lint|typing|release|publish|bench\w*)(?:[-_]|$)")
-                .is_match(path.stem());
+        let is_for_other_work = path.stem().split(['-', '_']).any(|word| OTHER_WORK.has(word));
         !is_for_other_work
             && (LANGUAGE.manifests.has(path.name())
                 || install::LOCKFILES.contains(&path.name())
@@ -316,10 +344,12 @@ fn add_pyproject(dependencies: &mut Dependencies, manifest: &Value) {
 fn add_requirements<'a>(dependencies: &mut Dependencies, lines: impl Iterator<Item = &'a str>, group: &str) {
     for line in lines {
         let line = line.split(" #").next().unwrap_or_default().trim().trim_end_matches('\\');
-        if let Some(found) = regex!(r"^(?:-e +)?([A-Za-z0-9][\w.-]*)(.*)$").captures(line) {
-            let name = found[1].to_lowercase().replace(['_', '.'], "-");
-            let requirement =
-                if found[2].trim().is_empty() { "*".to_owned() } else { found[2].replace(' ', "") };
+        let line = line.trim_start_matches("-e ").trim_start();
+        if line.starts_with(|first: char| first.is_ascii_alphanumeric()) {
+            let name_end = line.find(|it| !is_in_a_word(it) && it != '.' && it != '-').unwrap_or(line.len());
+            let (name, range) = line.split_at(name_end);
+            let name = name.to_lowercase().replace(['_', '.'], "-");
+            let requirement = if range.trim().is_empty() { "*".to_owned() } else { range.replace(' ', "") };
             // One package can be listed once for each platform.
             let known = dependencies.entry(grouped(&name, group)).or_default();
             known.extend([if known.is_empty() { "" } else { " or " }, &requirement]);

@@ -1,15 +1,16 @@
 //! Which Python files hold tests, and where the tests are in them.
 
-use tree_sitter::Node;
-
-use super::PROJECT_FILES;
-use crate::ecosystem::TestBlock;
-use crate::ecosystem::syntax::{DEPTH_LIMIT, children, field, lines, parse, text};
+use super::{LANGUAGE, PROJECT_FILES};
+use crate::ecosystem::outline::{self, Found};
+use crate::ecosystem::{Names, TestBlock, manifest};
 use crate::model::content::Files;
 use crate::model::globs::Globs;
 use crate::model::path::RepoPath;
-use crate::model::text::regex;
+use crate::model::text::{contains_any, has_word};
 use crate::paths::is_sample;
+
+/// Where projects keep the files that only a type checker reads.
+const TYPE_TESTS: &[&str] = &["test*/typing/*", "test*/type*check*/*", "test*/mypy/*", "test*/pyright/*"];
 
 /// The text of the files that could configure the tests at `path`, the nearest first.
 pub fn settings_above(path: &RepoPath, files: &dyn Files) -> String {
@@ -25,68 +26,60 @@ pub fn settings_above(path: &RepoPath, files: &dyn Files) -> String {
     paths.filter_map(|path| files.text(&path)).collect::<Vec<_>>().join("\n")
 }
 
-/// `prefix` is `None` inside a class that runners do not collect by itself, such as a mixin.
-fn collect(block: Node, prefix: Option<&str>, source: &str, depth: usize, tests: &mut Vec<TestBlock>) {
-    for statement in children(block) {
-        let definition = statement.child_by_field_name("definition").unwrap_or(statement);
-        let name = field(definition, "name", source);
-        match (definition.kind(), definition.child_by_field_name("body")) {
-            ("function_definition", _) if name.starts_with("test") => {
-                let written = text(statement, source).trim_end();
-                tests.push(TestBlock {
-                    name: name.to_owned(),
-                    group: prefix
-                        .and_then(|prefix| prefix.rsplit("::").nth(1))
-                        .unwrap_or_default()
-                        .to_owned(),
-                    selector: prefix.map(|prefix| format!("{prefix}{name}")).unwrap_or_default(),
-                    source: written.to_owned(),
-                    lines: lines(statement),
-                    checks_types: written.contains("assert_type(")
-                        && !regex!(r"\bassert[ A-Z]|raises").is_match(written),
-                });
-            }
-            ("class_definition", Some(body)) if depth < DEPTH_LIMIT => {
-                let bases = field(definition, "superclasses", source);
-                let is_collected = name.starts_with("Test")
-                    || bases.contains("Test")
-                    || name.contains("Test") && !bases.is_empty();
-                let inner = prefix
-                    .filter(|_| is_collected && !name.contains("Mixin"))
-                    .map(|prefix| format!("{prefix}{name}::"));
-                collect(body, inner.as_deref(), source, depth + 1, tests);
-            }
-            _ => {}
-        }
+/// Whether runners collect this class by itself. A mixin's tests run only under the names of other classes.
+fn is_collected(class: &Found) -> bool {
+    let is_named_so = class.name.starts_with("Test") || class.name.contains("Test") && !class.head.is_empty();
+    (is_named_so || class.head.contains("Test")) && !class.name.contains("Mixin")
+}
+
+fn named(test: Found, classes: &[Found]) -> TestBlock {
+    let checks_values = has_word(test.source, "assert") || contains_any(test.source, &[".assert", "raises"]);
+    let checks_types = contains_any(test.source, LANGUAGE.type_assertions) && !checks_values;
+    let mut block = TestBlock { name: test.name.to_owned(), checks_types, ..TestBlock::default() };
+    if classes.iter().all(is_collected) {
+        block.group = classes.last().map(|class| class.name.to_owned()).unwrap_or_default();
+        block.selector = classes.iter().chain([&test]).map(|it| it.name).collect::<Vec<_>>().join("::");
     }
+    block
+}
+
+/// A setting of pytest's, from the files in `folder`. A list is joined with spaces.
+pub fn pytest_setting(key: &str, folder: &RepoPath, files: &dyn Files) -> String {
+    let in_file = |name: &&str| {
+        let path = folder.join(name);
+        let text = files.text(&path).filter(|text| text.contains(key))?;
+        if path.extension() != "toml" {
+            return manifest::ini_value(&text, &["pytest", "tool:pytest"], key);
+        }
+        let file = manifest::toml(&text)?;
+        let tables = [&file["tool"]["pytest"]["ini_options"], &file["tool"]["pytest"], &file["pytest"]];
+        let value = tables.into_iter().find_map(|table| table.get(key))?;
+        Some(manifest::strings(value).chain(value.as_str()).collect::<Vec<_>>().join(" "))
+    };
+    PROJECT_FILES.iter().filter_map(in_file).collect::<Vec<_>>().join(" ")
 }
 
 /// Whether pytest's `python_files` takes this name.
 fn is_configured_as_one(path: &RepoPath, files: &dyn Files) -> bool {
-    let settings = settings_above(path, files);
-    let listed = regex!(r#"(?m)^python_files *=(.*(?:\n[ \t\]"'].*)*)"#).captures(&settings);
-    let globs =
-        listed.iter().flat_map(|found| found[1].split(|c: char| c.is_whitespace() || "[],\"'".contains(c)));
-    Globs::new(globs.filter(|glob| !glob.is_empty()).map(|glob| format!("**/{glob}")))
-        .is_ok_and(|globs| globs.matches(path))
+    let listed: Vec<_> =
+        path.parent().ancestors().map(|folder| pytest_setting("python_files", &folder, files)).collect();
+    let globs = listed.iter().flat_map(|list| list.split_whitespace()).map(|glob| format!("**/{glob}"));
+    Globs::new(globs).is_ok_and(|globs| globs.matches(path))
 }
 
 pub fn tests_in(path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
     if path.extension() != "py" || ["conftest.py", "__init__.py"].contains(&path.name()) {
         return None;
     }
-    let is_named_as_one = path.name().starts_with("test") && path.stem() != "testing"
-        || path.name().ends_with("_test.py")
-        || path.name().ends_with("_tests.py");
-    let is_about_types = |source: &str| {
-        source.contains("assert_type(")
-            || regex!(r"^test(?:s|ing)?/(?:typing|type_?check\w*|mypy|pyright)/").is_match(path.as_str())
-    };
+    let is_named_as_one =
+        Names(&["test*.py", "*_test.py", "*_tests.py"]).has(path.name()) && path.stem() != "testing";
+
+    let is_about_types =
+        |source: &str| contains_any(source, LANGUAGE.type_assertions) || Names(TYPE_TESTS).has(path.as_str());
     let source = files
         .text(path)
         .filter(|source| is_named_as_one || source.contains("def test") || is_about_types(source))?;
-    let mut tests = Vec::new();
-    collect(parse(tree_sitter_python::LANGUAGE, &source)?.root_node(), Some(""), &source, 0, &mut tests);
+    let mut tests = outline::by_query(&LANGUAGE, path, &source, named)?;
     // A later function of the same name takes its place, so no runner will name this one.
     let mut later = std::collections::HashSet::new();
     for test in

@@ -28,6 +28,7 @@ pub struct Rust;
 const LANGUAGE: Language = Language {
     extensions: &["rs"],
     grammars: &[(&["rs"], || tree_sitter_rust::LANGUAGE.into())],
+    folder_modules: Names(&["mod.rs"]),
     manifests: Names(&[MANIFEST]),
     lockfiles: &["Cargo.lock"],
     test_settings: Names(&["nextest.toml"]),

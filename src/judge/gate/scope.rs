@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::ecosystem::{is_lockfile, owner_of_manifest};
+use crate::ecosystem::{Names, VENDOR_FOLDER, code, is_lockfile, is_never_built, owner_of_manifest};
 use crate::judge::hints::is_check_file;
 use crate::model::content::{Diff, Mode};
 use crate::model::evidence::GateRecord;
@@ -10,7 +10,6 @@ use crate::model::globs::Globs;
 use crate::model::path::RepoPath;
 use crate::model::split::{Split, Why};
 use crate::model::text::{has_word, regex};
-use crate::split::code;
 
 /// Why the `fix` needs no proof. `None` if it needs one.
 pub fn exemption(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -> Option<GateRecord> {
@@ -27,7 +26,7 @@ pub fn exemption(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -
         }
         let is_a_setting = is_a_tools_setting(path, split.0[path].why);
         let is_a_bump =
-            || changes_only_versions(path, diff) || top_folder == Some("vendor") && moves_a_version();
+            || changes_only_versions(path, diff) || top_folder == Some(VENDOR_FOLDER) && moves_a_version();
         if !(is_a_setting
             || both_texts(path, diff, code::differs_only_in_types)
             || is_a_bump() && !has_a_test())
@@ -39,19 +38,14 @@ pub fn exemption(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -
     Some(found)
 }
 
-/// Go's tools pass over a folder whose name starts with an underscore, so projects keep generators and examples there.
-fn is_never_built(path: &RepoPath) -> bool {
-    path.extension() == "go" && path.folders().any(|folder| folder.starts_with('_'))
-}
-
 /// A dotfile at the top, or a file there that is named after its tool in the same way, such as `tsconfig.json`.
 fn is_a_tools_setting(path: &RepoPath, why: Why) -> bool {
     let (is_hidden, is_at_the_top) = (path.as_str().starts_with('.'), path.parent().is_top());
     let names_its_tool =
-        || regex!(r"^[a-z-]+(?:\.config\.[a-z]+|[a-z]config(?:\.[a-z]+)?\.json)$").is_match(path.name());
+        Names(&["*.config.*", "*config.json", "*config.*.json"]).has(path.name()) && path.stem() != "config";
     match why {
         Why::ReadByProduct => is_hidden && is_at_the_top,
-        _ => is_hidden || is_at_the_top && names_its_tool(),
+        _ => is_hidden || is_at_the_top && names_its_tool,
     }
 }
 

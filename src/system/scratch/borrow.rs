@@ -149,8 +149,7 @@ impl BorrowPlan {
     ) -> Result<Vec<RepoPath>> {
         let needless = Globs::new(ecosystem::installed().chain(CLUTTER.iter().copied()))?;
         let is_needed = |path: &RepoPath| {
-            !needless.matches(path)
-                || !self.may_borrow && ecosystem::package_folders().any(|name| name == path.name())
+            !needless.matches(path) || !self.may_borrow && ecosystem::PACKAGE_FOLDERS.contains(&path.name())
         };
         let covered: BTreeSet<_> =
             self.paths(root).into_iter().chain(self.builds().map(|it| it.path.clone())).collect();

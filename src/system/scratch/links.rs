@@ -79,7 +79,7 @@ impl Scratch<'_> {
         }
         // A package finds its own dependencies beside it.
         let is_a_package_folder =
-            |above: &&Path| ecosystem::package_folders().any(|name| above.ends_with(name));
+            |above: &&Path| ecosystem::PACKAGE_FOLDERS.iter().any(|name| above.ends_with(name));
         let whole = real.ancestors().find(is_a_package_folder).unwrap_or(real);
         let Some(whole) = Utf8Path::from_path(whole) else {
             return self.files().folder.join("nowhere/else").into();

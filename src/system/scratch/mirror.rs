@@ -87,7 +87,7 @@ fn list_copy(root: &Path) -> Entries {
 
 /// For an entry at the top of a folder of packages. A cache there may hold code that was compiled from the fix.
 fn is_a_cache(path: &Path) -> bool {
-    ecosystem::package_caches().any(|name| path.ends_with(name)) || path.join("CACHEDIR.TAG").exists()
+    ecosystem::PACKAGE_CACHES.iter().any(|name| path.ends_with(name)) || path.join("CACHEDIR.TAG").exists()
 }
 
 fn at(root: &Path, below: &Path) -> PathBuf {

@@ -114,7 +114,7 @@ impl Scratch<'_> {
         let made = self.untracked_besides(&self.kept(plan))?;
         let ignored = self.staged.iter().flat_map(|staged| &staged.ignored).collect::<BTreeSet<_>>();
         // An install script may build the project too, and that would not hold for another tree.
-        let installed = Globs::new(ecosystem::installed().chain([".pnp.*", ".yarn", "vendor"]))?;
+        let installed = Globs::new(ecosystem::installed().chain(ecosystem::INSTALL_OUTPUTS.iter().copied()))?;
         let made = made
             .iter()
             .filter(|path| !ignored.contains(path) && (!is_only_packages || installed.matches(path)))

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use camino::Utf8Path;
 
 use super::study::Study;
-use crate::ecosystem;
+use crate::ecosystem::{self, Names};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
-use crate::model::text::{decode, has_word, head, regex, words};
+use crate::model::text::{decode, has_word, head, words};
 use crate::paths::{has_source_extension, is_documentation};
 use crate::system::disk;
 
@@ -30,9 +30,9 @@ fn recipes(differing: &[RepoPath], files: &dyn Files) -> String {
     };
     let data: Vec<_> = differing.iter().filter(is_data).take(200).map(RepoPath::name).collect();
     let readers = if data.is_empty() { Vec::new() } else { files.holding(&data) };
-    let generators = differing
-        .iter()
-        .filter(|it| regex!(r"(?:^|/|_|-)(?:code)?gen(?:erat\w+)?[/_.-]").is_match(it.as_str()));
+    let says_generator = |word: &str| Names(&["gen", "codegen", "generat*", "codegenerat*"]).has(word);
+    let generators =
+        differing.iter().filter(|it| it.as_str().split(['/', '_', '.', '-']).any(says_generator));
     let is_a_script = |path: &&RepoPath| !path.name().ends_with("ignore") && !is_documentation(path);
     readers
         .iter()
@@ -88,9 +88,7 @@ impl<'a> Inputs<'a> {
                 return self.differing.iter().any(|it| ecosystem::is_compiled_into(it, &file));
             }
             let stem = file.stem().to_lowercase();
-            let source_stem = ["_pb2_grpc", "_pb2", "_pb", "_generated", "_gen", "_string"]
-                .iter()
-                .find_map(|end| stem.strip_suffix(end));
+
             let text = || {
                 disk::read_start(&file.under(checkout), READ_BYTES)
                     .map(|bytes| decode(&bytes))
@@ -98,7 +96,7 @@ impl<'a> Inputs<'a> {
             };
             let names_its_source =
                 |text: &str| self.differing.iter().take(200).any(|it| head(text, 1000).contains(it.name()));
-            stems.contains(source_stem.unwrap_or(&stem))
+            stems.contains(ecosystem::input_stem(&stem))
                 || !file.name().starts_with('.')
                     && file.name().contains('.')
                     && has_word(&self.recipes, file.name())

@@ -1,7 +1,7 @@
 //! Where red does not load over names that only the change defines, the tests lose what needs those names.
 
 use super::study::Study;
-use crate::ecosystem::ECOSYSTEMS;
+use crate::ecosystem::{ECOSYSTEMS, imports};
 use crate::judge::new_names;
 use crate::model::content::Mode;
 use crate::model::job::{Attempt, Observation, Role};
@@ -20,8 +20,7 @@ pub struct Omissions {
 /// What an import calls a missing name, which may be a module's path.
 fn as_imported(name: &str) -> String {
     let path = RepoPath::from(name);
-    let stands_for_its_folder = name.contains('/') && ["__init__", "index"].contains(&path.stem());
-    if stands_for_its_folder { path.parent().name().to_owned() } else { path.stem().to_owned() }
+    imports::module_of(&path).0.to_owned()
 }
 
 /// What each earlier red of `attempt` stumbled over.

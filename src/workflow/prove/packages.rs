@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::study::Study;
-use crate::ecosystem::{ECOSYSTEMS, Ecosystem, Pins, Project};
+use crate::ecosystem::{ANY_PACKAGE, ECOSYSTEMS, Ecosystem, Pins, Project, imports, languages};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::step::Step;
-use crate::model::text::{digest, has_word, regex};
+use crate::model::text::{digest, regex};
 
 /// What one tree asks for that the checkout does not have.
 #[derive(Default, Clone)]
@@ -26,7 +26,7 @@ pub fn pinning_files(study: &Study) -> Vec<(&'static dyn Ecosystem, Vec<RepoPath
     let is_near = |path: &RepoPath| {
         let folder = path.parent();
         near.contains(&folder)
-            || ["requirements", "patches", "prisma"].contains(&folder.name())
+            || languages().any(|it| it.pinning_folders.contains(&folder.name()))
                 && near.contains(&folder.parent())
     };
     let deleted = study.diff.changes.iter().filter(|(_, change)| change.is_deleted()).map(|(path, _)| path);
@@ -77,7 +77,7 @@ pub fn needs(tree: &dyn Files, checkout: &dyn Files, study: &Study) -> Needs {
                 text.map(|text| {
                     ecosystem
                         .pins(path, &text)
-                        .unwrap_or_else(|| Pins::from([("*".to_owned(), digest(&text))]))
+                        .unwrap_or_else(|| Pins::from([(ANY_PACKAGE.to_owned(), digest(&text))]))
                 })
             };
             let (own, borrowed) = (pins(own).unwrap_or_default(), pins(borrowed).unwrap_or_default());
@@ -149,31 +149,13 @@ fn lies_within(narrow: &str, wide: &str) -> bool {
 /// Whether a changed file imports any of `packages`.
 pub fn are_used(packages: &BTreeSet<String>, study: &Study) -> bool {
     let sources = study.plan.sources.iter().flatten();
-    let texts = sources.flat_map(|path| [study.diff.old.text(path), study.diff.new.text(path)]).flatten();
-    let imports: Vec<_> = texts
-        .flat_map(|text| {
-            text.lines()
-                .filter(|it| it.contains("import") || it.contains("require") || it.contains("from "))
-                .map(str::to_lowercase)
-                .collect::<Vec<_>>()
-        })
-        .collect();
-    let is_imported = |name: &String| {
-        let forms = [format!("'{name}'"), format!("\"{name}\""), format!("'{name}/"), format!("\"{name}/")];
-        let module = name.trim_start_matches("python-").replace('-', "_");
-        let as_a_module = [
-            format!("import {module}"),
-            format!("from {module}"),
-            format!("import {}", module.trim_start_matches("py")),
-        ];
-        imports.iter().any(|line| {
-            forms.iter().any(|it| line.contains(it))
-                || (line.trim_start().starts_with("import ") || line.trim_start().starts_with("from "))
-                    && !line.contains(['\'', '"'])
-                    && as_a_module.iter().any(|it| has_word(line, it))
-        })
-    };
-    packages.iter().any(|name| name == "*" || is_imported(name))
+    let texts: Vec<_> =
+        sources.flat_map(|path| [study.diff.old.text(path), study.diff.new.text(path)]).flatten().collect();
+    let lines: Vec<_> =
+        texts.iter().flat_map(|text| text.lines()).filter(|line| imports::may_import(line)).collect();
+    packages
+        .iter()
+        .any(|name| name == ANY_PACKAGE || lines.iter().any(|line| imports::imports_package(line, name)))
 }
 
 #[cfg(test)]

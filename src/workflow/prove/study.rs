@@ -6,7 +6,7 @@ use super::revisions::Revisions;
 use crate::ecosystem::changed_tests::ChangedTests;
 use crate::ecosystem::ladder::{Command, Ladder};
 use crate::ecosystem::loan::Lender;
-use crate::ecosystem::{Build, ECOSYSTEMS, Project, Work};
+use crate::ecosystem::{Build, ECOSYSTEMS, Project, Work, language_of, signs};
 use crate::error::{Error, Result};
 use crate::model::content::{Diff, Files};
 use crate::model::globs::Globs;
@@ -117,14 +117,11 @@ fn with_commands<T>(
     } else if tests.paths.is_empty() && !wants_the_suite {
         Vec::new()
     } else {
-        let asserts_types = |test: &str| {
-            ["expectTypeOf", "tType", "assert_type", "@ts-expect-error"].iter().any(|it| test.contains(it))
-        };
         let is_about_types = plan.changes_only_types
-            || !tests.own_where(asserts_types, diff.new).is_empty()
+            || !tests.own_where(signs::asserts_types, diff.new).is_empty()
             || plan.tests.iter().any(|it| it.kind == TestKind::Types);
-        plan.type_check_is_a_control = !is_about_types
-            && plan.fix.iter().any(|path| ["ts", "tsx", "cts", "mts"].contains(&path.extension()));
+        plan.type_check_is_a_control =
+            !is_about_types && plan.fix.iter().any(|path| language_of(path).typed_files.has(path.name()));
         ladder.commands(is_about_types || plan.type_check_is_a_control)
     };
     if commands.is_empty() && are_only_notes(&plan.test_files, diff.new) {

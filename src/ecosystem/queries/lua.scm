@@ -1,0 +1,2 @@
+((function_call name: (identifier) @head arguments: (arguments . (_) @name)) @test
+ (#any-of? @head "it" "test" "spec"))

@@ -1,0 +1,115 @@
+//! What a piece of source code seems to do, going by its words. These guesses give warnings and doubts, never a verdict.
+
+use super::{Names, languages};
+use crate::model::text::{contains_any, has_any_word, regex, words};
+
+/// Each system as Rust calls it, with the words for it in source code.
+const SYSTEMS: &[(&str, &[&str])] = &[
+    (
+        "windows",
+        &[
+            "Windows",
+            "windows",
+            "WINDOWS",
+            "win32",
+            "_WIN32",
+            "WIN32",
+            "isWindows",
+            "is_windows",
+            "mswin",
+            "'nt'",
+            "\"nt\"",
+        ],
+    ),
+    ("macos", &["macos", "macOS", "darwin", "Darwin", "__APPLE__"]),
+    ("linux", &["linux", "Linux", "__linux__"]),
+    ("freebsd", &["freebsd", "FreeBSD", "__FreeBSD__", "openbsd", "OpenBSD"]),
+];
+/// What makes a runner leave out all other tests.
+const FOCUS_MARKS: [&str; 7] = [".only", "only:", "fit(", "fit ", "fdescribe", "fcontext", "focus"];
+const FILE_READERS: &[&str] = &[
+    "open",
+    "read_text",
+    "read_bytes",
+    "readFile",
+    "readFileSync",
+    "ReadFile",
+    "read_to_string",
+    "include_str",
+    "File.read",
+    "file_get_contents",
+    "readString",
+    "readAllLines",
+    "readAllBytes",
+    "grep",
+    "cat",
+];
+const PROGRAM_STARTERS: Names = Names(&[
+    "spawn*",
+    "exec*",
+    "subprocess",
+    "Command*",
+    "system",
+    "popen*",
+    "Open3",
+    "cargo_bin*",
+    "CARGO_BIN_EXE*",
+    "ProcessBuilder",
+]);
+/// How a check of a mock's calls goes on, after the word that starts every check.
+const CALL_CHECKS: Names = Names(&[
+    "called*",
+    "any_call*",
+    "has_calls*",
+    "not_called*",
+    "awaited*",
+    "*toHaveBeen*Called*",
+    "*toBeCalled*",
+    "*.called*",
+    "*.call_count*",
+    "*.callCount*",
+    "*.call_args*",
+    "*.mock.calls*",
+    "*have_received*",
+]);
+
+/// An operating system other than this one that `source` has a word for.
+pub fn other_system(source: &str) -> Option<&'static str> {
+    // A slice has windows too.
+    let source = source.replace(".windows(", "");
+    let mut others = SYSTEMS.iter().filter(|(name, _)| *name != std::env::consts::OS);
+    others.find(|(_, words)| has_any_word(&source, words)).map(|(_, words)| words[0])
+}
+
+/// Whether the `new` version of a test file has more of something like `.only`.
+pub fn adds_a_focus(old: &str, new: &str) -> bool {
+    FOCUS_MARKS.iter().any(|mark| new.matches(mark).count() > old.matches(mark).count())
+}
+
+pub fn asserts_types(test: &str) -> bool {
+    languages().any(|language| contains_any(test, language.type_assertions))
+}
+
+/// Whether `test` reads the text of a source file that has one of these `names`.
+pub fn reads_as_text(test: &str, names: &[&str]) -> bool {
+    // Python makes a path on one line, and reads it on another.
+    let is_read = |line: &str| has_any_word(if line.contains("Path(") { test } else { line }, FILE_READERS);
+    test.contains("getsource(") || test.lines().any(|line| contains_any(line, names) && is_read(line))
+}
+
+/// The rest of the statement after each word that starts a check.
+pub fn checks(test: &str) -> impl Iterator<Item = &str> {
+    let start = regex!(
+        r"(?-u)\bassert|\bexpect\(|\bverify\(|\.should|\.must_|\brefute|\brequire\.|\bt\.(?:Error|Fatal|is\b|equal|deepEqual|throws)|\braises\("
+    );
+    start.split(test).skip(1).map(|rest| rest.split(['\n', ';']).next().unwrap_or_default())
+}
+
+pub fn checks_only_a_mock(test: &str) -> bool {
+    checks(test).next().is_some() && checks(test).all(|check| CALL_CHECKS.has(check.trim_start_matches('_')))
+}
+
+pub fn starts_the_program(test: &str, name: &str) -> bool {
+    let in_a_string = ["/", "\"", "'", "EXE_"].map(|mark| format!("{mark}{name}"));
+    words(test).any(|word| PROGRAM_STARTERS.has(word)) && has_any_word(test, &in_a_string)
+}
