@@ -1,4 +1,6 @@
-//! Divides a plain text file whose test parts a pattern can find.
+//! Divides a text file in which some blocks of lines belong to the tests.
+
+use std::ops::Range;
 
 use regex::Regex;
 
@@ -6,13 +8,25 @@ use super::SplitFile;
 use crate::model::lines::changed_ranges;
 use crate::model::text::digest;
 
+/// Finds the blocks that `pattern` matches.
+pub fn matching(pattern: &Regex) -> impl Fn(&str) -> Vec<Range<usize>> {
+    |text| pattern.find_iter(text).map(|block| block.range()).collect()
+}
+
+/// `range` with the space around it on its first and last line. `None` if those lines hold more.
+pub fn whole_lines(text: &str, range: Range<usize>) -> Option<Range<usize>> {
+    let before = text[..range.start].trim_end_matches([' ', '\t']);
+    let after = text[range.end..].trim_start_matches([' ', '\t', '\r']).strip_prefix('\n')?;
+    (before.is_empty() || before.ends_with('\n')).then_some(before.len()..text.len() - after.len())
+}
+
 /// Each test block and each other line, with whether it is a block.
-fn pieces<'t>(test_block: &Regex, text: &'t str) -> (Vec<&'t str>, Vec<bool>) {
+fn pieces<'t>(test_blocks: Vec<Range<usize>>, text: &'t str) -> (Vec<&'t str>, Vec<bool>) {
     let (mut pieces, mut done) = (Vec::new(), 0);
     let lines = |part: &'t str| part.split_inclusive('\n').map(|line| (line, false));
-    for block in test_block.find_iter(text) {
-        pieces.extend(lines(&text[done..block.start()]).chain([(block.as_str(), true)]));
-        done = block.end();
+    for block in test_blocks {
+        pieces.extend(lines(&text[done..block.start]).chain([(&text[block.clone()], true)]));
+        done = block.end;
     }
     pieces.into_iter().chain(lines(&text[done..])).unzip()
 }
@@ -20,12 +34,13 @@ fn pieces<'t>(test_block: &Regex, text: &'t str) -> (Vec<&'t str>, Vec<bool>) {
 /// Each block stays in its place, since order can matter: a Makefile's first rule is its default.
 /// `is_inert` tells the lines that matter only for the blocks in them, such as `endif()`.
 pub fn divide(
-    test_block: &Regex,
+    test_blocks: impl Fn(&str) -> Vec<Range<usize>>,
     is_inert: impl Fn(&str) -> bool,
     old: &str,
     new: &str,
 ) -> Option<SplitFile> {
-    let ((old_pieces, was_test), (new_pieces, is_test)) = (pieces(test_block, old), pieces(test_block, new));
+    let ((old_pieces, was_test), (new_pieces, is_test)) =
+        (pieces(test_blocks(old), old), pieces(test_blocks(new), new));
     let part = |pieces: &[&str], marks: &[bool], wanted: bool| {
         let kept = pieces.iter().zip(marks).filter(|(piece, mark)| {
             **mark == wanted && !piece.trim().is_empty() && (wanted || !is_inert(piece.trim()))
@@ -68,7 +83,7 @@ mod tests {
         #[test]
         fn red_has_the_new_tests_and_the_old_rest(old in "((test|code) [a-c]\n){0,8}", new in "((test|code) [a-c]\n){0,8}") {
             let only = |text: &str, word| text.lines().filter(|line| line.starts_with(word)).map(str::to_owned).collect::<Vec<_>>();
-            let red = divide(regex!(r"(?m)^test.*\n"), |_| false, &old, &new).map_or(old.clone(), |it| it.red);
+            let red = divide(matching(regex!(r"(?m)^test.*\n")), |_| false, &old, &new).map_or(old.clone(), |it| it.red);
             prop_assert_eq!((only(&red, "test"), only(&red, "code")), (only(&new, "test"), only(&old, "code")));
         }
     }

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::ladder::Declared;
 use super::test_file::{Owner, TestFile};
-use super::{TestBlock, is_a_build_file, is_lockfile, owner_of_manifest, readers};
+use super::{Names, TestBlock, is_a_build_file, is_lockfile, owner_of_manifest, readers};
 use crate::model::content::{Diff, Files};
 use crate::model::path::RepoPath;
 use crate::model::plan::{ChangedTest, TestKind};
 use crate::model::split::{Split, Why};
-use crate::model::text::regex;
+
 use crate::paths::is_data;
 
 /// With more data files than this, those of one folder are checked together.
@@ -232,11 +232,14 @@ impl ChangedTests {
 
     /// The files that are named like tests, in a language whose runners are not known.
     pub fn passed_over(&self) -> Vec<RepoPath> {
-        let is_named_as_one = regex!(r"(?:[._-](?:test|spec)|[a-z](?:Tests?|Spec))\.\w+$");
+        let like_tests = Names(&[
+            "*.test.*", "*_test.*", "*-test.*", "*.spec.*", "*_spec.*", "*-spec.*", "*Test.*", "*Tests.*",
+            "*Spec.*",
+        ]);
         // Go names every helper of tests so.
         self.support
             .iter()
-            .filter(|it| !is_data(it) && is_named_as_one.is_match(it.name()) && it.extension() != "go")
+            .filter(|it| !is_data(it) && like_tests.has(it.name()) && it.extension() != "go")
             .cloned()
             .collect()
     }

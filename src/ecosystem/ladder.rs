@@ -259,11 +259,9 @@ impl Ladder<'_> {
         let for_any_language = ECOSYSTEMS.iter().copied().filter(|it| it.language().builds_for_any_language);
         let others = ECOSYSTEMS.iter().copied().filter(|_| self.tests.files.is_empty());
         let task = |ecosystem: &dyn Ecosystem, style| {
-            let part = ecosystem.task(anchor, Project { style, ..self.project })?;
-            Some(Command {
-                kind: CommandKind { scope: Scope::Task, style },
-                ..Command::fixed(Scope::Task, vec![part])
-            })
+            let parts = ecosystem.task(anchor, Project { style, ..self.project });
+            let kind = CommandKind { scope: Scope::Task, style };
+            (!parts.is_empty()).then_some(Command { kind, parts, targets: Vec::new() })
         };
         let mut found: Vec<_> =
             own.chain(for_any_language.clone()).filter_map(|it| task(it, Style::Project)).collect();

@@ -11,6 +11,11 @@ pub fn json(text: &str) -> Option<Value> {
     serde_json::from_str(text.trim_start_matches('\u{feff}')).ok().filter(Value::is_object)
 }
 
+/// JSON that may have comments and trailing commas.
+pub fn lenient_json(text: &str) -> Option<Value> {
+    CstRootNode::parse(text, &jsonc_parser::ParseOptions::default()).ok()?.to_serde_value()
+}
+
 pub fn toml(text: &str) -> Option<Value> {
     toml::from_str(text.trim_start_matches('\u{feff}')).ok()
 }

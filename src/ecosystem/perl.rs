@@ -31,9 +31,8 @@ impl Ecosystem for Perl {
     fn tests_in(&self, path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
         let source = (path.extension() == "t").then(|| files.text(path))??;
         // Other test tools use this extension too.
-        regex!(r"(?m)^\s*(?:use|require) +[A-Za-z]|\A#!.*perl")
-            .is_match(&source)
-            .then(|| vec![TestBlock::whole(&source)])
+        let is_perl = |line: &str| Names(&["use *", "require *", "#!*perl*"]).has(line.trim_start());
+        source.lines().any(is_perl).then(|| vec![TestBlock::whole(&source)])
     }
 
     fn commands(&self, targets: &[Target], project: Project) -> Vec<Part> {
@@ -75,7 +74,9 @@ impl Ecosystem for Perl {
 impl Sides for Perl {
     fn divide(&self, _path: &RepoPath, old: &str, new: &str) -> Option<SplitFile> {
         blocks::divide(
-            regex!(r#"(?m)^on +["']?(?:test|develop)(?s:.*?)\n\};\r?\n|^test_requires.*\n"#),
+            blocks::matching(regex!(
+                r#"(?m)^on +["']?(?:test|develop)(?s:.*?)\n\};\r?\n|^test_requires.*\n"#
+            )),
             |line| line.starts_with('#'),
             old,
             new,

@@ -4,7 +4,7 @@ use super::loan::{Borrowing, Lender};
 use super::manifest::{self, keys};
 use super::{
     Dependencies, Ecosystem, Language, Names, Packages, Pins, Project, Shortcuts, Sides, SplitFile, Target,
-    TestBlock, outline, targets,
+    TestBlock, outline, targets, tasks,
 };
 use crate::model::content::Files;
 use crate::model::job::Phase;
@@ -67,6 +67,31 @@ fn step(target: &Target, project: Project) -> Step {
         .reporting(Channel::Files(Format::Junit, file))
 }
 
+/// `composer test`, without what lints. If it is a list of other scripts, each runs apart.
+fn composer_test(near: &RepoPath, project: Project) -> Option<Vec<Step>> {
+    let folder = project.files.nearest_folder_with(near, &[MANIFEST])?;
+    let manifest = manifest::json(&project.files.text(&folder.join(MANIFEST))?)?;
+    let commands: Vec<_> = manifest::strings(manifest["scripts"].get("test")?).collect();
+    let kept: Vec<_> = commands.iter().copied().filter(|command| !tasks::lints(command)).collect();
+    let run = |script: &str| Step::new(Phase::Test, &folder, ["composer", script]);
+    let as_a_script = |command: &&str| {
+        command.strip_prefix('@').filter(|name| manifest["scripts"].get(name).is_some()).map(run)
+    };
+    let as_typed = |command: &&str| match command.strip_prefix('@') {
+        Some(call) if call.starts_with("php ") => call.to_owned(),
+        Some(script) => format!("composer {script}"),
+        None => (*command).to_owned(),
+    };
+    Some(match kept.iter().map(as_a_script).collect::<Option<Vec<_>>>() {
+        Some(apart) if !commands.is_empty() => apart,
+        _ if kept.len() == commands.len() => vec![run("test")],
+        _ => {
+            let line = kept.iter().map(as_typed).collect::<Vec<_>>().join(" && ");
+            vec![Step::shell(Phase::Test, &format!("PATH=vendor/bin:$PATH; {line}"), &folder)]
+        }
+    })
+}
+
 impl Ecosystem for Php {
     fn language(&self) -> &'static Language {
         &LANGUAGE
@@ -94,32 +119,8 @@ impl Ecosystem for Php {
         targets.iter().map(|target| step(target, project).into()).collect()
     }
 
-    fn task(&self, near: &RepoPath, project: Project) -> Option<Part> {
-        let folder = project.files.nearest_folder_with(near, &[MANIFEST])?;
-        let script =
-            manifest::json(&project.files.text(&folder.join(MANIFEST))?)?["scripts"].get("test")?.clone();
-        let commands: Vec<_> = manifest::strings(&script).collect();
-        let kept: Vec<_> = commands.iter().filter(|command| !super::tasks::lints(command)).collect();
-        let step = if kept.len() == commands.len() {
-            Step::new(Phase::Test, &folder, ["composer", "test"])
-        } else {
-            let typed = |command: &&&str| {
-                command.replacen("@php ", "php ", 1).replacen(
-                    '@',
-                    "composer ",
-                    usize::from(command.starts_with('@')),
-                )
-            };
-            Step::shell(
-                Phase::Test,
-                &format!(
-                    "PATH=vendor/bin:$PATH; {}",
-                    kept.iter().map(typed).collect::<Vec<_>>().join(" && ")
-                ),
-                &folder,
-            )
-        };
-        Some(step.into())
+    fn task(&self, near: &RepoPath, project: Project) -> Vec<Part> {
+        composer_test(near, project).unwrap_or_default().into_iter().map(Part::from).collect()
     }
 
     /// A map of classes that was made in the checkout lacks those that only another tree has.

@@ -103,6 +103,18 @@ fn step(cwd: &RepoPath, targets: &[&Target], by_rspec: bool, project: Project) -
         .reporting(Channel::Console)
 }
 
+fn rake_test(near: &RepoPath, project: Project) -> Option<Step> {
+    let folder = project.files.nearest_folder_with(near, &["Rakefile"])?;
+    let rakefile = project.files.text(&folder.join("Rakefile"))?;
+    let defines_it = |line: &str| words(line).take(2).eq(["task", "test"]);
+    let has_one = contains_any(&rakefile, &["TestTask", "load_tasks"]) || rakefile.lines().any(defines_it);
+    let is_bundled = project.is_installed(&folder.join(LOCKFILE));
+    has_one.then(|| {
+        Step::new(Phase::Test, &folder, ["bundle", "exec"].iter().filter(|_| is_bundled))
+            .args(["rake", "test"])
+    })
+}
+
 impl Ecosystem for Ruby {
     fn language(&self) -> &'static Language {
         &LANGUAGE
@@ -148,18 +160,8 @@ impl Ecosystem for Ruby {
             .collect()
     }
 
-    fn task(&self, near: &RepoPath, project: Project) -> Option<Part> {
-        let folder = project.files.nearest_folder_with(near, &["Rakefile"])?;
-        let rakefile = project.files.text(&folder.join("Rakefile"))?;
-        let defines_it = |line: &str| words(line).take(2).eq(["task", "test"]);
-        let has_one =
-            contains_any(&rakefile, &["TestTask", "load_tasks"]) || rakefile.lines().any(defines_it);
-        let is_bundled = project.is_installed(&folder.join(LOCKFILE));
-        has_one.then(|| {
-            Step::new(Phase::Test, &folder, ["bundle", "exec"].iter().filter(|_| is_bundled))
-                .args(["rake", "test"])
-                .into()
-        })
+    fn task(&self, near: &RepoPath, project: Project) -> Vec<Part> {
+        Vec::from_iter(rake_test(near, project).map(Part::from))
     }
 }
 
@@ -172,7 +174,7 @@ impl Sides for Ruby {
                 r"(?m)^group .*:(?:test|development)(?s:.*?)\nend\r?\n|^.*(?:add_development_dependency|groups?: .*:(?:test|development)).*\n"
             )
         };
-        blocks::divide(for_tests, |line| line.starts_with('#'), old, new)
+        blocks::divide(blocks::matching(for_tests), |line| line.starts_with('#'), old, new)
     }
 }
 

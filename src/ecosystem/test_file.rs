@@ -2,13 +2,26 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{ECOSYSTEMS, Selection, Target, TestBlock, start_of_inline_tests};
+use super::{ECOSYSTEMS, Names, Selection, Target, TestBlock, start_of_inline_tests};
 use crate::model::content::{Diff, Files};
 use crate::model::path::RepoPath;
 use crate::model::text::{has_word, regex, words};
 
 /// With more tests than this, naming each would make the command unreadable.
 const NARROW_LIMIT: usize = 40;
+
+/// The functions that a runner calls by their names, in lower case and without underscores.
+const HOOKS: Names = Names(&[
+    "setup*",
+    "teardown*",
+    "before*",
+    "after*",
+    "main*",
+    "init*",
+    "pytest*",
+    "testmain",
+    "benchmark*",
+]);
 
 /// Who knows how to run a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -136,12 +149,12 @@ impl TestFile {
     fn uncalled(&self, old: &str, new: &str, from: usize) -> Vec<String> {
         let definition = regex!(r"(?m)^(.*)\n[ \t]*(?:\w+ +)*(?:def|fn|func|function|void) +(\w+)");
         let is_a_hook =
-            regex!(r"(?i)^(?:_|set_?up|tear_?down|before|after|main|init|pytest_|testmain|benchmark)");
+            |name: &str| name.starts_with('_') || HOOKS.has(&name.to_lowercase().replace('_', ""));
         let has_a_decorator =
             |above: &str| above.trim_start().starts_with('@') || above.trim_start().starts_with("#[");
         let defined = definition
             .captures_iter(&new[from..])
-            .filter(|it| !has_a_decorator(&it[1]) && !is_a_hook.is_match(&it[2]));
+            .filter(|it| !has_a_decorator(&it[1]) && !is_a_hook(&it[2]));
         let is_unused = |name: &String| {
             let is_a_test =
                 self.tests.iter().any(|test| has_word(&test.name, name) || has_word(&test.selector, name));

@@ -18,8 +18,8 @@ pub trait Ecosystem: Sides + Packages + Shortcuts {
     fn commands(&self, targets: &[Target], project: Project) -> Vec<Part>;
 
     /// The project's own test task, for the package that `near` is in.
-    fn task(&self, _near: &RepoPath, _project: Project) -> Option<Part> {
-        None
+    fn task(&self, _near: &RepoPath, _project: Project) -> Vec<Part> {
+        Vec::new()
     }
 
     /// The project's own build, for tests that import what it makes.

@@ -135,6 +135,13 @@ pub trait Files {
     /// Every file, sorted.
     fn paths(&self) -> &[RepoPath];
 
+    /// The files below `folder`.
+    fn paths_within(&self, folder: &RepoPath) -> &[RepoPath] {
+        let (paths, start) = (self.paths(), folder.join(""));
+        let from = &paths[paths.partition_point(|path| *path < start)..];
+        &from[..from.partition_point(|path| path.as_str().starts_with(start.as_str()))]
+    }
+
     /// An error if git could not answer, so that files which seemed absent may not be.
     fn check(&self) -> crate::error::Result<()> {
         Ok(())

@@ -12,7 +12,7 @@ use super::sandbox::Sandbox;
 use super::unix::files::{self as unix, inode};
 use super::{console, disk, signals};
 use crate::error::{Doing, Error, Result};
-use crate::model::text::{digest, regex};
+use crate::model::text::digest;
 
 const UNUSED_LIMIT: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 /// Measuring a slot takes a walk over all its files, so a figure is trusted for this long unless packages were copied.
@@ -20,6 +20,7 @@ const SIZE_LIFETIME: Duration = Duration::from_secs(60);
 /// It holds the checkout's path, and its time is that of the last use.
 const LOCK: &str = "lock";
 const SIZE: &str = "size";
+const SLOT_NAME_LENGTH: usize = 16;
 
 #[derive(Debug, Clone)]
 pub struct Cache {
@@ -63,7 +64,7 @@ impl Cache {
     /// The folder with links resolved, as tests will see it, whether or not it exists yet.
     pub fn slot_folder(&self, checkout: &Utf8Path) -> Utf8PathBuf {
         let resolved = disk::resolved(self.folder.as_ref()).try_into().unwrap_or(self.folder.clone());
-        resolved.join(&digest(checkout.as_str())[..16])
+        resolved.join(&digest(checkout.as_str())[..SLOT_NAME_LENGTH])
     }
 
     /// Waits while another run has the slot. The checkout is the first of `worktrees`.
@@ -104,7 +105,10 @@ impl Cache {
     pub fn trim(&self, limit_mb: u64) {
         let mut slots = Vec::new();
         for entry in self.folder.read_dir_utf8().into_iter().flatten().flatten() {
-            if !regex!("^[0-9a-f]{16}$").is_match(entry.file_name()) || entry.path().is_symlink() {
+            let name = entry.file_name();
+            let is_a_slot = name.len() == SLOT_NAME_LENGTH
+                && name.bytes().all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'));
+            if !is_a_slot || entry.path().is_symlink() {
                 continue;
             }
             let lock = entry.path().join(LOCK);

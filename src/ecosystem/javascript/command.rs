@@ -13,7 +13,7 @@ use crate::model::job::Phase;
 use crate::model::path::RepoPath;
 use crate::model::plan::{ChangedTest, Style};
 use crate::model::step::{CACHES, Channel, FOLDER, Format, INHERITED, Part, RESULTS, SUPPORT, Step};
-use crate::model::text::regex;
+use crate::model::text::contains_any;
 
 /// The folder whose settings govern a test, and the calls that run it there.
 fn home(tool: Tool, target: &Target, project: Project) -> (RepoPath, Vec<Call>) {
@@ -120,6 +120,8 @@ fn step(call: &Call, cwd: &RepoPath, targets: &[&Target], project: Project) -> S
     let step = with_programs(
         Step::new(Phase::Test, cwd, start).variables(call.variables.clone()).args(&call.options),
     );
+    // Node keeps the runner's own code compiled here, by its content.
+    let step = step.hidden_variable("NODE_COMPILE_CACHE", &format!("{CACHES}/node"));
     let (titles, paths) = (title_pattern(targets), paths(call, cwd, targets));
     let picking = |option: &str| titles.iter().map(|titles| format!("{option}={titles}")).collect::<Vec<_>>();
     let file = format!("{RESULTS}/results");
@@ -133,9 +135,7 @@ fn step(call: &Call, cwd: &RepoPath, targets: &[&Target], project: Project) -> S
             let checks_types = settings
                 .into_iter()
                 .any(|path| project.files.text(&path).is_some_and(|text| text.contains("typecheck")));
-            // Node keeps vitest's own code compiled here, by its content.
-            step.hidden_variable("NODE_COMPILE_CACHE", &format!("{CACHES}/node"))
-                .args(["--coverage.enabled=false"])
+            step.args(["--coverage.enabled=false"])
                 .args(checks_types.then_some("--typecheck.enabled=false"))
                 .hidden([
                     "--passWithNoTests",
@@ -243,7 +243,7 @@ pub fn listing(targets: &[Target], project: Project) -> Vec<Part> {
 /// tsd where the tests use it, else tsc on the changed tests with the nearest settings.
 pub fn type_check(tests: &[ChangedTest], project: Project) -> Option<Part> {
     let tests: Vec<_> =
-        tests.iter().filter(|test| regex!("^[cm]?tsx?$").is_match(test.path.extension())).cloned().collect();
+        tests.iter().filter(|test| super::LANGUAGE.typed_files.has(test.path.name())).cloned().collect();
     let first = &tests.first()?.path;
     let reporting = |step: Step| {
         Some(with_programs(step).reporting(Channel::Stream(Format::Diagnostics(tests.clone()))).into())
@@ -251,7 +251,7 @@ pub fn type_check(tests: &[ChangedTest], project: Project) -> Option<Part> {
     let paths = |cwd: &RepoPath| {
         tests.iter().map(|test| test.path.seen_from(cwd)).collect::<std::collections::BTreeSet<_>>()
     };
-    if regex!(r#"from ['"]tsd['"]"#).is_match(&project.files.text(first)?) {
+    if contains_any(&project.files.text(first)?, &["from 'tsd'", "from \"tsd\""]) {
         let cwd = project.files.nearest_folder_with(first, &[MANIFEST])?;
         return reporting(
             Step::new(Phase::Test, &cwd, installed("tsd", &cwd, project))

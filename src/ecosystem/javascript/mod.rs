@@ -1,8 +1,10 @@
 //! JavaScript and TypeScript projects.
 
+mod build;
 mod command;
 mod imports;
 mod install;
+mod lockfiles;
 mod outline;
 mod plug_and_play;
 mod scripts;
@@ -147,12 +149,12 @@ impl Ecosystem for JavaScript {
         command::commands(targets, project)
     }
 
-    fn task(&self, near: &RepoPath, project: Project) -> Option<Part> {
-        task::part(near, project)
+    fn task(&self, near: &RepoPath, project: Project) -> Vec<Part> {
+        task::parts(near, project)
     }
 
     fn build(&self, work: &Work, project: Project) -> Option<Build> {
-        install::build(work, project)
+        build::of(work, project)
     }
 }
 
@@ -242,18 +244,18 @@ impl Packages for JavaScript {
     }
 
     fn is_pinning(&self, path: &RepoPath) -> bool {
-        path.name() == MANIFEST || install::is_pinning(path)
+        path.name() == MANIFEST || lockfiles::is_pinning(path)
     }
 
     fn pins(&self, path: &RepoPath, text: &str) -> Option<Pins> {
         match path.name() {
             MANIFEST => self.dependencies(MANIFEST, text).map(manifest::without_groups),
-            _ => install::pins(path, text),
+            _ => lockfiles::pins(path, text),
         }
     }
 
     fn own_packages(&self, files: &dyn Files) -> Vec<String> {
-        install::workspace(files).into_keys().collect()
+        build::workspace(files).into_keys().collect()
     }
 
     fn has_packages(&self, folder: &RepoPath, project: Project) -> bool {

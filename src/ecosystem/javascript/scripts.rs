@@ -3,12 +3,13 @@
 use serde_json::Value;
 
 use super::tool::Tool;
+use crate::ecosystem::Names;
 use crate::ecosystem::manifest::entries;
 use crate::ecosystem::syntax::DEPTH_LIMIT;
-use crate::ecosystem::tasks::variable;
+use crate::ecosystem::tasks::{assignment, variable};
 use crate::model::globs::Globs;
 use crate::model::path::RepoPath;
-use crate::model::text::regex;
+use crate::model::text::{contains_any, has_any_word, starts_with_any, words};
 
 /// Options whose value is a path that is no test.
 const TAKE_A_PATH: &[&str] = &[
@@ -28,16 +29,72 @@ const TAKE_A_PATH: &[&str] = &[
     "--preload",
     "--ignore",
     "--exclude",
-    "-i",
     "--testPathIgnorePatterns",
     "--setupFilesAfterEnv",
     "--opts",
 ];
-/// Coverage, watching, reporting, picking tests and updating snapshots are the tool's to decide. The first list has values.
-const LEFT_OUT: [&str; 2] = [
-    r"^(?:-R|-O|-t|-g|-f|--(?:test-)?reporters?(?:-options?|-destination)?|--grep|--fgrep|--outputFile.*|--testNamePattern|--test-name-pattern|--testPathPatterns?|--shard|--coverage(?:Directory|Reporters|Threshold|Provider)|--collectCoverageFrom|--spec)$",
-    r"^(?:-w|-u|-b|--bail|--watch.*|--(?:no-|experimental-test-|check-)?cov.*|--collectCoverage|--update.*|--invert|--ui|--json|--verbose|--silent|--run|--test|--100|--exit|--forceExit|--tap|--onlyChanged|--changed|--parallel|--forbid-pending)$",
-];
+/// Coverage, watching, reporting, picking tests and updating snapshots are the tool's to decide.
+const LEFT_OUT_WITH_A_VALUE: Names = Names(&[
+    "-R",
+    "-O",
+    "-t",
+    "-g",
+    "-f",
+    "--reporter*",
+    "--test-reporter*",
+    "--grep",
+    "--fgrep",
+    "--outputFile*",
+    "--testNamePattern",
+    "--test-name-pattern",
+    "--testPathPattern*",
+    "--shard",
+    "--coverageDirectory",
+    "--coverageReporters",
+    "--coverageThreshold",
+    "--coverageProvider",
+    "--collectCoverageFrom",
+    "--spec",
+]);
+const LEFT_OUT_SWITCHES: Names = Names(&[
+    "-w",
+    "-u",
+    "-b",
+    "--bail",
+    "--watch*",
+    "--cov*",
+    "--*-cov*",
+    "--collectCoverage",
+    "--update*",
+    "--invert",
+    "--ui",
+    "--json",
+    "--verbose",
+    "--silent",
+    "--run",
+    "--test",
+    "--100",
+    "--exit",
+    "--forceExit",
+    "--tap",
+    "--onlyChanged",
+    "--changed",
+    "--parallel",
+    "--forbid-pending",
+]);
+/// Programs that start a runner and are part of its call. Others, such as coverage tools, only wrap it.
+const LAUNCHERS: &[&str] =
+    &["node", "tsx", "ts-node", "dotenv", "env-cmd", "react-scripts", "craco", "tsdx", "bun", "deno"];
+const TEST_PATHS: Names = Names(&[
+    "test", "tests", "spec", "specs", "src", "lib", "run", "*/*", "*.*js", "*.*ts", "*.jsx", "*.tsx",
+]);
+const BUILD_WORDS: &[&str] = &["build", "compile", "bundle", "generate", "codegen", "transpile", "dist"];
+const OTHER_BUILDS: Names = Names(&["*doc*", "*watch*", "*site*", "*bench*", "*example*", "*type", "*types"]);
+const COMPILERS: &[&str] =
+    &["tsc", "tsup", "rollup", "esbuild", "babel", "webpack", "tshy", "unbuild", "cp", "swc"];
+/// Programs that run one of a package's scripts, and those that run several.
+const MANAGERS: &[&str] = &["npm", "pnpm", "yarn", "bun", "node"];
+const SCRIPT_RUNNERS: &[&str] = &["run-s", "run-p", "npm-run-all", "npm-run-all2", "concurrently"];
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Call {
@@ -59,8 +116,11 @@ impl Call {
     pub fn names(&self, file: &str) -> bool {
         let takes = |path: &String| {
             // Globs know `{a,b}`, but not the shell's `@(a|b)`.
-            let glob = regex!(r"[@+]\(([^)]*)\)")
-                .replace_all(path, |it: &regex::Captures| format!("{{{}}}", it[1].replace('|', ",")));
+            let glob = if contains_any(path, &["@(", "+("]) {
+                path.replace("@(", "{").replace("+(", "{").replace('|', ",").replace(')', "}")
+            } else {
+                path.clone()
+            };
             let is_a_fragment = matches!(self.tool, Tool::Jest | Tool::Vitest)
                 && file.contains(path.trim_start_matches("./"));
             let glob = glob.trim_start_matches("./");
@@ -74,51 +134,48 @@ impl Call {
     }
 
     fn parse(words: &[String], variables: Vec<(String, String)>) -> Option<Self> {
-        let (tool, at) =
-            words.iter().enumerate().find_map(|(at, _)| Some((Tool::called_by(&words[..=at])?, at)))?;
-        // Coverage tools only wrap the call. Others, such as `node` with its options or `dotenv`, are part of it.
-        let starts_it = |word: &String| {
-            regex!(r"^(?:node|tsx|ts-node|dotenv|env-cmd|react-scripts|craco|tsdx|bun|deno)$").is_match(word)
-        };
-        let launcher = words[..=at].iter().position(starts_it).map(|from| &words[from..=at]);
-        let launcher = launcher.or(words[at].contains('/').then(|| &words[at..=at])).unwrap_or_default();
-        let mut call = Self { variables, launcher: launcher.to_vec(), ..Self::plain(tool) };
-        call.launcher
-            .retain(|word| !regex!("^--(?:experimental-test-coverage|test-reporter.*|watch)").is_match(word));
-        let (valued, switches) = (regex!(LEFT_OUT[0]), regex!(LEFT_OUT[1]));
+        let (tool, at) = (0..words.len()).find_map(|at| Some((Tool::called_by(&words[..=at])?, at)))?;
+        let start = words[..=at].iter().position(|word| LAUNCHERS.contains(&word.as_str()));
+        let start = start.or(words[at].contains('/').then_some(at)).unwrap_or(at + 1);
+        let mut call = Self { variables, launcher: words[start..=at].to_vec(), ..Self::plain(tool) };
+        call.launcher.retain(|word| {
+            !starts_with_any(word, &["--experimental-test-coverage", "--test-reporter", "--watch"])
+        });
         let mut rest = words[at + 1..].iter().filter(|word| !word.contains('$') && *word != "--").peekable();
         while let Some(word) = rest.next() {
-            let option = word.split('=').next().unwrap_or_default();
-            if !word.starts_with('-') {
-                call.paths.extend(
-                    (tool != Tool::Vitest || !["run", "watch", "dev"].contains(&word.as_str()))
-                        .then(|| word.clone()),
-                );
-                continue;
-            }
-            let is_a_path = |next: &String| {
-                next.contains(['/', '*'])
-                    || regex!(r"^(?:tests?|specs?|src|lib|run)$|\.[cm]?[jt]sx?$").is_match(next)
-            };
-            let takes_next = |next: &&String| {
-                !word.contains('=')
-                    && !next.starts_with('-')
-                    && (TAKE_A_PATH.contains(&option) && option != "-i"
-                        || valued.is_match(option)
-                        || !is_a_path(next))
-            };
-            let value = rest.next_if(takes_next);
-            let is_mochas_own = tool == Tool::Mocha && ["-t", "-u", "--ui"].contains(&option);
-            // It inverts a filter, which is left out.
-            let inverts = tool == Tool::Mocha && option == "-i";
-            if is_mochas_own || !valued.is_match(option) && !switches.is_match(option) && !inverts {
-                call.options.extend([Some(word), value].into_iter().flatten().cloned());
-            } else if option == "--spec" {
-                call.paths.extend(value.cloned());
+            let is_a_subcommand = tool == Tool::Vitest && ["run", "watch", "dev"].contains(&word.as_str());
+            if word.starts_with('-') {
+                call.add_option(word, rest.next_if(|next| is_the_value_of(word, next)));
+            } else if !is_a_subcommand {
+                call.paths.push(word.clone());
             }
         }
         Some(call)
     }
+
+    fn add_option(&mut self, word: &str, value: Option<&String>) {
+        let option = word.split('=').next().unwrap_or_default();
+        let is_kept = match (self.tool, option) {
+            // These are its time limit and its interface.
+            (Tool::Mocha, "-t" | "-u" | "--ui") => true,
+            // It inverts a filter, which is left out.
+            (Tool::Mocha, "-i") => false,
+            _ => !LEFT_OUT_WITH_A_VALUE.has(option) && !LEFT_OUT_SWITCHES.has(option),
+        };
+        if is_kept {
+            self.options.push(word.to_owned());
+            self.options.extend(value.cloned());
+        } else if option == "--spec" {
+            self.paths.extend(value.cloned());
+        }
+    }
+}
+
+/// Whether the word after `option` is its value, and not a test to run.
+fn is_the_value_of(option: &str, next: &str) -> bool {
+    let could_be_a_test = next.contains('*') || TEST_PATHS.has(next);
+    let takes_any = TAKE_A_PATH.contains(&option) || LEFT_OUT_WITH_A_VALUE.has(option);
+    !option.contains('=') && !next.starts_with('-') && (takes_any || !could_be_a_test)
 }
 
 /// What running one script comes to.
@@ -130,8 +187,7 @@ pub struct Script {
 }
 
 pub fn is_a_build(name: &str) -> bool {
-    regex!(r"^(?:build|compile|bundle|generate|codegen|transpile|dist)\b").is_match(name)
-        && !regex!("doc|watch|site|bench|example|types?$").is_match(name)
+    words(name).next().is_some_and(|first| BUILD_WORDS.contains(&first)) && !OTHER_BUILDS.has(name)
 }
 
 impl Script {
@@ -158,20 +214,17 @@ impl Script {
         let before = format!("pre{name}");
         let known = self.builds.len();
         self.follow(&before, inherited, &[], manifest, depth + 1);
-        let compiles = regex!(r"\b(?:tsc|tsup|rollup|esbuild|babel|webpack|tshy|unbuild|cp|swc)\b");
-        if self.builds.len() == known
-            && manifest["scripts"][&before]
-                .as_str()
-                .is_some_and(|it| compiles.is_match(it) && !it.contains("noEmit"))
-        {
+        let compiles = |text: &str| has_any_word(text, COMPILERS) && !text.contains("noEmit");
+        if self.builds.len() == known && manifest["scripts"][&before].as_str().is_some_and(compiles) {
             self.builds.push(before);
         }
         let words = shlex::split(&text.replace(';', " ; ")).unwrap_or_default();
         let commands: Vec<_> =
             words.split(|word| ["&&", "||", ";", "|", "&"].contains(&word.as_str())).collect();
         for (number, command) in commands.iter().enumerate() {
-            let is_a_prefix =
-                |word: &&String| regex!(r"^(?:\w+=|(?:cross-env|env|npx|exec)$)").is_match(word);
+            let is_a_prefix = |word: &&String| {
+                assignment(word).is_some() || ["cross-env", "env", "npx", "exec"].contains(&word.as_str())
+            };
             let (prefix, words) = command.split_at(command.iter().take_while(is_a_prefix).count());
             let own = prefix
                 .iter()
@@ -188,43 +241,53 @@ impl Script {
     }
 }
 
+/// The scripts that `pattern` stands for, in a call of a program that runs several.
+fn scripts_matching(pattern: &str, manifest: &Value) -> Vec<String> {
+    // `concurrently` has the package manager in front, as in `npm:lint`.
+    let pattern = pattern
+        .split_once(':')
+        .filter(|(first, _)| MANAGERS.contains(first))
+        .map_or(pattern, |(_, rest)| rest);
+    let names = entries(&manifest["scripts"]).map(|(name, _)| name.clone());
+    // Compiling a glob takes far longer than matching it, and most have no wildcard.
+    if !pattern.contains(['*', '{']) {
+        return names.filter(|name| name == pattern).collect();
+    }
+    let glob = globset::GlobBuilder::new(&pattern.replace(':', "/")).literal_separator(true).build();
+    let matcher = glob.ok().map(|glob| glob.compile_matcher());
+    names.filter(|name| matcher.as_ref().is_some_and(|it| it.is_match(name.replace(':', "/")))).collect()
+}
+
 /// The package's own scripts that a command runs, each with its arguments.
 pub fn scripts_run_by<'w>(words: &'w [String], manifest: &Value) -> Vec<(String, &'w [String])> {
-    let scripts = || entries(&manifest["scripts"]).map(|(name, _)| name.clone());
-    let Some(at) = words.iter().position(|word| {
-        regex!("^(?:npm|pnpm|yarn|bun|node|run-[sp]|npm-run-all2?|concurrently)$").is_match(word)
-    }) else {
-        return Vec::new();
-    };
+    let runs_scripts = |word: &String| MANAGERS.iter().chain(SCRIPT_RUNNERS).any(|program| program == word);
+    let Some(at) = words.iter().position(runs_scripts) else { return Vec::new() };
     let (program, rest) = (words[at].as_str(), &words[at + 1..]);
-    if program.starts_with("run-") || program.contains("-all") || program == "concurrently" {
-        let globs = rest
-            .iter()
-            .filter(|word| !word.starts_with('-'))
-            .map(|word| word.trim_start_matches("npm:").replace(':', "/"));
-        let matching = |glob: String| {
-            // Compiling a glob takes far longer than matching it, and most have no wildcard.
-            let pattern = glob
-                .contains(['*', '{'])
-                .then(|| globset::GlobBuilder::new(&glob).literal_separator(true).build().ok())
-                .flatten();
-            let matcher = pattern.map(|it| it.compile_matcher());
-            scripts().filter(move |name| {
-                matcher
-                    .as_ref()
-                    .map_or_else(|| name.replace(':', "/") == glob, |it| it.is_match(name.replace(':', "/")))
-            })
-        };
-        return globs.flat_map(matching).map(|name| (name, &rest[..0])).collect();
+    if SCRIPT_RUNNERS.contains(&program) {
+        let patterns = rest.iter().filter(|word| !word.starts_with('-'));
+        return patterns
+            .flat_map(|it| scripts_matching(it, manifest))
+            .map(|name| (name, &rest[..0]))
+            .collect();
     }
     let says_run = rest.first().is_some_and(|word| word.trim_start_matches('-').starts_with("run"));
+    // `node test` and `bun test` run no script.
+    let may_run_one = says_run || !["node", "bun"].contains(&program);
     let name = rest
         .iter()
         .position(|word| !word.starts_with('-') && !["run", "run-script"].contains(&word.as_str()));
-    let name = name.filter(|&name| {
-        manifest["scripts"].get(&rest[name]).is_some() && (says_run || !["node", "bun"].contains(&program))
-    });
-    name.map(|name| (rest[name].clone(), &rest[name + 1..])).into_iter().collect()
+    let name = name.filter(|&name| may_run_one && manifest["scripts"].get(&rest[name]).is_some());
+    Vec::from_iter(name.map(|name| (rest[name].clone(), &rest[name + 1..])))
+}
+
+/// The scripts that are named like tests, the plainest first.
+fn test_scripts(manifest: &Value) -> Vec<&String> {
+    let names = entries(&manifest["scripts"]).map(|(name, _)| name);
+    let mut names: Vec<_> =
+        names.filter(|name| contains_any(name, &["test", "unit", "spec", "jest", "mocha"])).collect();
+    let special = ["watch", "cov", "e2e", "browser", "update", "debug", "bench", "build", "prod"];
+    names.sort_by_key(|name| (contains_any(name, &special), !name.contains("unit"), name.len()));
+    names
 }
 
 /// The calls of `tool` that the project would run `file` with: those under `test`, else the best of another script.
@@ -232,32 +295,16 @@ pub fn calls_for(tool: Option<Tool>, file: &str, manifest: &Value) -> Vec<Call> 
     let of = |name: &str| {
         Script::of(name, manifest).calls.into_iter().filter(|call| tool.is_none_or(|tool| call.tool == tool))
     };
-    let mut others: Vec<_> = entries(&manifest["scripts"]).map(|(name, _)| name).collect();
-    others.retain(|name| regex!("test|unit|spec|jest|mocha").is_match(name));
-    others.sort_by_key(|name| {
-        (
-            regex!("watch|cov|e2e|browser|update|debug|bench|build|prod").is_match(name),
-            !name.contains("unit"),
-            name.len(),
-        )
-    });
-    let others: Vec<_> = others.into_iter().flat_map(|name| of(name)).collect();
     let takes_it = |call: &Call| call.paths.is_empty() || call.names(file);
-    let mut calls: Vec<_> = of("test").filter(takes_it).take(8).collect();
-    // A script that names the file knows it better than one that finds tests by itself.
+    let usual: Vec<_> = of("test").filter(takes_it).take(8).collect();
+    let others: Vec<_> = test_scripts(manifest).into_iter().flat_map(|name| of(name)).collect();
     let named = others.iter().find(|call| call.names(file));
-    if calls.is_empty()
-        || tool != Some(Tool::Jest)
-            && tool != Some(Tool::Vitest)
-            && named.is_some()
-            && !calls.iter().any(|call| call.names(file))
-    {
-        calls = named
-            .or(others.iter().find(|call| takes_it(call)))
-            .or(others.first())
-            .cloned()
-            .into_iter()
-            .collect();
+    // A script that names the file knows it better than one that finds tests by itself. For these two, a path only filters.
+    let finds_all_tests = matches!(tool, Some(Tool::Jest | Tool::Vitest));
+    let another_knows_it_better =
+        named.is_some() && !finds_all_tests && !usual.iter().any(|call| call.names(file));
+    if !usual.is_empty() && !another_knows_it_better {
+        return usual;
     }
-    calls
+    Vec::from_iter(named.or(others.iter().find(|call| takes_it(call))).or(others.first()).cloned())
 }

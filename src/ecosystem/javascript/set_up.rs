@@ -1,10 +1,14 @@
 //! The files that a runner's settings or the test scripts have it load before the tests.
 
 use super::{MANIFEST, is_a_module};
+use crate::ecosystem::Names;
 use crate::ecosystem::manifest::{self, entries};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::text::regex;
+
+const SETTINGS: Names =
+    Names(&[MANIFEST, ".mocharc*", "jest.config.*", "vitest.config.*", "vite.config.*", "ava.config.*"]);
 
 fn in_settings(text: &str) -> Vec<String> {
     let setting = regex!(
@@ -20,10 +24,9 @@ fn in_manifest(text: &str) -> Vec<String> {
     let scripts = entries(&manifest["scripts"]).filter(|(name, _)| name.starts_with("test"));
     let options = scripts
         .filter_map(|(_, script)| script.as_str())
-        .flat_map(|script| {
-            regex!(r"(?:--require| -r|--import|--file|--preload)[ =]+(\S+)").captures_iter(script)
-        })
-        .map(|found| found[1].to_owned());
+        .flat_map(|script| script.split([' ', '=']).zip(script.split([' ', '=']).skip(1)))
+        .filter(|(option, _)| ["--require", "-r", "--import", "--file", "--preload"].contains(option))
+        .map(|(_, file)| file.to_owned());
     let settings = ["jest", "mocha", "ava"].map(|runner| in_settings(&manifest[runner].to_string()));
     options.chain(settings.concat()).collect()
 }
@@ -32,8 +35,7 @@ fn in_manifest(text: &str) -> Vec<String> {
 pub fn among(paths: &[&RepoPath], files: &dyn Files) -> Vec<RepoPath> {
     let modules: Vec<_> = paths.iter().filter(|path| is_a_module(path)).collect();
     let may_name_one = |user: &&RepoPath| {
-        regex!(r"^(?:package\.json$|\.mocharc|(?:jest|vitest|vite|ava)\.config\.)").is_match(user.name())
-            && modules.iter().any(|path| path.is_within(&user.parent()))
+        SETTINGS.has(user.name()) && modules.iter().any(|path| path.is_within(&user.parent()))
     };
     let named_by = |user: &RepoPath| {
         let text = files.text(user).unwrap_or_default();

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::{outline, packages, scripts};
-use crate::ecosystem::TestBlock;
+use super::{LANGUAGE, outline, packages, scripts};
+use crate::ecosystem::{Names, TestBlock, imports};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
-use crate::model::text::regex;
+use crate::model::text::{contains_any, has_a_line_starting_with, has_any_word, has_word, regex};
 use crate::paths::{is_sample, test_by_name};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -84,94 +84,168 @@ impl Tool {
     }
 }
 
-#[expect(clippy::option_option, reason = "a file may import no runner, or one that cannot be inferred")]
-fn imported(source: &str) -> Option<Option<Tool>> {
-    let found = regex!(r#"(?:from|require\(|import)\s*['"](node:test|vitest|@jest/globals|ava|tsd|tape|tap|uvu|@playwright/test|bun:test)['"]|\b(Deno\.test)\b"#).captures(source)?;
-    Some(match found.extract::<1>().1[0] {
-        "node:test" => Some(Tool::NodeTest),
-        "@jest/globals" => Some(Tool::Jest),
-        "tsd" => Some(Tool::Types),
-        "bun:test" => Some(Tool::Bun),
-        "Deno.test" => Some(Tool::Deno),
-        name => BY_PROGRAM.into_iter().find(|tool| tool.program() == name),
-    })
+/// The modules by which a file says what runs it. `None` is a runner that cannot be inferred.
+const BY_IMPORT: &[(&str, Option<Tool>)] = &[
+    ("@playwright/test", None),
+    ("node:test", Some(Tool::NodeTest)),
+    ("vitest", Some(Tool::Vitest)),
+    ("@jest/globals", Some(Tool::Jest)),
+    ("bun:test", Some(Tool::Bun)),
+    ("ava", Some(Tool::Ava)),
+    ("tape", Some(Tool::Tape)),
+    ("tap", Some(Tool::Tap)),
+    ("uvu", Some(Tool::Uvu)),
+    ("tsd", Some(Tool::Types)),
+];
+const TEST_FILES: Names = Names(&[
+    "test.*",
+    "tests.*",
+    "test-*",
+    "tests-*",
+    "*.test.*",
+    "*.tests.*",
+    "*.spec.*",
+    "*.specs.*",
+    "*_test.*",
+    "*_tests.*",
+    "*_spec.*",
+    "*-test.*",
+    "*-tests.*",
+    "*-spec.*",
+    "*-specs.*",
+]);
+const HELPER_NAMES: &[&str] = &["mock", "mocks", "helper", "helpers", "support"];
+
+/// A script among the tests.
+struct File<'a> {
+    path: &'a RepoPath,
+    source: &'a str,
 }
 
-fn declares_tests_at_the_top(source: &str) -> bool {
-    regex!(r"(?m)^(?:describe|it|test)\(").is_match(source)
+impl File<'_> {
+    fn imports(&self, module: &str) -> bool {
+        let quoted = [format!("'{module}'"), format!("\"{module}\"")];
+        self.source.lines().any(|line| has_any_word(line, &quoted) && imports::may_import(line))
+    }
+
+    fn is_named_as_a_test(&self) -> bool {
+        TEST_FILES.has(self.path.name())
+    }
+
+    fn declares_tests_at_the_top(&self) -> bool {
+        has_a_line_starting_with(self.source, &["describe(", "it(", "test("])
+    }
+
+    fn declares_tests(&self) -> bool {
+        let goes_on_as_a_call = |line: &str, function: &str| {
+            line.strip_prefix(function).is_some_and(|it| it.starts_with(['(', '.']))
+        };
+        let mut lines = self.source.lines().map(|line| line.trim_start().trim_start_matches("await "));
+        lines.any(|line| {
+            ["describe", "it", "test", "suite", "t.test", "Deno.test"]
+                .iter()
+                .any(|it| goes_on_as_a_call(line, it))
+        })
+    }
+
+    fn is_a_helper(&self) -> bool {
+        let exports = has_a_line_starting_with(self.source, &["export ", "module.exports", "exports."]);
+        exports && !self.is_named_as_a_test() && !self.declares_tests_at_the_top()
+    }
+
+    fn is_named_as_set_up(&self) -> bool {
+        contains_any(&self.path.name().to_lowercase(), &["setup", "config", "hook"])
+    }
+
+    /// Tests that a helper declares look like any call.
+    fn calls_a_helper(&self) -> bool {
+        let call = regex!(r"(?m-u)^[\w.]*(?:[Tt]est|[Ss]uite|\.run|require\()(?u:[^=\n])*\(");
+        !self.is_named_as_set_up() && call.is_match(self.source)
+    }
+
+    fn runs_in_node(&self) -> bool {
+        ["js", "mjs", "cjs"].contains(&self.path.extension())
+    }
+
+    /// The runner of the nearest package that has one, and whether a script of that package names this file.
+    fn packages_tool(&self, files: &dyn Files) -> (Option<Tool>, bool) {
+        for (folder, manifest) in packages(&self.path.parent(), files) {
+            let file = self.path.seen_from(&folder);
+            if let Some(call) = scripts::calls_for(None, &file, &manifest).first() {
+                return (Some(call.tool), call.names(&file));
+            }
+            let is_used = |tool: &Tool| {
+                tool.is_declared_in(&manifest) || tool.is_configured_in(&folder, &manifest, files)
+            };
+            if let Some(tool) = [Tool::Vitest, Tool::Jest, Tool::Mocha, Tool::Ava].into_iter().find(is_used) {
+                return (Some(tool), false);
+            }
+        }
+        (None, false)
+    }
+
+    /// For a file that imports no runner.
+    fn implied_tool(&self, files: &dyn Files) -> Option<Tool> {
+        let (chosen, is_named_by_a_script) = self.packages_tool(files);
+        let has_globals = !matches!(chosen, None | Some(Tool::NodeTest | Tool::Tape | Tool::Tap | Tool::Uvu));
+        let is_in_deno =
+            || self.path.parent().ancestors().any(|it| Tool::Deno.is_configured_in(&it, &Value::Null, files));
+        if chosen.is_none() && self.is_named_as_a_test() && is_in_deno() {
+            Some(Tool::Deno)
+        } else if self.declares_tests() {
+            chosen
+        } else if !self.runs_in_node() && contains_any(self.source, LANGUAGE.type_assertions) {
+            Some(Tool::Types)
+        } else if has_globals {
+            chosen.filter(|_| self.is_named_as_a_test() || self.calls_a_helper())
+        } else if is_named_by_a_script && self.calls_a_helper() {
+            chosen
+        } else {
+            let checks_something =
+                self.is_named_as_a_test() || is_named_by_a_script || self.source.contains("assert");
+            (self.runs_in_node() && checks_something).then_some(Tool::Script)
+        }
+    }
 }
 
 /// `None` if it is no test file.
 pub fn tool_for(path: &RepoPath, source: &str, files: &dyn Files) -> Option<Tool> {
+    let file = File { path, source };
     if path.name().contains(".test-d.") || path.folders().any(|folder| folder == "test-d") {
         return Some(Tool::Types);
     }
-    let is_named_as_a_test = regex!(r"^tests?[.-]|[._-](?:test|spec)s?\.").is_match(path.name());
-    let declares_tests =
-        regex!(r"(?m)^\s*(?:await )?(?:describe|it|test|suite|t\.test|Deno\.test)[(.]").is_match(source);
-    let is_a_helper = !is_named_as_a_test
-        && regex!(r"(?m)^(?:export |module\.exports|exports\.)").is_match(source)
-        && !declares_tests_at_the_top(source);
-    if is_a_helper {
+    if file.is_a_helper() {
         return None;
     }
-    if let Some(tool) = imported(source) {
-        return tool.filter(|_| {
-            is_named_as_a_test
-                || declares_tests
-                || !path.name().contains("setup") && !path.name().contains("config")
-        });
-    }
-    let packages = packages(&path.parent(), files);
-    let mut is_named_by_a_script = false;
-    let chosen = packages.iter().find_map(|(folder, manifest)| {
-        let file = path.seen_from(folder);
-        let scripted = scripts::calls_for(None, &file, manifest).into_iter().next();
-        is_named_by_a_script = scripted.as_ref().is_some_and(|call| call.names(&file));
-        let tools = [Tool::Vitest, Tool::Jest, Tool::Mocha, Tool::Ava];
-        scripted.map(|call| call.tool).or_else(|| {
-            tools
-                .into_iter()
-                .find(|it| it.is_declared_in(manifest) || it.is_configured_in(folder, manifest, files))
-        })
-    });
-    let is_in_deno =
-        || path.parent().ancestors().any(|folder| Tool::Deno.is_configured_in(&folder, &Value::Null, files));
-    // Tests that a helper declares look like any call.
-    let calls_a_helper = regex!(r"(?m)^[\w.]*(?:[Tt]est|[Ss]uite|\.run|require\()[^=\n]*\(").is_match(source)
-        && !regex!("(?i)setup|config|hook").is_match(path.name());
-    let has_no_globals = matches!(chosen, None | Some(Tool::NodeTest | Tool::Tape | Tool::Tap | Tool::Uvu));
-    let runs_in_node = ["js", "mjs", "cjs"].contains(&path.extension());
-    let only_checks_types = !runs_in_node
-        && !declares_tests
-        && regex!(r"expectType|assertType|@ts-expect-error").is_match(source);
-    match chosen {
-        _ if only_checks_types => Some(Tool::Types),
-        Some(tool) if declares_tests || is_named_by_a_script && calls_a_helper => Some(tool),
-        Some(tool) if !has_no_globals && (is_named_as_a_test || calls_a_helper) => Some(tool),
-        None if is_named_as_a_test && is_in_deno() => Some(Tool::Deno),
-        _ => (runs_in_node
-            && !declares_tests
-            && has_no_globals
-            && (is_named_as_a_test || is_named_by_a_script || source.contains("assert")))
-        .then_some(Tool::Script),
+    let imported = BY_IMPORT
+        .iter()
+        .find(|(module, _)| source.contains(module) && file.imports(module))
+        .map(|(_, tool)| *tool);
+    match imported.or(has_word(source, "Deno.test").then_some(Some(Tool::Deno))) {
+        Some(tool) => {
+            tool.filter(|_| file.is_named_as_a_test() || file.declares_tests() || !file.is_named_as_set_up())
+        }
+        None => file.implied_tool(files),
     }
 }
 
 pub fn tests_in(path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
-    let is_a_script = super::is_a_module(path);
-    let is_named_as_a_helper =
-        regex!(r"(?i-u:(?:^|/)_*(?:mocks?|helpers?|support)_*[/.])|\.d\.ts$").is_match(path.as_str());
-    let is_support = is_sample(path)
-        || is_named_as_a_helper && !files.text(path).is_some_and(|it| declares_tests_at_the_top(&it));
-    let is_named_as_a_test = regex!(r"\.(?:test|spec|test-d)\.").is_match(path.name());
-    if !is_a_script
-        || is_support && (!is_named_as_a_test || path.folders().any(|it| it.contains("fixture")))
-        || test_by_name(path).is_none() && !path.as_str().contains("test")
-    {
+    if !LANGUAGE.is_source(path) || test_by_name(path).is_none() && !path.as_str().contains("test") {
         return None;
     }
     let source = files.text(path)?;
+    let is_named_as_a_helper = LANGUAGE.declaration_files.has(path.name())
+        || path
+            .folders()
+            .chain([path.stem()])
+            .any(|name| HELPER_NAMES.contains(&&*name.trim_matches('_').to_lowercase()));
+    let is_support = is_sample(path)
+        || is_named_as_a_helper && !File { path, source: &source }.declares_tests_at_the_top();
+    let is_plainly_a_test = contains_any(path.name(), &[".test.", ".spec.", ".test-d."])
+        && !path.folders().any(|it| it.contains("fixture"));
+    if is_support && !is_plainly_a_test {
+        return None;
+    }
     if tool_for(path, &source, files)? == Tool::Types {
         return Some(vec![TestBlock { checks_types: true, ..TestBlock::whole(&source) }]);
     }

@@ -34,7 +34,7 @@ pub fn divide(old: &str, new: &str) -> Option<SplitFile> {
         r"(?m)^[ \t]*(?:test|\w+Test)(?:Fixtures)?(?:Implementation|Api|Compile|Runtime|AnnotationProcessor)\w*[ (][^{\n]*\n|^(?:tasks\.)?test *\{(?:.*\}\r?\n|(?s:.*?)\n\}\r?\n)"
     );
     blocks::divide(
-        for_tests,
+        blocks::matching(for_tests),
         |line| ["dependencies {", "}"].contains(&line) || line.starts_with("//"),
         old,
         new,

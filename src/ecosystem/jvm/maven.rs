@@ -1,13 +1,11 @@
 //! Maven. It is never asked for more than the tests need, so nothing is installed into `~/.m2`.
 
-use super::{Class, POM, launcher};
-use crate::ecosystem::manifest::grouped;
-use crate::ecosystem::{Dependencies, Project, SplitFile, blocks};
+use super::{Class, POM, launcher, pom};
+use crate::ecosystem::Project;
 use crate::model::job::Phase;
 use crate::model::path::RepoPath;
 use crate::model::plan::Style;
 use crate::model::step::{Channel, Format, Step};
-use crate::model::text::regex;
 
 /// Plug-ins that check style, licences or coverage, or that rewrite the sources.
 const SKIPPED: &[&str] = &[
@@ -34,43 +32,10 @@ const SKIPPED: &[&str] = &[
 /// Maven ends before the JVM's slower compiler pays off. The tests get a JVM of their own.
 const QUICK_START: &str = "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1";
 
-pub fn dependencies(text: &str) -> Option<Dependencies> {
-    let values = |xml: &str| -> Dependencies {
-        regex!(r"<([\w.-]+)>\s*([^<]*?)\s*</")
-            .captures_iter(xml)
-            .map(|found| (found[1].to_owned(), found[2].to_owned()))
-            .collect()
-    };
-    let text = regex!(r"(?s)<!--.*?-->|<exclusions>.*?</exclusions>").replace_all(text, "");
-    let properties = values(&text);
-    let dependency = |found: regex::Captures| {
-        let fields = values(&found[1]);
-        let field = |name: &str| fields.get(name).map_or("", String::as_str);
-        let version = properties
-            .get(field("version").trim_start_matches("${").trim_end_matches('}'))
-            .map_or(field("version"), String::as_str);
-        (
-            grouped(&format!("{}:{}", field("groupId"), field("artifactId")), field("scope")),
-            if version.is_empty() { "managed" } else { version }.to_owned(),
-        )
-    };
-    text.contains("</project>")
-        .then(|| regex!(r"(?s)<dependency>(.*?)</dependency>").captures_iter(&text).map(dependency).collect())
-}
-
-pub fn divide(old: &str, new: &str) -> Option<SplitFile> {
-    let for_tests = regex!(
-        r"(?m)^[ \t]*(?:<dependency>(?:[^<]|<[^/]|</[^d])*?<scope>test</scope>(?s:.*?)</dependency>|<testResources>(?s:.*?)</testResources>|<plugin>(?:[^<]|<[^/]|</[^p])*?maven-surefire-plugin(?s:.*?)</plugin>)[ \t]*\r?\n"
-    );
-    blocks::divide(for_tests, |line| line.ends_with("dependencies>") || line.starts_with("<!--"), old, new)
-}
-
 pub fn step(module: &RepoPath, classes: &[Class], project: Project) -> Step {
     let lists_it = |root: &RepoPath, inner: &RepoPath| {
-        let pom = project.files.text(&root.join(POM)).unwrap_or_default();
-        regex!(r"<(?:module|subproject)>\s*([^<\s]+)")
-            .captures_iter(&pom)
-            .any(|found| root.resolve(found[1].trim_end_matches("/pom.xml")).as_ref() == Some(inner))
+        let modules = pom::modules(&project.files.text(&root.join(POM)).unwrap_or_default());
+        modules.iter().any(|module| root.resolve(module).as_ref() == Some(inner))
     };
     let root = module
         .ancestors()

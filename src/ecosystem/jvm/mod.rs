@@ -2,6 +2,7 @@
 
 mod gradle;
 mod maven;
+mod pom;
 
 use std::collections::BTreeSet;
 
@@ -252,13 +253,13 @@ impl Sides for Jvm {
     }
 
     fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<SplitFile> {
-        if path.name() == POM { maven::divide(old, new) } else { gradle::divide(old, new) }
+        if path.name() == POM { pom::divide(old, new) } else { gradle::divide(old, new) }
     }
 }
 
 impl Packages for Jvm {
     fn dependencies(&self, name: &str, text: &str) -> Option<Dependencies> {
-        if name == POM { maven::dependencies(text) } else { gradle::dependencies(name, text) }
+        if name == POM { pom::dependencies(text) } else { gradle::dependencies(name, text) }
     }
 
     fn borrow(&self, lender: &Lender) -> Borrowing {
@@ -274,13 +275,7 @@ impl Packages for Jvm {
                 outputs.extend([module.join("build"), root.join(".gradle")]);
             }
         }
-        let is_tracked = |folder: &RepoPath| {
-            lender
-                .files
-                .paths()
-                .get(lender.files.paths().partition_point(|it| *it < folder.join("!")))
-                .is_some_and(|it| it.is_within(folder))
-        };
+        let is_tracked = |folder: &RepoPath| !lender.files.paths_within(folder).is_empty();
         let build = |path: RepoPath| {
             // Maven may keep a class into which a changed constant was compiled.
             let notices = if path.name() == "target" { Notices::Nothing } else { Notices::Edits };

@@ -11,17 +11,32 @@ use crate::ecosystem::{Project, SplitFile, Target, blocks, targets};
 use crate::model::host::Host;
 use crate::model::job::Phase;
 use crate::model::step::{Channel, Format, Part, RESULTS, SUPPORT, Step};
-use crate::model::text::regex;
+use crate::model::text::{has_any_word, is_in_a_word, regex};
 
 pub const LISTS: &str = "CMakeLists.txt";
+
+/// The rest of CMake's own variables follow from these.
+const CHOSEN_BY_USERS: &[&str] = &[
+    "CMAKE_BUILD_TYPE",
+    "CMAKE_C_COMPILER",
+    "CMAKE_C_FLAGS",
+    "CMAKE_C_STANDARD",
+    "CMAKE_CXX_COMPILER",
+    "CMAKE_CXX_FLAGS",
+    "CMAKE_CXX_STANDARD",
+    "CMAKE_TOOLCHAIN_FILE",
+    "CMAKE_PREFIX_PATH",
+];
 
 /// Each entry's name, with its type and value.
 fn cache(folder: &Utf8Path, host: &dyn Host) -> BTreeMap<String, (String, String)> {
     let text = host.text(&folder.join("CMakeCache.txt")).unwrap_or_default();
-    regex!(r"(?m)^([\w.+-]+):([A-Z]+)=(.*)$")
-        .captures_iter(&text)
-        .map(|it| (it[1].to_owned(), (it[2].to_owned(), it[3].to_owned())))
-        .collect()
+    let entry = |line: &str| {
+        let (key, value) = line.split_once('=').filter(|_| !line.starts_with(['#', '/']))?;
+        let (name, kind) = key.split_once(':')?;
+        Some((name.to_owned(), (kind.to_owned(), value.to_owned())))
+    };
+    text.lines().filter_map(entry).collect()
 }
 
 pub fn is_built_from(folder: &Utf8Path, source: &Utf8Path, host: &dyn Host) -> bool {
@@ -54,7 +69,12 @@ pub fn divide(old: &str, new: &str) -> Option<SplitFile> {
         r"(?im)^[ \t]*(?:(?:add|target|set|list)\w*\s*\(\s*(?:APPEND\s+)?(?:{})(?:[\s/]{arguments}|\)[ \t]*\r?\n)|(?:\w*_)?g?test\w*\s*\({arguments})",
         names.join("|")
     );
-    blocks::divide(&regex::Regex::new(&pattern).ok()?, |line| line.starts_with('#'), old, new)
+    blocks::divide(
+        blocks::matching(&regex::Regex::new(&pattern).ok()?),
+        |line| line.starts_with('#'),
+        old,
+        new,
+    )
 }
 
 /// The options to configure with, and the project's other options, which each side leaves at its own default.
@@ -79,11 +99,7 @@ fn options(build: &Configured, project: Project) -> (Vec<String>, Vec<String>) {
     let users = build.users.as_ref().map(|users| cache(users, project.host)).unwrap_or_default();
     let is_a_choice = |name: &str, kind: &str, value: &String| match defaults.get(name) {
         Some(default) => default != value,
-        None if name.starts_with("CMAKE_") => {
-            regex!(r"^CMAKE_(?:BUILD_TYPE|(?:C|CXX)_(?:COMPILER|FLAGS|STANDARD)|TOOLCHAIN_FILE|PREFIX_PATH)$")
-                .is_match(name)
-                && !value.is_empty()
-        }
+        None if name.starts_with("CMAKE_") => CHOSEN_BY_USERS.contains(&name) && !value.is_empty(),
         None => kind == "UNINITIALIZED" || name.starts_with("BUILD_") && kind == "BOOL",
     };
     let source = format!("{}/", project.checkout.join(build.root.as_str()).as_str().trim_end_matches('/'));
@@ -155,11 +171,8 @@ fn numbers(
         .zip(1..)
         .filter(|(test, _)| runs_one(test))
         .collect();
-    let is_picked = |(test, _): &&(&Value, usize)| {
-        picked
-            .iter()
-            .any(|name| crate::model::text::has_word(test["name"].as_str().unwrap_or_default(), name))
-    };
+    let is_picked =
+        |(test, _): &&(&Value, usize)| has_any_word(test["name"].as_str().unwrap_or_default(), picked);
     let is_listed_by_case = tests.iter().any(|it| is_picked(&it));
     tests
         .iter()
@@ -204,7 +217,9 @@ pub fn part(build: &Configured, targets: &[&Target], project: Project) -> Part {
         .map(|name| format!("{name}:*/{name}/*:{}", name.replace('.', "/*.")))
         .collect::<Vec<_>>()
         .join(":");
-    let is_googletest = picked.iter().all(|name| regex!(r"^\w+\.\w+$").is_match(name));
+    let is_googletest = picked
+        .iter()
+        .all(|name| name.split('.').count() == 2 && name.chars().all(|it| is_in_a_word(it) || it == '.'));
     let titles = picked.iter().map(|title| escaped(title)).collect::<Vec<_>>().join("|");
     let test = Step::new(Phase::Test, root, ["ctest", "--test-dir", &folder, "--output-on-failure"])
         .hidden(["--output-junit", &format!("{RESULTS}/ctest.xml")])

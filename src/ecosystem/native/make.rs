@@ -2,7 +2,7 @@
 
 use super::jobs;
 use crate::ecosystem::tasks::lints;
-use crate::ecosystem::{SplitFile, blocks};
+use crate::ecosystem::{Names, SplitFile, blocks};
 use crate::model::content::Files;
 use crate::model::job::Phase;
 use crate::model::path::RepoPath;
@@ -13,6 +13,8 @@ pub const FILES: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
 
 /// What `configure` writes a Makefile from.
 pub const TEMPLATES: &[&str] = &["Makefile.in", "Makefile.am"];
+
+const TESTING_GOALS: Names = Names(&["test-*", "tests-*", "check-*", "run-*", "*-tests", "*-check"]);
 
 /// Options for the compiler are part of the build.
 pub fn exports(makefile: &str) -> impl Iterator<Item = &str> {
@@ -75,7 +77,12 @@ pub fn divide(old: &str, new: &str) -> Option<SplitFile> {
     let for_tests = regex!(
         r"(?mi)^(?:(?:[\w./$()-]*[_/(-])?(?:unit)?(?:tests?|check)(?:[-_./)][\w./$()-]*)? *(?::(?:[^=\n](?:.*\\\r?\n)*.*)?(?:\n\t.*)*|[:+?]?=(?:.*\\\r?\n)*.*)|check_\w+ *\+?=(?:.*\\\r?\n)*.*|export +\w+ *[:?]?= *[^-\s$].*)(?:\n|\z)"
     );
-    blocks::divide(for_tests, |line| line.starts_with('#') || line.starts_with(".PHONY"), old, new)
+    blocks::divide(
+        blocks::matching(for_tests),
+        |line| line.starts_with('#') || line.starts_with(".PHONY"),
+        old,
+        new,
+    )
 }
 
 pub fn part(root: &RepoPath, files: &dyn Files) -> Option<Part> {
@@ -85,9 +92,7 @@ pub fn part(root: &RepoPath, files: &dyn Files) -> Option<Part> {
     // A prerequisite may itself run tests, and then its failure would pass for a build error.
     let is_a_file = |name: &&String| {
         !name.contains('$')
-            && (*name == "all"
-                || !is_phony(name)
-                    && !regex!(r"^(?:tests?|check|run)[-_]|[-_](?:tests|check)$").is_match(name))
+            && (*name == "all" || !is_phony(name) && !TESTING_GOALS.has(&name.replace('_', "-")))
     };
     // Make takes a goal that `-o` names to be done already.
     let linting = rule.prerequisites.iter().filter(|name| !name.contains(['$', '.', '/']) && lints(name));

@@ -29,18 +29,10 @@ pub fn divide(old: &str, new: &str) -> Option<SplitFile> {
     let calls = regex!(
         r"(?m)^[ \t]*(?:\w+ *= *)?(?:test|executable|subdir)\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)[ \t]*\r?\n"
     );
-    let for_tests: Vec<_> = [old, new]
-        .into_iter()
-        .flat_map(|text| calls.find_iter(text))
-        .filter(|call| says_test(call.as_str()))
-        .map(|call| regex::escape(call.as_str()))
-        .collect();
-    blocks::divide(
-        &regex::Regex::new(&for_tests.join("|")).ok().filter(|_| !for_tests.is_empty())?,
-        |line| line.starts_with('#'),
-        old,
-        new,
-    )
+    let for_tests = |text: &str| {
+        calls.find_iter(text).filter(|call| says_test(call.as_str())).map(|call| call.range()).collect()
+    };
+    blocks::divide(for_tests, |line| line.starts_with('#'), old, new)
 }
 
 /// The name of each test that needs a program built from any of `sources`, with the files to build for it.
@@ -72,12 +64,11 @@ pub fn part(build: &Configured, targets: &[&Target], project: Project) -> Part {
         .as_ref()
         .and_then(|users| project.host.text(&users.join("meson-private/cmd_line.txt")))
         .unwrap_or_default();
+    let options = typed.split("[properties]").next().unwrap_or_default();
+    let chosen = options.lines().filter_map(|line| line.split_once(" = "));
     let chosen =
-        regex!(r"(?m)^(\S+) = (.*)$").captures_iter(typed.split("[properties]").next().unwrap_or_default());
-    let chosen = chosen
-        .filter(|it| &it[1] != "wrap_mode" && !it[2].contains(project.checkout.as_str()))
-        .map(|it| format!("-D{}={}", &it[1], &it[2]))
-        .collect::<Vec<_>>();
+        chosen.filter(|(name, value)| *name != "wrap_mode" && !value.contains(project.checkout.as_str()));
+    let chosen: Vec<_> = chosen.map(|(name, value)| format!("-D{name}={value}")).collect();
     let declared: String = ["meson.options", "meson_options.txt"]
         .iter()
         .filter_map(|name| project.files.text(&root.join(name)))

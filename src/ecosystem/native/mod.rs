@@ -18,7 +18,7 @@ use crate::model::host::Host;
 use crate::model::path::RepoPath;
 use crate::model::plan::Style;
 use crate::model::step::{INHERITED, Part, SUPPORT, Step};
-use crate::model::text::{has_word, regex};
+use crate::model::text::{contains_any, has_any_word, has_word, regex, words};
 use crate::paths::{is_sample, test_by_name};
 
 pub struct Native;
@@ -68,8 +68,9 @@ fn is_a_source(path: &RepoPath) -> bool {
 
 /// As in `xmltest.cpp` and `testlex.c`.
 fn says_test(name: &str) -> bool {
-    regex!(r"(?i-u)test").is_match(name)
-        && !regex!(r"(?i-u)(?:la|con|at|pro|fas|shor|de|grea)test").is_match(name)
+    let name = name.to_lowercase();
+    let other_words = ["latest", "contest", "attest", "protest", "fastest", "shortest", "detest", "greatest"];
+    name.contains("test") && !contains_any(&name, &other_words)
 }
 
 fn jobs() -> String {
@@ -203,7 +204,7 @@ fn part(tool: Tool, root: &RepoPath, targets: &[&Target], project: Project) -> O
         Tool::Autoconf => autoconf::part(root, project)?,
     };
     let asserts = |target: &&Target| {
-        project.files.text(&target.path).is_some_and(|it| regex!(r"\bassert *\(").is_match(&it))
+        project.files.text(&target.path).is_some_and(|it| has_any_word(&it, &["assert(", "assert ("]))
     };
     Some(match project.style {
         Style::Checked => with_checks(part),
@@ -212,14 +213,22 @@ fn part(tool: Tool, root: &RepoPath, targets: &[&Target], project: Project) -> O
     })
 }
 
+/// Whether `source` is a program, or has tests that a framework's program runs.
+fn runs_tests(source: &str) -> bool {
+    let starts_a_test = |line: &str| {
+        words(line).next().is_some_and(|first| line.starts_with(first) && first.contains("TEST"))
+    };
+    has_any_word(source, &["main(", "main (", "RUN_TEST("]) || source.lines().any(starts_a_test)
+}
+
 fn test_programs(paths: &[&RepoPath], files: &dyn Files) -> Vec<RepoPath> {
     let is_one = |path: &&&RepoPath| {
         let is_run_as_one =
             || Tool::Make.root(path, files).is_some_and(|root| make::runs_bare(&root, path, files));
-        let runs_tests = |source: String| regex!(r"(?m)\bmain *\(|^TEST(?:_[A-Z]+)? *\(").is_match(&source);
+
         is_a_source(path)
             && (says_test(path.stem()) || is_run_as_one())
-            && files.text(path).is_some_and(runs_tests)
+            && files.text(path).is_some_and(|source| runs_tests(&source))
     };
     paths.iter().filter(is_one).map(|path| (*path).clone()).collect()
 }
@@ -228,7 +237,7 @@ fn test_programs(paths: &[&RepoPath], files: &dyn Files) -> Vec<RepoPath> {
 fn builds_the_tests(option: &str) -> bool {
     regex!(r"(?i)^(?:[a-z0-9]+_){0,2}(?:(?:build|enable|with)[_-])?(?:unit[_-]?)?test(?:s|ing)?$")
         .is_match(option)
-        && !regex!("(?i)fuzz|cuda|install|perf|gpu").is_match(option)
+        && !contains_any(&option.to_lowercase(), &["fuzz", "cuda", "install", "perf", "gpu"])
 }
 
 impl Ecosystem for Native {
@@ -266,9 +275,7 @@ impl Ecosystem for Native {
             _ => TestBlock::default(),
         });
         if tests.is_empty() {
-            regex!(r"\bmain *\(|\bRUN_TEST\(|^[A-Z_]*TEST")
-                .is_match(&source)
-                .then(|| vec![TestBlock::whole(&source)])
+            runs_tests(&source).then(|| vec![TestBlock::whole(&source)])
         } else {
             Some(tests)
         }
@@ -284,11 +291,11 @@ impl Ecosystem for Native {
             .collect()
     }
 
-    fn task(&self, near: &RepoPath, project: Project) -> Option<Part> {
-        let (tool, root) = tool_for(near, project)?;
-        let has_sources =
-            || project.files.paths().iter().any(|path| is_a_source(path) && path.is_within(&root));
-        (project.style != Style::Checked || has_sources()).then(|| part(tool, &root, &[], project))?
+    fn task(&self, near: &RepoPath, project: Project) -> Vec<Part> {
+        let has_sources = |root: &RepoPath| project.files.paths_within(root).iter().any(is_a_source);
+        let found =
+            tool_for(near, project).filter(|(_, root)| project.style != Style::Checked || has_sources(root));
+        Vec::from_iter(found.and_then(|(tool, root)| part(tool, &root, &[], project)))
     }
 
     fn build(&self, work: &Work, project: Project) -> Option<Build> {
@@ -300,7 +307,7 @@ impl Ecosystem for Native {
             _ if work.typed.is_none() && work.tests.iter().any(is_a_source) => None,
             Some(build) => {
                 let uses_it = |line: &str| {
-                    has_word(line, build.folder.name()) && !regex!(r"\b(?:cmake|make|ninja)\b").is_match(line)
+                    has_word(line, build.folder.name()) && !has_any_word(line, &["cmake", "make", "ninja"])
                 };
                 Some(Build {
                     steps: cmake::part(&build, &[], project).builds,
@@ -333,12 +340,11 @@ impl Sides for Native {
 impl Packages for Native {
     fn dependencies(&self, name: &str, text: &str) -> Option<Dependencies> {
         if name == "conanfile.txt" {
-            return Some(
-                regex!(r"(?m)^([\w.+-]+)/(\S+)")
-                    .captures_iter(text)
-                    .map(|found| (found[1].to_owned(), found[2].to_owned()))
-                    .collect(),
-            );
+            let packages = text
+                .lines()
+                .filter(|line| !line.starts_with('#'))
+                .filter_map(|line| line.trim().split_once('/'));
+            return Some(packages.map(|(name, version)| (name.to_owned(), version.to_owned())).collect());
         }
         let manifest = super::manifest::json(text)?;
         let dependency = |it: &serde_json::Value| {

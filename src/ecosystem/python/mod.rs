@@ -134,8 +134,8 @@ impl Ecosystem for Python {
         command::commands(targets, project)
     }
 
-    fn task(&self, near: &RepoPath, project: Project) -> Option<Part> {
-        command::tox(near, project)
+    fn task(&self, near: &RepoPath, project: Project) -> Vec<Part> {
+        Vec::from_iter(command::tox(near, project))
     }
 
     fn build(&self, work: &Work, project: Project) -> Option<Build> {
@@ -163,7 +163,9 @@ impl Sides for Python {
     fn divide(&self, path: &RepoPath, old: &str, new: &str) -> Option<SplitFile> {
         if path.name() == "setup.cfg" {
             return super::blocks::divide(
-                regex!(r"(?m)^\[(?:tool:pytest|mypy.*)\].*(?:\n(?:[^\[\n].*)?$)*\n?"),
+                super::blocks::matching(regex!(
+                    r"(?m)^\[(?:tool:pytest|mypy.*)\].*(?:\n(?:[^\[\n].*)?$)*\n?"
+                )),
                 |line| line.starts_with('#'),
                 old,
                 new,

@@ -16,7 +16,7 @@ use crate::model::job::Phase;
 use crate::model::path::RepoPath;
 use crate::model::plan::Style;
 use crate::model::step::{Channel, Part, Step};
-use crate::model::text::regex;
+use crate::model::text::{contains_any, has_any_word, regex};
 
 /// Starts the selector of a doc test.
 const DOC: &str = "doc ";
@@ -93,7 +93,8 @@ pub fn tests_in(path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
 
 /// Whether the function is one test of its own name. Other attributes make several from it.
 fn is_plain(source: &str) -> bool {
-    regex!(r"#\[(?:tokio::)?test[\](]").is_match(source)
+    contains_any(source, &["#[test]", "#[tokio::test"])
+        && !has_any_word(source, &["rstest", "test_case", "test_matrix"])
         && !regex!(r"#\[(?:\w+::)*(?:rstest|test_case|test_matrix)").is_match(source)
 }
 
@@ -180,11 +181,13 @@ fn cargo_target(
     let relative = root.seen_from(package);
     let is_at =
         |table: &Value| table["path"].as_str().and_then(|path| package.resolve(path)).as_ref() == Some(root);
-    let found = regex!(r"^(tests|src/bin|examples|benches)/([^/]+?)(?:\.rs|/main\.rs)$").captures(&relative);
+    let stem = relative.strip_suffix("/main.rs").or(relative.strip_suffix(".rs"));
+    let in_folder =
+        |folder: &str| stem?.strip_prefix(folder)?.strip_prefix('/').filter(|name| !name.contains('/'));
     for (kind, folder) in
         [("test", "tests"), ("bin", "src/bin"), ("example", "examples"), ("bench", "benches")]
     {
-        let implied = found.as_ref().filter(|found| &found[1] == folder).map(|found| found[2].to_owned());
+        let implied = in_folder(folder).map(str::to_owned);
         let mut tables = manifest[kind].as_array().into_iter().flatten();
         let table = tables
             .find(|table| is_at(table) || implied.is_some() && table["name"].as_str() == implied.as_deref());

@@ -6,8 +6,24 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::cfg::Gate;
+use crate::ecosystem::Names;
 use crate::ecosystem::syntax::{DEPTH_LIMIT, children, field, parse, text, walk};
-use crate::model::text::regex;
+use crate::model::text::{starts_with_any, words};
+
+const TEST_ATTRIBUTES: Names =
+    Names(&["test", "*_test", "rstest", "test_case", "test_matrix", "quickcheck", "proptest", "bench"]);
+/// The words after a fence of code with which it is still a doc test.
+const RUNNING_FENCES: Names = Names(&[
+    "",
+    "rust",
+    "should_panic",
+    "no_run",
+    "compile_fail",
+    "test_harness",
+    "standalone_crate",
+    "edition*",
+    "E0*",
+]);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -68,7 +84,7 @@ fn is_comment(node: Node) -> bool {
 }
 
 fn is_outer_doc(comment: &str) -> bool {
-    regex!(r"^(?:///(?:[^/]|$)|/\*\*[^*/])").is_match(comment)
+    starts_with_any(comment, &["///", "/**"]) && !starts_with_any(comment, &["////", "/***", "/**/"])
 }
 
 fn tokens(node: Node, skipped: Option<Node>, source: &str) -> String {
@@ -117,6 +133,17 @@ fn body(node: Node, open: usize, source: &str, depth: usize) -> Body {
     body
 }
 
+/// For the text of an attribute, after its `#[`.
+fn marks_a_test(attribute: &str) -> bool {
+    let path = attribute.split(['(', ']']).next().unwrap_or_default().trim();
+    TEST_ATTRIBUTES.has(path.rsplit("::").next().unwrap_or_default())
+}
+
+fn declares_tests(macro_call: &str) -> bool {
+    let name = macro_call.split('!').next().unwrap_or_default();
+    name.ends_with("quickcheck") || macro_call.split("#[").skip(1).any(marks_a_test)
+}
+
 fn item(node: Node, leading: &[Node], source: &str, depth: usize) -> Item {
     let (comments, attributes): (Vec<Node>, Vec<Node>) = leading.iter().partition(|node| is_comment(**node));
     let written = || attributes.iter().map(|attribute| text(*attribute, source));
@@ -126,24 +153,11 @@ fn item(node: Node, leading: &[Node], source: &str, depth: usize) -> Item {
     let gate = written().fold(Gate::default(), |gate, attribute| gate.and(&Gate::of(attribute)));
     let gate = body.iter().fold(gate, |gate, body| gate.and(&body.gate));
 
-    let marks_a_test = regex!(
-        r"#\[\s*(?:\w+::)*(?:test|\w+_test|rstest|test_case|test_matrix|quickcheck|proptest|bench)\s*[\](]"
-    );
     let kind = match node.kind() {
-        "function_item"
-            if written().any(|attribute| {
-                attribute.starts_with("#[")
-                    && marks_a_test.find(attribute).is_some_and(|mark| mark.start() == 0)
-            }) =>
-        {
+        "function_item" if written().any(|attribute| marks_a_test(attribute.trim_start_matches("#["))) => {
             Kind::TestFunction
         }
-        "macro_invocation" | "expression_statement"
-            if marks_a_test.is_match(text(node, source))
-                || regex!(r"^(?:\w+::)*quickcheck!").is_match(text(node, source)) =>
-        {
-            Kind::TestMacro
-        }
+        "macro_invocation" | "expression_statement" if declares_tests(text(node, source)) => Kind::TestMacro,
         "mod_item" => Kind::Module,
         _ => Kind::Other,
     };
@@ -162,8 +176,9 @@ fn item(node: Node, leading: &[Node], source: &str, depth: usize) -> Item {
         range: leading.first().unwrap_or(&node).start_byte()..node.end_byte(),
         gate,
         path_attribute: written()
-            .find_map(|it| regex!(r#"^#\[\s*path\s*=\s*"([^"]*)""#).captures(it))
-            .map(|found| found[1].to_owned()),
+            .find(|it| words(it).next() == Some("path"))
+            .and_then(|it| it.split('"').nth(1))
+            .map(str::to_owned),
         docs: docs(&comments, source),
         tokens: attributes.iter().map(|attribute| tokens(*attribute, None, source)).collect::<String>()
             + &own_tokens,
@@ -172,8 +187,6 @@ fn item(node: Node, leading: &[Node], source: &str, depth: usize) -> Item {
 }
 
 fn docs(comments: &[Node], source: &str) -> Docs {
-    let runs =
-        regex!(r"^(?:rust|should_panic|no_run|compile_fail|test_harness|standalone_crate|edition\d+|E\d+)?$");
     let mut examples = String::new();
     let mut fence_runs = None;
     for line in comments.iter().flat_map(|comment| text(*comment, source).lines()) {
@@ -181,7 +194,7 @@ fn docs(comments: &[Node], source: &str) -> Docs {
         let is_fence = line.starts_with("```") || line.starts_with("~~~");
         if is_fence {
             let mut words = line.trim_start_matches(['`', '~']).split([',', ' ']);
-            fence_runs = fence_runs.is_none().then(|| words.all(|word| runs.is_match(word)));
+            fence_runs = fence_runs.is_none().then(|| words.all(|word| RUNNING_FENCES.has(word)));
         }
         if fence_runs == Some(true) {
             examples.extend([line, "\n"]);
