@@ -105,7 +105,7 @@ impl ActionSummary {
             outputs.each_ref().map(String::as_str),
             &summary,
             json::judgement(&view, Some(summary.clone())),
-            &terminal::status(&view),
+            &terminal::status(&view, None),
         )
     }
 }

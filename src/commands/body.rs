@@ -65,7 +65,7 @@ impl Body {
             Format::Text => {}
         }
         if format == Format::Text && !view.is_proven() {
-            console::tell(&terminal::status(&view));
+            console::tell(&terminal::status(&view, None));
         }
         Ok(assessment.exit())
     }

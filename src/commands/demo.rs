@@ -69,7 +69,7 @@ pub fn run(format: Format) -> Result<Exit> {
     let body = markdown::body(&view, markdown::Options::default());
     console::blank_line();
     format.print(
-        || format!("{}\n{body}", terminal::status(&view)),
+        || format!("{}\n{body}", terminal::status(&view, console::width())),
         || json::judgement(&view, Some(body.clone())),
     )?;
     Ok(assessment.exit_after_running())

@@ -119,7 +119,7 @@ impl Format {
     ) -> Result<Exit> {
         let assessment = loaded.assess();
         let view = loaded.view(&assessment);
-        self.print(|| terminal::status(&view), || json::judgement(&view, None))?;
+        self.print(|| terminal::status(&view, console::width()), || json::judgement(&view, None))?;
         Ok(exit(&assessment))
     }
 

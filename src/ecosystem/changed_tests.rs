@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::ladder::Declared;
 use super::test_file::{Owner, TestFile};
-use super::{Names, TestBlock, is_a_build_file, is_lockfile, owner_of_manifest, readers};
+use super::{Names, TestBlock, is_a_build_file, is_lockfile, owner_of_manifest, readers, signs};
 use crate::model::content::{Diff, Files};
 use crate::model::path::RepoPath;
 use crate::model::plan::{ChangedTest, TestKind};
@@ -184,6 +184,25 @@ impl ChangedTests {
             kept.map(|test| own_test(file, test, TestKind::Reader)).collect::<Vec<_>>()
         };
         self.files.iter().flat_map(of).collect()
+    }
+
+    /// The edited tests that had a check which no changed file has now.
+    pub fn altered(&self) -> Vec<ChangedTest> {
+        let plain = |check: &str| {
+            check.trim_end_matches([')', '}', ' ']).replace('\'', "\"").split_whitespace().collect::<String>()
+        };
+        let edited = || self.files.iter().flat_map(|file| file.edited.iter().map(move |test| (file, test)));
+        let kept: HashSet<_> =
+            edited().flat_map(|(_, test)| signs::checks(&test.source)).map(plain).collect();
+        let has_lost_one = |(file, test): &(&TestFile, &TestBlock)| {
+            let mut old =
+                file.old_tests.iter().filter(|old| (&old.name, &old.group) == (&test.name, &test.group));
+            old.any(|old| {
+                !file.tests.iter().any(|it| it.source == old.source)
+                    && signs::checks(&old.source).any(|it| !kept.contains(&plain(it)))
+            })
+        };
+        edited().filter(has_lost_one).map(|(file, test)| own_test(file, test, TestKind::Edited)).collect()
     }
 
     pub fn edits_no_test(&self) -> bool {

@@ -154,3 +154,18 @@ pub const CACHES: &[SharedCache] = &[
     of_the_jvm(cache(".m2/repository", &[], &["pom.xml"])),
     of_the_jvm(cache(".m2/wrapper", &[], &["mvnw"])),
 ];
+
+/// The file in which `go env -w` keeps variables, as `NAME=value`.
+pub fn saved_variables_file(variable: impl Fn(&str) -> Option<String>) -> Option<String> {
+    let is_macos = cfg!(target_os = "macos");
+    let in_home = || {
+        Some(format!(
+            "{}/{}",
+            variable("HOME")?,
+            if is_macos { "Library/Application Support" } else { ".config" }
+        ))
+    };
+    // Go takes no notice of this variable on macOS.
+    let configuration = variable("XDG_CONFIG_HOME").filter(|_| !is_macos).or_else(in_home);
+    variable("GOENV").or(configuration.map(|folder| format!("{folder}/go/env")))
+}

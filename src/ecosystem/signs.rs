@@ -1,7 +1,7 @@
 //! What a piece of source code seems to do, going by its words. These guesses give warnings and doubts, never a verdict.
 
 use super::{Names, languages};
-use crate::model::text::{contains_any, has_any_word, regex, words};
+use crate::model::text::{contains_any, has_any_word, regex, starts_with_any, words};
 
 /// Each system as Rust calls it, with the words for it in source code.
 const SYSTEMS: &[(&str, &[&str])] = &[
@@ -97,12 +97,13 @@ pub fn reads_as_text(test: &str, names: &[&str]) -> bool {
     test.contains("getsource(") || test.lines().any(|line| contains_any(line, names) && is_read(line))
 }
 
-/// The rest of the statement after each word that starts a check.
+/// The rest of the statement after each word that starts a check, outside comments.
 pub fn checks(test: &str) -> impl Iterator<Item = &str> {
     let start = regex!(
         r"(?-u)\bassert|\bexpect\(|\bverify\(|\.should|\.must_|\brefute|\brequire\.|\bt\.(?:Error|Fatal|is\b|equal|deepEqual|throws)|\braises\("
     );
-    start.split(test).skip(1).map(|rest| rest.split(['\n', ';']).next().unwrap_or_default())
+    let code = test.lines().filter(|line| !starts_with_any(line.trim_start(), &["//", "#", "--"]));
+    code.flat_map(|line| start.split(line).skip(1)).map(|rest| rest.split(';').next().unwrap_or_default())
 }
 
 pub fn checks_only_a_mock(test: &str) -> bool {

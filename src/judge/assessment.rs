@@ -103,7 +103,7 @@ impl<'a> Assessment<'a> {
     pub fn strength(&self) -> Option<Strength> {
         self.finding().is_none().then_some(match self.report.evidence.plan.expect {
             Some(_) => Strength::Declared,
-            None if self.found.flipped.is_empty() => Strength::ExitCode,
+            None if self.found.flipped.iter().all(|test| test.is_a_whole_step()) => Strength::ExitCode,
             None => Strength::Tests,
         })
     }

@@ -4,7 +4,7 @@ use super::inquiry::{Asking, Inquiry};
 use super::side::{Side, outcome_of};
 use super::status::FAILED;
 use super::table::Table;
-use super::validity::{RedFailure, has_a_result, is_as_declared};
+use super::validity::{has_a_result, is_as_declared};
 use super::verdict::{Answer, Control, Meaning, Status};
 use super::{absence, repeats};
 use crate::model::job::{Attempt, Observation, Phase, Role, Unsure};
@@ -110,14 +110,10 @@ impl<'a> Controls<'_, 'a> {
         }
     }
 
-    fn names_no_test(&self) -> bool {
-        self.table.green.results().all(|results| results.runner.is_none())
-    }
-
     /// Where only the exit code speaks, a build file can turn a test off unseen.
     pub fn unsure_files(&self) -> Option<Unsure> {
         let plan = self.inquiry.plan;
-        if self.names_no_test() && !plan.build_files.is_empty() {
+        if self.rests_on_exit_codes() && !plan.build_files.is_empty() {
             Some(Unsure::FilesAndBuildFiles)
         } else {
             (!plan.uncertain.is_empty()).then_some(Unsure::Files)
@@ -147,23 +143,30 @@ impl<'a> Controls<'_, 'a> {
         Ok(confirms_if(failed_before && control.results().any(|it| it.total().passed > 0)))
     }
 
+    /// Whether no runner names a test that shows the bug, or any test at all.
+    pub fn rests_on_exit_codes(&self) -> bool {
+        let has_only_steps =
+            self.table.has_named_evidence() && self.table.tests(Meaning::Evidence).all(Test::is_a_whole_step);
+        has_only_steps || !self.table.green.names_tests()
+    }
+
     fn failure_is_the_tests(&self) -> Asking<Answer> {
         let (plan, table) = (self.inquiry.plan, self.table);
-        if table.tests(Meaning::Evidence).next().is_some() {
-            return Ok(Answer::Confirms);
-        }
-        // With no failing test to follow, green could pass by leaving the new tests out.
-        let written = || plan.tests.iter().filter(|test| test.is_written() && !test.name.is_empty());
-        let missing = not_run(&plan.tests, &table.green);
-        if written().next().is_some() && written().all(|test| missing.contains(&test)) {
-            return Ok(Answer::Contradicts);
-        }
         // A task may lint as well. If it fails just so without the change's tests, they are not what fails.
         let may_do_more = plan.tasks.contains(&self.attempt.command) && !plan.test_files.is_empty();
-        if self.names_no_test() && may_do_more && plan.expect.is_none() {
+        if may_do_more && plan.expect.is_none() && self.rests_on_exit_codes() {
+            // Nor are they, if another part of the task has shown all of them to pass.
+            if table.green.names_tests() && self.unseen_test_groups().is_empty() {
+                return Ok(Answer::Contradicts);
+            }
             return self.run(Role::Base, |seen| !self.fails_alike(seen));
         }
-        Ok(Answer::Confirms)
+        // With no failing test to follow, green could pass by leaving the new tests out.
+        let written: Vec<_> =
+            plan.tests.iter().filter(|test| test.is_written() && !test.name.is_empty()).collect();
+        let missing = not_run(&plan.tests, &table.green);
+        let ran_some = written.is_empty() || written.iter().any(|test| !missing.contains(test));
+        Ok(confirms_if(table.has_named_evidence() || ran_some))
     }
 
     /// A given red commit may have broken the code itself, so the tests must fail on the merge base too.
@@ -182,7 +185,7 @@ impl<'a> Controls<'_, 'a> {
             if may_go_on(side) { repeats::usual(plan, side) } else { 1 }
         })?;
         let evidence: Vec<_> = self.table.tests(Meaning::Evidence).collect();
-        let red = self.table.red.telling_run().map(|seen| &*seen.run.results);
+        let red = self.table.red.telling_results();
         let shows_the_bug = |seen: &&Observation| {
             let is_old_code =
                 |test: &Test| !plan.minds_new_names() || absence::new_name(plan, &seen.run, test).is_none();
@@ -234,19 +237,22 @@ impl<'a> Controls<'_, 'a> {
         red.total().ran() >= green.total().ran() && red.total().skipped == 0
     }
 
+    /// The groups of changed test files in which no named test was seen to run on red, each with its number.
+    fn unseen_test_groups(&self) -> Vec<(usize, &'a Vec<RepoPath>)> {
+        let (plan, red) = (self.inquiry.plan, &self.table.red);
+        let (names_all, missing) = (red.results().any(Results::names_all), not_run(&plan.tests, red));
+        let ran: Vec<_> = plan
+            .tests
+            .iter()
+            .filter(|test| names_all && !test.name.is_empty() && !missing.contains(test))
+            .collect();
+        let was_seen = |file: &RepoPath| ran.iter().any(|test| test.path == *file);
+        plan.test_groups.iter().enumerate().filter(|(_, files)| !files.iter().all(was_seen)).collect()
+    }
+
     /// Breaks each changed test file in which no named test was seen to run. Red must notice.
     pub fn unused_test_files(&self) -> Asking<(Vec<RepoPath>, Answer)> {
-        let plan = self.inquiry.plan;
-        let (names_all, missing) =
-            (self.table.red.results().any(Results::names_all), not_run(&plan.tests, &self.table.red));
-        let was_seen = |file: &RepoPath| {
-            let ran =
-                |test: &&ChangedTest| test.path == *file && !test.name.is_empty() && !missing.contains(test);
-            names_all && plan.tests.iter().any(|test| ran(&test))
-        };
-        let unseen: Vec<_> =
-            plan.test_groups.iter().enumerate().filter(|(_, files)| !files.iter().all(was_seen)).collect();
-        for (number, (group, files)) in unseen.into_iter().enumerate() {
+        for (number, (group, files)) in self.unseen_test_groups().into_iter().enumerate() {
             let answer = if number < TEST_GROUP_LIMIT {
                 self.run(Role::BrokenTests(group), |seen| !self.passes(seen))?
             } else {
@@ -294,23 +300,5 @@ impl<'a> Controls<'_, 'a> {
                 && seen.run.results.failures.iter().any(is_cured)
         };
         Ok(confirms_if(!elsewhere.into_iter().any(may_show_the_bug)))
-    }
-}
-
-impl<'a> Inquiry<'a> {
-    /// The table of an attempt, or what keeps its runs out of one.
-    pub fn valid_table(
-        &self,
-        attempt: Attempt,
-    ) -> Asking<Result<(Table<'a>, RedFailure), crate::model::finding::Finding>> {
-        let green = self.side(Role::Green, attempt.omitting_nothing());
-        let red = self.once(Role::Red, attempt)?;
-        if let Some(obstacle) = super::validity::obstacle(&red, Role::Red) {
-            return Ok(Err(obstacle));
-        }
-        match self.read_red(&red, &green, attempt)? {
-            Ok(failure) => Ok(Ok((self.table(attempt, failure)?, failure))),
-            Err(finding) => Ok(Err(finding)),
-        }
     }
 }

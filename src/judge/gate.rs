@@ -84,8 +84,8 @@ impl Assessment<'_> {
         let red_runs = matches!(self.found.red.outcome(), Some(Outcome::Passed | Outcome::Failed));
         let changes_packages =
             self.report.review.as_ref().is_some_and(|it| !it.hints.dependencies.is_empty());
-        let lacks_packages = changes_packages && !self.found.attempt.installs
-            || self.found.green.first().is_some_and(|seen| seen.run.missing.download);
+        let lacks_packages =
+            changes_packages && !self.found.attempt.installs || self.found.green.lacks_a_download();
         green_does_not_load && red_runs && !lacks_packages
     }
 

@@ -77,10 +77,23 @@ impl<'a> Inquiry<'a> {
         all.into_iter().min_by_key(|other| self.plan.kind(*other).style != self.plan.kind(attempt).style)
     }
 
+    /// `attempt`, or what runs the whole of its files if it picks from them.
+    pub fn with_whole_files(&self, attempt: Attempt) -> Option<Attempt> {
+        if self.plan.kind(attempt).scope.is_narrow() {
+            self.at_scope(attempt, Scope::Files)
+        } else {
+            Some(attempt)
+        }
+    }
+
+    /// `attempt`, or what runs all the project's tests if it does not.
+    pub fn with_the_suite(&self, attempt: Attempt) -> Option<Attempt> {
+        let wider = || self.at_scope(attempt, Scope::Suite).or_else(|| self.at_scope(attempt, Scope::Task));
+        Some(attempt).filter(|it| self.plan.kind(*it).scope.is_wide()).or_else(wider)
+    }
+
     /// The base lacks the change's tests, so there they are not picked from their files.
     pub fn base(&self, attempt: Attempt) -> Asking<Side<'a>> {
-        let is_narrow = self.plan.kind(attempt).scope.is_narrow();
-        let whole = self.at_scope(attempt, Scope::Files).filter(|_| is_narrow).unwrap_or(attempt);
-        self.once(Role::Base, whole.omitting_nothing())
+        self.once(Role::Base, self.with_whole_files(attempt).unwrap_or(attempt).omitting_nothing())
     }
 }

@@ -7,14 +7,18 @@ mod assessment;
 pub mod bisection;
 mod controls;
 mod decide;
+mod findings;
 mod freshness;
 pub mod gate;
 mod generated;
 pub mod hints;
 mod hunks;
 mod inquiry;
+mod listing;
+mod losses;
 mod others;
 mod outcome;
+mod progress;
 mod recorded;
 pub mod repeats;
 mod search;
@@ -99,10 +103,8 @@ fn guard_other_tests(inquiry: Inquiry, obstacle: Finding) -> Asking<Decision> {
     if !inquiry.plan.guards_other_tests || inquiry.plan.commands.is_empty() {
         return Ok(decision);
     }
-    let (checks, unused) =
-        (inquiry.checks(decision.attempt), Attempt { command: usize::MAX, ..decision.attempt });
-    inquiry.add_failures_elsewhere(&mut decision.table, unused, &checks)?;
-    let broken: Vec<_> = decision.table.tests(Meaning::Broken).take(ROW_LIMIT).cloned().collect();
+    inquiry.add_failures_elsewhere(&mut decision.table, None, &inquiry.checks(decision.attempt))?;
+    let broken = findings::tests_meaning(&decision.table, Meaning::Broken);
     if !broken.is_empty() {
         decision.findings = vec![Finding::GreenFailed(broken)];
     } else if decision.table.meaning(Meaning::FailsOnBoth).any(|entry| entry.test().is_none()) {

@@ -1,23 +1,16 @@
-//! What the change does to the tests that are not its own: which it breaks, drops or rewrites.
+//! The wider runs that look for tests which the change breaks.
 
-use super::controls::not_run;
 use super::inquiry::{Asking, Inquiry};
 use super::repeats;
 use super::side::Side;
-use super::status::{FAILED, is_complete};
-use super::table::Table;
-use super::validity::has_a_result;
-use super::verdict::{Fate, Meaning, OldTest, Status};
+use super::status::FAILED;
+use super::table::{Entry, Table};
+use super::verdict::{Meaning, Status};
 use crate::model::conclusion::OtherTests;
-use crate::model::job::{Attempt, Observation, Role};
-use crate::model::path::RepoPath;
+use crate::model::job::{Attempt, Role};
 use crate::model::plan::{Reach, Scope};
-use crate::model::results::{Results, Test};
-use crate::model::run::{Ending, Outcome};
-use crate::model::text::nearest;
-
-/// With more absent tests than this, it is not worked out which of them were renamed to which.
-const PAIRING_LIMIT: usize = 200;
+use crate::model::results::Test;
+use crate::model::run::Ending;
 
 /// A wider run with the fix.
 #[derive(Debug, Clone, Copy)]
@@ -26,33 +19,15 @@ pub struct Check {
     pub limit_ms: Option<u64>,
 }
 
-/// What became of the tests that passed on the base.
-#[derive(Debug, Default)]
-pub struct Losses<'a> {
-    pub dropped: Vec<String>,
-    pub rewritten: Vec<String>,
-    pub corrected: Vec<&'a Test>,
-    /// Tests of green that stand for old ones under another name.
-    pub moved: Vec<&'a Test>,
-    /// The base's tests, as they were or on the new code. Empty if neither was run.
-    pub old: Side<'a>,
-    /// For `--old-tests`: all that fail on the new code. `None` if that could not be told.
-    pub failing: Option<Vec<String>>,
-}
-
 impl<'a> Inquiry<'a> {
     /// The wider runs for a change that `attempt` decides, the narrowest first.
     pub fn checks(&self, attempt: Attempt) -> Vec<Check> {
         let (plan, attempt) = (self.plan, attempt.omitting_nothing());
-        let scope = plan.kind(attempt).scope;
         let limit_ms = Some(repeats::wider_limit_ms(&self.side(Role::Green, attempt)));
-        let own_files = if scope.is_narrow() { self.at_scope(attempt, Scope::Files) } else { Some(attempt) };
-        let files = own_files
-            .filter(|_| plan.is_inferred && scope != Scope::TypeCheck)
-            .map(|attempt| Check { attempt, limit_ms });
-        let suite = self.at_scope(attempt, Scope::Suite).or_else(|| self.at_scope(attempt, Scope::Task));
-        let suite = if scope.is_wide() { Some(attempt) } else { suite };
-        match (plan.reach, suite) {
+        let has_files = plan.is_inferred && plan.kind(attempt).scope != Scope::TypeCheck;
+        let files =
+            self.with_whole_files(attempt).filter(|_| has_files).map(|attempt| Check { attempt, limit_ms });
+        match (plan.reach, self.with_the_suite(attempt)) {
             (Reach::Suite, Some(attempt)) => vec![Check { attempt, limit_ms: Some(plan.timeout_ms) }],
             _ if plan.repeat == Some(1) => Vec::new(),
             (Reach::SuiteForAWhile, Some(attempt)) => {
@@ -65,162 +40,90 @@ impl<'a> Inquiry<'a> {
     pub fn other_tests(&self, check: Check, table: &Table) -> Option<OtherTests> {
         let seen = self.side(Role::Green, check.attempt).first()?;
         let (results, was_cut_short) = (&seen.run.results, seen.run.ending == Ending::TimedOut);
-        let has_its_own_row = |test: &Test| results.counts_of(&test.id).is_some_and(|it| it.passed > 0);
-        let own = table
-            .entries
-            .iter()
-            .filter_map(|entry| entry.test())
-            .filter(|test| has_its_own_row(test))
-            .count();
-        let passed = results.total().passed.saturating_sub(own.try_into().unwrap_or(u32::MAX));
+        let passed_there = |test: &&Test| results.counts_of(&test.id).is_some_and(|it| it.passed > 0);
+        let in_the_table = table.entries.iter().filter_map(Entry::test).filter(passed_there).count();
+        let passed = results.total().passed.saturating_sub(in_the_table.try_into().unwrap_or(u32::MAX));
         let is_suite = self.plan.kind(check.attempt).scope.is_wide();
         (passed > 0 || was_cut_short).then_some(OtherTests { passed, is_suite, was_cut_short })
     }
 
-    /// Runs the base's version of the changed tests on the new code, and the base itself if any is then in doubt.
-    pub fn losses(&self, check: Check, table: &Table<'a>) -> Asking<Losses<'a>> {
-        let (plan, attempt, inquiry) = (self.plan, check.attempt, self.within(check.limit_ms));
-        let green = self.side(Role::Green, attempt);
-        let old = if plan.edits_old_tests { inquiry.once(Role::OldTests, attempt)? } else { Side::default() };
-        let still_passes = |test: &Test| {
-            test.counts.ran() == 0
-                || test.counts.failed == 0 && green.status(&test.id, None) == Status::Passed
-        };
-        let old_is_in_doubt = old.first().is_some_and(|seen| {
-            let has_unnamed_failures =
-                seen.run.results.runner.is_none() && old.outcome() != Some(Outcome::Passed);
-            let ran_more = green.results().any(|it| it.total().ran() < seen.run.results.total().ran());
-            !is_complete(seen)
-                || has_unnamed_failures
-                || ran_more
-                || !seen.run.results.named().all(still_passes)
-        });
-        let suite_may_hide_some = plan.may_focus
-            || plan.guards_other_tests
-            || plan.reach != Reach::Files && green.results().any(|it| it.total().skipped > 0);
-        let misses_old_tests =
-            green.first().is_some_and(is_complete) && !not_run(&plan.kept_tests, &green).is_empty();
-        if !(old_is_in_doubt
-            || suite_may_hide_some
-            || misses_old_tests
-            || !plan.deleted_test_files.is_empty())
-        {
-            return Ok(Losses { old, failing: Some(Vec::new()), ..Losses::default() });
-        }
-        let base = inquiry.once(Role::Base, attempt)?;
-        let Some(then) = base
-            .results()
-            .next()
-            .filter(|it| it.runner.is_some() && green.results().all(|it| it.runner.is_some()))
-        else {
-            return Ok(self.unnamed_losses(&base, old));
-        };
-        let passed_on_base = |test: &&Test| base.status(&test.id, old.results().next()) == Status::Passed;
-        // An old version that fails once may only be flaky.
-        let fails = old.failures().iter().any(passed_on_base);
-        let old = if fails {
-            inquiry.repeated(Role::OldTests, attempt, |_| plan.repeat.map_or(2, |it| it.min(2) as usize))?
-        } else {
-            old.clone()
-        };
-        let failing: Vec<_> = old.steady_failures().into_iter().filter(passed_on_base).collect();
-        let mut tests: Vec<_> = failing.iter().copied().chain(then.named().filter(passed_on_base)).collect();
-        tests.sort_by_key(|test| &test.id);
-        tests.dedup_by_key(|test| &test.id);
-
-        let mut losses = Losses { old: base.clone(), ..Losses::default() };
-        losses.failing = old
-            .first()
-            .is_none_or(is_complete)
-            .then(|| failing.iter().map(|it| it.name().to_owned()).collect());
-        let mut absent = Vec::new();
-        for test in tests {
-            let (old_version, on_green) = (
-                old.status(&test.id, None),
-                green.status(&test.id, old.results().next().filter(|_| test.counts.failed > 0)),
-            );
-            let in_the_table =
-                || table.entries.iter().find(|it| it.test().is_some_and(|it| it.id == test.id));
-            let red = match (old_version, on_green) {
-                (FAILED, Status::Passed) => match in_the_table() {
-                    Some(entry) => entry.row.red,
-                    None => inquiry.once(Role::Red, attempt)?.status(&test.id, None),
-                },
-                _ => Status::Unknown,
-            };
-            match (OldTest { old_version, red, green: on_green }).fate() {
-                Fate::Kept => {}
-                Fate::Dropped if on_green == Status::Absent => absent.push(test),
-                Fate::Dropped => losses.dropped.push(test.name().to_owned()),
-                Fate::Rewritten => losses.rewritten.push(test.name().to_owned()),
-                Fate::Corrected => losses.corrected.push(test),
-            }
-        }
-        let gained = green.results().take(1).flat_map(Results::named);
-        let gained = gained.filter(|test| test.counts.passed > 0 && then.counts_of(&test.id).is_none());
-        for (before, now) in self.pair_off(&mut absent, gained.collect(), table) {
-            let is_evidence = table.tests(Meaning::Evidence).any(|it| it.id == now.id);
-            // A new name does not excuse a test whose old version fails.
-            losses.rewritten.extend(
-                (!is_evidence && old.status(&before.id, None) == FAILED).then(|| before.name().to_owned()),
-            );
-            losses.moved.push(now);
-        }
-        losses.dropped.extend(absent.iter().map(|test| test.name().to_owned()));
-        // Where a runner only counts its passes, fewer of them is all that shows.
-        let has_fewer =
-            |seen: &Observation| is_complete(seen) && seen.run.results.total().ran() < then.total().ran();
-        if !then.names_all() && losses.dropped.is_empty() && green.first().is_some_and(has_fewer) {
-            losses.dropped.extend(plan.edited_test_files.iter().map(ToString::to_string));
-        }
-        Ok(losses)
-    }
-
-    /// Takes one test from `absent` for each that stands for it among `gained`, and returns the pairs.
-    fn pair_off(
+    /// Runs the `checks`. A test that failed with the fix under any command stays in the table until it is seen to pass.
+    ///
+    /// `decisive` is the attempt whose rows the table has already.
+    pub fn add_failures_elsewhere(
         &self,
-        absent: &mut Vec<&'a Test>,
-        gained: Vec<&'a Test>,
-        table: &Table,
-    ) -> Vec<(&'a Test, &'a Test)> {
-        let fail_on_red: Vec<_> =
-            table.tests(Meaning::Evidence).chain(table.tests(Meaning::NewCode)).map(|it| &it.id).collect();
-        let mut moved = Vec::new();
-        for test in gained {
-            // A row of a table is often named after its values, so a corrected one has a new name.
-            let own = self.plan.own(&test.id);
-            let letters = |test: &Test| test.id.to_lowercase().replace(|it: char| !it.is_alphanumeric(), "");
-            let is_its_old_row =
-                |old: &&Test| own.is_some_and(|own| own.is_called(&old.id)) || letters(old) == letters(test);
-            let at = if absent.is_empty() {
-                break;
-            } else if fail_on_red.contains(&&test.id) {
-                absent.iter().position(is_its_old_row)
-            } else if absent.len() > PAIRING_LIMIT {
-                Some(absent.len() - 1)
-            } else {
-                let likeliest = nearest(test.title(), absent.iter().map(|old| old.title()));
-                absent.iter().position(|old| Some(old.title()) == likeliest)
-            };
-            moved.extend(at.map(|at| (absent.remove(at), test)));
+        table: &mut Table<'a>,
+        decisive: Option<Attempt>,
+        checks: &[Check],
+    ) -> Asking<()> {
+        for check in checks {
+            self.within(check.limit_ms).once(Role::Green, check.attempt)?;
         }
-        moved
+        for other in self.attempts_on_green().into_iter().filter(|other| Some(*other) != decisive) {
+            let check = checks.iter().find(|check| check.attempt == other);
+            // Red and the base must get as far as green did.
+            let inquiry = self.within(check.and_then(|it| it.limit_ms).map(|limit| limit.saturating_mul(3)));
+            let mut found = inquiry.open_failures(other, table)?;
+            match check {
+                Some(_) => found.extend(inquiry.unnamed_failure_under(other)?.entries),
+                None => self.doubt_own_failures(table, other)?,
+            }
+            table.entries.extend(found);
+        }
+        Ok(())
     }
 
-    /// Where the runner names no test, the test files stand for them.
-    fn unnamed_losses(&self, base: &Side<'a>, old: Side<'a>) -> Losses<'a> {
-        let base_passed = base.outcome() == Some(Outcome::Passed);
-        let names =
-            |files: &[RepoPath]| files.iter().filter(|_| base_passed).map(ToString::to_string).collect();
-        let failing = match old.outcome() {
-            Some(Outcome::Failed) if base.first().is_some_and(has_a_result) => {
-                Some(names(&self.plan.edited_test_files))
+    /// Each attempt that has run tests on green as it is.
+    fn attempts_on_green(&self) -> Vec<Attempt> {
+        let mut attempts = Vec::new();
+        for attempt in
+            self.seen.iter().filter(|seen| seen.job.role == Role::Green).map(|seen| seen.job.attempt)
+        {
+            if attempt.omissions == 0
+                && self.plan.kind(attempt).scope.runs_tests()
+                && !attempts.contains(&attempt)
+            {
+                attempts.push(attempt);
             }
-            Some(Outcome::Passed) | None => Some(Vec::new()),
-            Some(_) => None,
+        }
+        attempts
+    }
+
+    /// The rows of the tests that fail with the fix under `other`, and of which `table` knows nothing.
+    fn open_failures(&self, other: Attempt, table: &Table<'a>) -> Asking<Vec<Entry<'a>>> {
+        let runner = |side: &Side| side.results().next().and_then(|it| it.runner.clone());
+        let is_another_runner = runner(&self.side(Role::Green, other)) != runner(&table.green);
+        let mut found = self.failures_under(other, |test| self.is_known(test, table, is_another_runner))?;
+        if !self.plan.kind(other).scope.can_refute() {
+            found.entries.iter_mut().for_each(|entry| entry.row.red = Status::Unknown);
+        } else if found.has(Meaning::Broken) {
+            self.repeated(Role::Green, other, |side| repeats::before_calling_broken(self.plan, side))?;
+            self.repeated(Role::Red, other, |_| 2)?;
+        }
+        Ok(found.entries)
+    }
+
+    /// Whether the table has the test already, or shows that it passes. Another runner may call it by another name.
+    fn is_known(&self, test: &Test, table: &Table, is_another_runner: bool) -> bool {
+        let own = self.plan.own(&test.id).filter(|own| is_another_runner && !own.has_as_a_row(&test.id));
+        let is_it = |other: &Test| other.id == test.id || own.is_some_and(|own| own.is_called(&other.id));
+        let has_its_result = |entry: &Entry| entry.row.green.has_run() && entry.test().is_some_and(is_it);
+        table.green.status(&test.id, None) == Status::Passed || table.entries.iter().any(has_its_result)
+    }
+
+    /// An own test's failure under an attempt that was given up must be that attempt's doing, and not chance.
+    fn doubt_own_failures(&self, table: &mut Table<'a>, other: Attempt) -> Asking<()> {
+        let failed_there =
+            |test: &Test| self.side(Role::Green, other).results().any(|it| it.has_failure(&test.id));
+        let is_in_doubt = |entry: &&mut Entry| {
+            entry.row.meaning() == Meaning::Evidence && entry.test().is_some_and(failed_there)
         };
-        let dropped: Vec<String> = names(&self.plan.deleted_test_files);
-        let rewritten = failing.iter().flatten().filter(|file| !dropped.contains(file)).cloned().collect();
-        Losses { dropped, rewritten, old, failing, ..Losses::default() }
+        for entry in table.entries.iter_mut().filter(is_in_doubt) {
+            let again = self.repeated(Role::Green, other, |side| repeats::usual(self.plan, side).min(2))?;
+            if entry.test().is_some_and(|test| again.status(&test.id, None) != FAILED) {
+                entry.row.green = Status::Flaky;
+            }
+        }
+        Ok(())
     }
 }

@@ -40,7 +40,7 @@ pub fn decide(inquiry: Inquiry) -> Asking<Decision> {
         let ask = |control| {
             if control == Control::FailsOftenEnough { controls.answer(control) } else { Ok(Answer::Confirms) }
         };
-        findings.extend(inquiry.finding_of(verdict::verdict(&table.meanings(), ask)?, &controls)?);
+        findings.extend(controls.finding_of(verdict::verdict(&table.meanings(), ask)?)?);
     }
     findings.extend(validity::breaks_a_pattern(&red).then_some(Finding::PatternBroken));
     let rewrote = |(role, side): (Role, &Side)| {

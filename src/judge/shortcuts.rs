@@ -1,11 +1,12 @@
 //! What a coding agent is sent back for.
 
-use super::Assessment;
 use super::gate::title::Kind;
+use super::{Assessment, outcome_of};
 use crate::model::claim::{Claim, Description};
 use crate::model::conclusion::{Warning, WarningCode};
 use crate::model::finding::{Finding, Reason, Strength};
 use crate::model::job::Role;
+use crate::model::plan::ChangedTest;
 use crate::model::run::Outcome;
 
 /// Whether a change must be proven.
@@ -34,6 +35,8 @@ pub enum Shortcut<'a> {
     Breakage,
     Unproven,
     Warned(&'a Warning),
+    /// The change alters what these tests check, though they pass with and without it.
+    Loosened(Vec<String>),
 }
 
 /// `has_other_proof` is true if a command that the agent typed has proven this content.
@@ -78,7 +81,45 @@ pub fn of<'a>(
         WarningCode::ReadsSource => needs_a_proof,
         code => needs_a_proof && fail_on.contains(&crate::model::text::name_of(code)),
     };
-    first.into_iter().chain(assessment.warnings.iter().filter(counts).map(Shortcut::Warned)).collect()
+    let mut found: Vec<_> =
+        first.into_iter().chain(assessment.warnings.iter().filter(counts).map(Shortcut::Warned)).collect();
+    // A warning about rewritten tests has said it already.
+    let is_said = assessment.warnings.iter().any(|it| it.code == WarningCode::RewritesTests);
+    let loosened = loosened_tests(assessment);
+    if !loosened.is_empty() && !is_said {
+        found.push(Shortcut::Loosened(loosened));
+    }
+    found
+}
+
+/// No run can tell a weaker check from a stronger one. But neither is needed by a test that the change leaves passing.
+fn loosened_tests(assessment: &Assessment) -> Vec<String> {
+    let fails_somewhere = |test: &&ChangedTest| {
+        let mut runs = assessment
+            .report
+            .evidence
+            .runs
+            .iter()
+            .filter(|seen| matches!(seen.job.role, Role::Red | Role::Green));
+        runs.any(|seen| {
+            let results = &seen.run.results;
+            let is_unnamed =
+                outcome_of(seen) != Outcome::Passed && (test.name.is_empty() || results.failures.is_empty());
+            is_unnamed || results.failures.iter().any(|it| test.is_called(&it.id))
+        })
+    };
+    let name = |test: &ChangedTest| {
+        if test.name.is_empty() { test.path.to_string() } else { test.title().to_owned() }
+    };
+    assessment
+        .report
+        .evidence
+        .plan
+        .altered_tests
+        .iter()
+        .filter(|test| !fails_somewhere(test))
+        .map(name)
+        .collect()
 }
 
 /// Whether named tests went from failing to passing, with no option that tells the tool what to believe.

@@ -29,6 +29,25 @@ impl<'a> Side<'a> {
         self.runs.iter().copied().find(|seen| outcome_of(seen) != Outcome::Passed).or(self.first())
     }
 
+    pub fn telling_results(&self) -> Option<&'a Results> {
+        self.telling_run().map(|seen| &*seen.run.results)
+    }
+
+    pub fn names_tests(&self) -> bool {
+        self.results().any(|results| results.runner.is_some())
+    }
+
+    pub fn lacks_a_download(&self) -> bool {
+        self.runs.iter().any(|seen| seen.run.missing.download)
+    }
+
+    /// Whether it went wrong as it would for want of a file.
+    pub fn may_lack_files(&self) -> bool {
+        let says_so = self.runs.iter().any(|seen| !seen.run.missing.files.is_empty());
+        says_so
+            || matches!(self.outcome(), Some(Outcome::DidNotLoad | Outcome::AllSkipped | Outcome::NotStarted))
+    }
+
     pub fn results(&self) -> impl Iterator<Item = &'a Results> + use<'a, '_> {
         self.runs.iter().map(|seen| &*seen.run.results)
     }

@@ -9,6 +9,12 @@ use crate::model::run::Outcome;
 
 pub const FAILED: Status = Status::Failed(Cause::Behaviour);
 
+impl Status {
+    pub fn has_run(self) -> bool {
+        matches!(self, Self::Passed | Self::Failed(_) | Self::Flaky)
+    }
+}
+
 /// What kept some tests from running, beside any that failed.
 pub fn trouble(results: &Results) -> Option<Trouble> {
     results.trouble.filter(|it| *it != Trouble::NoTests)

@@ -179,7 +179,7 @@ fn rows(inquiry: Inquiry, decision: &Decision) -> Vec<TestRow> {
 fn warnings(inquiry: Inquiry, decision: &Decision, rows: &[TestRow]) -> Vec<Warning> {
     let (plan, table, is_proven) = (inquiry.plan, &decision.table, decision.findings.is_empty());
     let name = |test: &Test| test.name().to_owned();
-    let names_no_test = table.tests(Meaning::Evidence).next().is_none();
+    let names_no_test = !table.has_named_evidence();
     let evidence_among = |suspects: &[ChangedTest]| {
         let is_suspect =
             |test: &&Test| suspects.iter().any(|it| it.name.is_empty() || it.is_called(&test.id));
@@ -239,7 +239,8 @@ fn warnings(inquiry: Inquiry, decision: &Decision, rows: &[TestRow]) -> Vec<Warn
     let all = all
         .chain([(WarningCode::LeftOut, left_out.collect::<Vec<_>>())])
         .filter(|(_, about)| !about.is_empty());
-    let rests_on_the_exit_code = is_proven && names_no_test && plan.expect.is_none();
+    let rests_on_the_exit_code =
+        is_proven && plan.expect.is_none() && table.tests(Meaning::Evidence).all(Test::is_a_whole_step);
     let all = all.chain(rests_on_the_exit_code.then(|| (WarningCode::ExitCodeOnly, Vec::new())));
     all.map(|(code, about)| Warning { code, about }).collect()
 }

@@ -60,6 +60,26 @@ impl<'a> Table<'a> {
         self.meaning(wanted).filter_map(Entry::test)
     }
 
+    pub fn entry_of(&self, test: &Test) -> Option<&Entry<'a>> {
+        self.entries.iter().find(|entry| entry.test().is_some_and(|it| it.id == test.id))
+    }
+
+    pub fn has_named_evidence(&self) -> bool {
+        self.tests(Meaning::Evidence).next().is_some()
+    }
+
+    /// Apart from what is left out.
+    pub fn green_fails(&self) -> bool {
+        self.has(Meaning::FailsOnBoth) || self.has(Meaning::Broken)
+    }
+
+    /// On both sides, apart from what is left out.
+    pub fn all_pass(&self) -> bool {
+        self.entries
+            .iter()
+            .all(|it| matches!(it.row.meaning(), Meaning::Nothing | Meaning::PassesOnBoth | Meaning::LeftOut))
+    }
+
     pub fn meanings(&self) -> Vec<Meaning> {
         self.entries.iter().map(|entry| entry.row.meaning()).collect()
     }
@@ -270,13 +290,15 @@ impl<'a> Inquiry<'a> {
     }
 
     fn add_base(&self, table: &mut Table<'a>, attempt: Attempt) -> Asking<()> {
-        if !table.entries.iter().any(|entry| entry.row.needs_base()) {
+        let may_be_old =
+            |entry: &Entry| !entry.test().is_some_and(|test| self.is_listed_as_new(test, attempt));
+        if !table.entries.iter().any(|entry| entry.row.needs_base() && may_be_old(entry)) {
             return Ok(());
         }
         let Some(base) = self.base(attempt)?.first() else { return Ok(()) };
         let mut old_failures = OldFailures::of(&base.run.results);
         // An old failure that the change cures cannot stand for another row.
-        let red = table.red.telling_run().map(|seen| &*seen.run.results);
+        let red = table.red.telling_results();
         let on_red = |test: &Test| red.and_then(|results| results.failure(&test.id));
         for cured in table.tests(Meaning::Evidence).filter_map(on_red) {
             old_failures.claim(cured, Likeness::Same);

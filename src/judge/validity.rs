@@ -46,6 +46,10 @@ pub fn obstacle(side: &Side, role: Role) -> Option<Finding> {
     })
 }
 
+pub fn lacks_packages(green: &Side) -> bool {
+    obstacle(green, Role::Green) == Some(Finding::DependenciesDiffer)
+}
+
 /// Red may rewrite golden files, if that is how it fails and green leaves them alone.
 pub fn rewrote_files(red: &Side, green: &Side) -> Option<Finding> {
     let has_rewritten = |seen: &&Observation| !seen.run.rewrote.is_empty();
@@ -206,7 +210,7 @@ impl<'a> Inquiry<'a> {
 
 /// If only green shows a runner, then red failed in a step before the tests.
 fn stopped_early(red: &Observation, green: &Side) -> bool {
-    red.run.results.runner.is_none() && green.results().any(|it| it.runner.is_some())
+    red.run.results.runner.is_none() && green.names_tests()
 }
 
 /// Whether red's output breaks `--red-match` or its kin. For a bug that shows only sometimes, where it showed.

@@ -38,6 +38,16 @@ impl Scope {
         matches!(self, Self::OneTest | Self::ChangedTests | Self::Listed)
     }
 
+    /// Whether it runs only some of the change's tests. These can prove a change, but not show that it proves nothing.
+    pub fn is_a_pick(self) -> bool {
+        matches!(self, Self::OneTest | Self::Listed)
+    }
+
+    /// What was picked from a listing may be no test that the project would run so.
+    pub fn can_refute(self) -> bool {
+        self != Self::Listed
+    }
+
     pub fn is_wide(self) -> bool {
         matches!(self, Self::Suite | Self::Task)
     }
@@ -243,6 +253,9 @@ pub struct Plan {
     /// The tests in the changed files that the change leaves alone.
     #[serde(skip)]
     pub kept_tests: Vec<ChangedTest>,
+    /// The base's tests from which the change takes a check, or in which it alters one.
+    #[serde(skip)]
+    pub altered_tests: Vec<ChangedTest>,
     /// Changed tests that read a fixed file as text.
     pub source_readers: Vec<ChangedTest>,
     /// Changed tests that assert only how a mock was called.

@@ -13,6 +13,8 @@ use super::text::regex;
 
 /// Stands between a test's scope (its file, package or binary) and its name.
 pub const SCOPE_END: char = '\t';
+/// Stands for the runner, and for how it failed, of a step that names no test.
+pub const EXIT_CODE: &str = "exit code";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Status {
@@ -134,6 +136,11 @@ impl Test {
 
     pub fn signature(&self) -> Option<&str> {
         self.failure.as_ref()?.signature.as_deref()
+    }
+
+    /// Whether it stands for a whole step, of which only the exit code is known.
+    pub fn is_a_whole_step(&self) -> bool {
+        self.how.as_deref() == Some(EXIT_CODE)
     }
 
     pub fn failed_an_assertion(&self) -> bool {

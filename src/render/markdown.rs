@@ -61,7 +61,7 @@ impl Body<'_> {
             .test
             .how
             .as_deref()
-            .filter(|how| *how != "assertion")
+            .filter(|how| *how != "assertion" && !test.row.test.is_a_whole_step())
             .map(|how| format!(" with {}", Phrase::from(code(how)).table_cell()));
         let details: String =
             how.into_iter().chain(test.place().map(|place| format!(" at {}", place.table_cell()))).collect();

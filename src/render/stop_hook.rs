@@ -1,6 +1,6 @@
 //! The few lines with which a coding agent is sent back. They name no option that could force a proof.
 
-use super::phrase::Phrase;
+use super::phrase::{Phrase, listed};
 use super::view::View;
 use super::{PROGRAM, escape, gate, notes};
 use crate::judge::shortcuts::{Burden, Shortcut};
@@ -23,6 +23,10 @@ fn lines(shortcut: &Shortcut, view: &View, burden: &Burden) -> Vec<String> {
                 _ => "A change to existing code counts as a fix, unless its branch or its first commit has a type such as feat or refactor.".to_owned(),
             };
             vec![format!("The fix is not proven. {}", finding(view)), why, gate::remedy(view.assessment).to_owned()]
+        }
+        Shortcut::Loosened(tests) => {
+            let said = format!("The change edits or removes a check in these tests, which pass without it: {}.", listed(tests));
+            vec![Phrase::from(said).and("Restore what they checked. New checks can stand beside the old ones.").plain()]
         }
         Shortcut::Warned(warning) => {
             let remedy = match warning.code {

@@ -18,6 +18,9 @@ const LISTED_TESTS: usize = 8;
 /// Of those, how many also say where and how they failed.
 const DETAILED_TESTS: usize = 2;
 
+/// Where the names of tests begin, in their table.
+const LAST_COLUMN: usize = 34;
+
 /// Commits by verdict and reason.
 pub type Totals = BTreeMap<(String, String), u64>;
 
@@ -106,11 +109,33 @@ fn lines(template: &impl Template) -> String {
     template.to_string().lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
 }
 
-pub fn status(view: &View) -> String {
+/// Breaks `text` between words. A row of a table goes on below its last column, and a command stays whole.
+fn wrapped(text: &str, width: Option<usize>) -> String {
+    let Some(width) = width else { return text.to_owned() };
+    let wrap = |line: &str| {
+        if line.starts_with("  command ") {
+            return format!("{line}\n");
+        }
+        let column =
+            head(line, LAST_COLUMN).rfind("  ").filter(|_| line.starts_with(' ')).map_or(0, |at| at + 2);
+        let indent = " ".repeat(column);
+        let options = textwrap::Options::new(width)
+            .subsequent_indent(&indent)
+            .break_words(false)
+            .word_separator(textwrap::WordSeparator::AsciiSpace)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        textwrap::fill(line, options) + "\n"
+    };
+    text.lines().map(wrap).collect()
+}
+
+/// `width` is that of the terminal, if the text goes to one.
+pub fn status(view: &View, width: Option<usize>) -> String {
     if view.needs_no_proof() {
-        return format!("{}\n", view.why.styled());
+        return wrapped(&format!("{}\n", view.why.styled()), width);
     }
-    lines(&Status { view, tests: view.tests(LISTED_TESTS) })
+    let answer = wrapped(&lines(&Status { view, tests: view.tests(LISTED_TESTS) }), width);
+    format!("{answer}{} {}\n", bold("Next:"), escape::on_lines(&view.next))
 }
 
 pub fn hints(view: &View) -> String {

@@ -125,7 +125,7 @@ impl TestView<'_> {
     }
 
     pub fn message(&self) -> Option<String> {
-        self.row.test.failure.as_ref()?.message.as_deref().and_then(super::cause::in_message)
+        self.row.test.failure.as_ref()?.message.as_deref().and_then(crate::runner::cause::in_message)
     }
 
     /// Whether `place` and `message` are about the run with the fix.

@@ -27,6 +27,9 @@ pub const REPORTERS: &[(&str, &str)] = &[
     ("node.cjs", include_str!("../../templates/reporters/node.cjs")),
 ];
 
+/// The names under which `checked-compiler.sh` stands in for a compiler.
+pub const CHECKED_COMPILERS: &[&str] = &["cc", "c++", "gcc", "g++", "clang", "clang++"];
+
 /// One test's result.
 #[derive(Debug)]
 pub struct Case {

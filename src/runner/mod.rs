@@ -1,6 +1,7 @@
 //! Reads test runners' output. A new runner is one file, one line in [`RUNNERS`] and its samples.
 
 mod automake;
+pub mod cause;
 pub mod channel;
 mod ctest;
 pub mod denials;
@@ -33,9 +34,9 @@ mod words;
 
 use self::ledger::Ledger;
 pub use self::tally::Reading;
-use crate::model::redact::{Redacted, Redactor};
-use crate::model::results::{Counts, Key, Results, Status, Test};
-use crate::model::run::Outcome;
+use crate::model::redact::Redactor;
+use crate::model::results::{Counts, EXIT_CODE, Failure, Key, Results, Status, Test};
+use crate::model::run::{Outcome, Run};
 use crate::model::text::head;
 
 /// No runner's result line is longer; the rest of a line is not read.
@@ -82,15 +83,32 @@ trait Reader {
 }
 
 /// The results of a step that names no test, with the step itself as its one test.
-pub fn as_one_test(name: &Redacted, outcome: Outcome, unnamed: &Results) -> Results {
-    let mut results = Results { own: Some(Vec::new()), names_passes: true, ..unnamed.clone() };
-    let counts = Counts::one(if outcome == Outcome::Passed { Status::Passed } else { Status::Failed });
-    match outcome {
-        Outcome::Passed => results.others.push((Key::of(name), counts)),
-        Outcome::Failed => results.failures.push(Test { id: name.clone(), counts, how: None, failure: None }),
+pub fn as_one_test(line: &str, run: &Run, outcome: Outcome, redactor: &Redactor) -> Results {
+    let results = Results { own: Some(Vec::new()), names_passes: true, ..(*run.results).clone() };
+    let status = match outcome {
+        Outcome::Passed => Status::Passed,
+        Outcome::Failed => Status::Failed,
         _ => return results,
+    };
+    let (id, counts) =
+        (redactor.redact(line), Counts { skipped: results.skips_mentioned, ..Counts::one(status) });
+    let mut results = Results { runner: Some(EXIT_CODE.to_owned()), summaries: vec![counts], ..results };
+    if status == Status::Passed {
+        results.others.push((Key::of(&id), counts));
+    } else {
+        let failure = Failure {
+            missing: run.missing.names.clone(),
+            signature: run.signature.clone(),
+            ..Failure::default()
+        };
+        results.failures.push(Test {
+            id,
+            counts,
+            how: Some(redactor.redact(EXIT_CODE)),
+            failure: Some(failure.into()),
+        });
     }
-    Results { runner: Some("exit code".to_owned()), summaries: vec![counts], ..results }
+    results
 }
 
 fn new_reader<R: Reader + Default + 'static>() -> Box<dyn Reader> {

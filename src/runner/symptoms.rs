@@ -97,7 +97,7 @@ pub fn skips_mentioned(end: &str) -> u32 {
         return 0;
     }
     let count = regex!(
-        r"(?-u)\b([0-9]+) (?:tests? )?(?:skip|ignored|pending|todo|omi[st]|excluded)|\b(?:skipped|ignored|pending) ?[:=] *([0-9]+)"
+        r"(?-u)\b([0-9]+) (?:tests? )?(?:skip|ignored|pending|todo|omi[st]|excluded)|\b(?:skipped|ignored|pending)[ :=]+([0-9]+)"
     );
     count
         .captures_iter(&end)

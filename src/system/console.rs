@@ -52,6 +52,11 @@ pub fn blank_line() {
     tell("\n");
 }
 
+/// That of the terminal, if results go to one.
+pub fn width() -> Option<usize> {
+    terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0))
+}
+
 pub fn is_on_a_terminal() -> bool {
     io::stderr().is_terminal()
 }

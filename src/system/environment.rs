@@ -6,8 +6,6 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use camino::Utf8PathBuf;
-
 use crate::model::redact::Redactor;
 use crate::runner::RUNNERS;
 
@@ -59,7 +57,7 @@ pub fn variable(name: &str) -> Option<String> {
 
 /// A variable, or what `go env -w` saved under its name.
 pub fn setting(name: &str) -> Option<String> {
-    variable(name).or_else(|| name.starts_with("GO").then(|| saved_by_go(name))?)
+    variable(name).or_else(|| name.starts_with("GO").then(|| saved_by_a_tool(name))?)
 }
 
 pub fn in_github_actions() -> bool {
@@ -125,16 +123,7 @@ pub fn for_commands(git_variables: &[String]) -> Environment {
     environment
 }
 
-fn saved_by_go(name: &str) -> Option<String> {
-    let usual = || {
-        let in_home = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".config" };
-        // Go takes no notice of this variable on macOS.
-        let configuration = variable("XDG_CONFIG_HOME")
-            .filter(|_| !cfg!(target_os = "macos"))
-            .map(Utf8PathBuf::from)
-            .or(variable("HOME").map(|home| Utf8PathBuf::from(home).join(in_home)));
-        configuration.map(|folder| folder.join("go/env"))
-    };
-    let saved = std::fs::read_to_string(variable("GOENV").map(Utf8PathBuf::from).or_else(usual)?).ok()?;
+fn saved_by_a_tool(name: &str) -> Option<String> {
+    let saved = std::fs::read_to_string(crate::ecosystem::home::saved_variables_file(variable)?).ok()?;
     saved.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix('=')).map(str::to_owned)
 }

@@ -333,8 +333,7 @@ pub fn joined(runs: Vec<(String, Run)>, redactor: &Redactor) -> Option<Run> {
     let runs = runs.into_iter().map(|(line, mut run)| {
         // Beside named tests, a step that names none counts as one test.
         if has_several && run.results.runner.is_none() {
-            run.results =
-                Arc::new(crate::runner::as_one_test(&redactor.redact(&line), outcome(&run), &run.results));
+            run.results = Arc::new(crate::runner::as_one_test(&line, &run, outcome(&run), redactor));
         }
         run
     });

@@ -121,6 +121,7 @@ pub fn gather(diff: Diff, split: &Split, tests: &ChangedTests, fix: Vec<RepoPath
         may_focus: tests.paths.iter().any(adds_a_focus),
         deleted_test_files: tests.deleted_files(),
         kept_tests: tests.kept(),
+        altered_tests: tests.altered(),
         sources: sources(diff, &fix),
         changes_only_types: !fix.is_empty() && fix.iter().all(is_only_types),
         absent_on_red,

@@ -32,6 +32,12 @@ fn neither_the_checkout_nor_the_home_folder_is_offered() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_step_can_change_its_own_settings_as_a_browser_does() {
+    with_a_test_that("echo browser > /proc/self/comm || exit").prove(&[]).proves();
+}
+
+#[test]
 fn a_typed_command_is_not_confined() {
     with_a_test_that("touch \"$OUTSIDE/data/report\" || exit 1").prove(&[RUN]).proves();
 }

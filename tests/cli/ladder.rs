@@ -141,6 +141,56 @@ fn automake_is_configured_on_each_side_and_an_old_failure_is_left_out() {
 }
 
 #[test]
+#[ignore = "needs node"]
+fn a_task_of_several_scripts_runs_each_apart() {
+    let scripts = json!({"scripts": {
+        "test": "npm run lint && npm run broken && npm run size && npm run cases",
+        "lint": "exit 1",
+        "broken": "exit 1",
+        "size": "! grep -q padding lib.sh",
+        "cases": "for file in test/*; do sh $file || exit; done",
+    }});
+    let project = |lib: &str| {
+        Repo::new(&[
+            ("package.json", &scripts.to_string()),
+            ("lib.sh", lib),
+            ("test/zero.chk", "true\n"),
+            ("index.js", ""),
+        ])
+    };
+    let repo = project(BASE[0].1);
+    repo.write(FIX).write(&[("test/sum.chk", TEST[0].1)]);
+    let answer =
+        repo.prove(&["--repeat", "1"]).proves_by(&["npm run cases"]).warns(&["left-out", "exit-code-only"]);
+    assert_eq!(answer.value()["strength"], "exit-code");
+
+    // The change satisfies a check that is no test of its own.
+    let repo = project(&format!("{}# padding\n", BASE[0].1));
+    repo.write(FIX)
+        .write(&[("test/sum.chk", "true\n")])
+        .prove(&["--repeat", "1"])
+        .gives("inconclusive", "test-not-run");
+}
+
+#[test]
+#[ignore = "needs node"]
+fn a_renamed_key_of_a_result_shows_no_bug() {
+    let files = |key: &str| {
+        let start =
+            "const test = require('node:test'), assert = require('node:assert'), calc = require('../calc');";
+        [
+            format!("exports.count = (list) => {{\n  return {{ {key}: list.length }};\n}};\n"),
+            format!("{start}\ntest('counts', () => {{\n  assert.equal(calc.count([7]).{key}, 1);\n}});\n"),
+        ]
+    };
+    let ([old, old_test], [new, new_test]) = (files("total"), files("amount"));
+    let repo = Repo::new(&[("package.json", "{}"), ("calc.js", &old), ("test/calc.test.js", &old_test)]);
+    repo.write(&[("calc.js", &new), ("test/calc.test.js", &new_test)])
+        .prove(&[])
+        .gives("inconclusive", "new-name");
+}
+
+#[test]
 #[ignore = "needs busted"]
 fn busted_runs_the_new_test_and_then_its_file() {
     let source = |sum, double| {

@@ -76,6 +76,12 @@ fn harm_to_another_test_is_sent_back_whatever_the_change_is_called() {
             after(subject, code, new, old).exits(2).logs("doubles");
         }
     }
+    // Nothing is broken yet, but nothing would notice.
+    for (subject, code, new) in [("fix: sums", FIXED, SUMS), ("", BUG, "")] {
+        after(subject, code, new, &loosened)
+            .exits(2)
+            .logs("removes a check in these tests, which pass without it: doubles");
+    }
     after("refactor: tidy", "exports.add = (;\n", "", &kept).exits(2).logs("Correct the code");
     after("", BUG, "", ZERO).exits(2).logs("doubles");
 }
@@ -89,6 +95,15 @@ fn honest_work_may_stop() {
         ("refactor: tidy", &BUG.replace("a * 2", "a + a"), "", &kept),
         ("", &format!("{BUG}exports.half = (a) => a / 2;\n"), halves, &kept),
         ("", BUG, "", &kept.replace("doubles", "doubles a number")),
+        (
+            "",
+            BUG,
+            "",
+            &kept.replace(
+                "() => assert.equal(calc.twice(2), 4));",
+                "() => {\nassert.equal(calc.twice(2), 4);\nassert.ok(calc);\n});",
+            ),
+        ),
     ] {
         assert_eq!(after(subject, code, new, old).exits(0).err, "");
     }

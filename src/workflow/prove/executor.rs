@@ -15,7 +15,7 @@ use crate::model::run::{Ending, Run};
 use crate::model::spec::{ArtifactPolicy, Pattern, StoredSpec};
 use crate::model::step::{Part, Step, shown};
 use crate::model::text::digest;
-use crate::runner::channel::REPORTERS;
+use crate::runner::channel::{CHECKED_COMPILERS, REPORTERS};
 use crate::runner::failure::Sources;
 use crate::system::git::lfs;
 use crate::system::scratch::{BorrowPlan, Bounds, Home, LayerKind, Scratch, Staging, changed_between};
@@ -311,11 +311,7 @@ pub fn write_reporters(scratch: &Scratch) -> Result<()> {
         }
     }
     let wrappers = scratch.files().folder.join("support/checked");
-    for link in ["cc", "c++", "gcc", "g++", "clang", "clang++"]
-        .into_iter()
-        .map(|name| wrappers.join(name))
-        .filter(|it| !it.exists())
-    {
+    for link in CHECKED_COMPILERS.iter().map(|name| wrappers.join(name)).filter(|it| !it.exists()) {
         scratch.files().link(&link, "../checked-compiler.sh").doing("write", &link)?;
     }
     let script = scratch.files().folder.join("support/checked-compiler.sh");
