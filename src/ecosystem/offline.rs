@@ -12,6 +12,8 @@ pub const SETTINGS: &[(&str, &str)] = &[
     ("GOPROXY", "off"),
     ("HEX_OFFLINE", "1"),
     ("MISE_AUTO_INSTALL", "false"),
+    // pnpm empties the lower-case name for its scripts, so a pnpm inside one would fetch the pinned version.
+    ("NPM_CONFIG_MANAGE_PACKAGE_MANAGER_VERSIONS", "false"),
     ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
     ("PIP_NO_INDEX", "1"),
     ("RUSTUP_AUTO_INSTALL", "0"),

@@ -118,6 +118,20 @@ fn a_build_downloads_only_under_install() {
 }
 
 #[test]
+#[ignore = "needs npm"]
+fn a_package_manager_inside_a_script_does_not_fetch_its_pinned_version() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    server.set_nonblocking(true).unwrap();
+    let manifest = r#"{"packageManager": "pnpm@8.13.0", "scripts": {"test": "A=1 pnpm run sums", "sums": "sh test/sum.chk"}}"#;
+    let registry =
+        format!("registry=http://{}\nfetch-retries=0\nfetch-timeout=1000\n", server.local_addr().unwrap());
+    let repo =
+        Repo::new(&[BASE[0], ("package.json", manifest), ("pnpm-lock.yaml", ""), (".npmrc", &registry)]);
+    repo.write(FIX).write(&[("test/sum.chk", TEST[0].1)]).prove(&["--repeat", "1"]).proves();
+    assert_eq!(server.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
+}
+
+#[test]
 #[ignore = "needs python3"]
 fn an_environment_that_holds_only_the_tool_is_not_borrowed() {
     let mut repo =
