@@ -57,7 +57,16 @@ pub struct BuildFolder {
     pub seed: Option<Utf8PathBuf>,
     /// Takes a path below the folder.
     pub is_worth_copying: fn(&std::path::Path) -> bool,
+    /// Whether the build tool only ever replaces this file as a whole, so that the sides can share one.
+    pub is_never_edited: fn(&std::path::Path) -> bool,
     pub notices: Notices,
+}
+
+impl BuildFolder {
+    /// One that starts empty, and that each side has a whole copy of.
+    pub fn at(path: RepoPath, notices: Notices) -> Self {
+        Self { path, seed: None, is_worth_copying: |_| true, is_never_edited: |_| false, notices }
+    }
 }
 
 /// Which changes a build tool is sure to notice. After any other, its folder is made anew.

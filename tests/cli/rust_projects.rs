@@ -28,6 +28,30 @@ fn an_inline_test_is_grafted_and_the_users_build_is_neither_used_nor_harmed() {
 }
 
 #[test]
+fn the_sides_share_compiled_dependencies_and_each_has_its_own_code() {
+    let manifest = format!("{MANIFEST}[dependencies]\nfive = {{ path = \"../five\" }}\n");
+    let repo = project(&[
+        ("../five/Cargo.toml", &MANIFEST.replace("calc", "five")),
+        ("../five/src/lib.rs", "pub const FIVE: i32 = 5;"),
+        ("Cargo.toml", &manifest),
+    ]);
+    repo.write(&[
+        ("src/lib.rs", FIX),
+        ("tests/sum.rs", "#[test]\nfn sum() { assert_eq!(calc::add(2, 3), five::FIVE); }\n"),
+    ]);
+    for _ in 0..2 {
+        repo.prove(&[]).proves_by(&["sum"]);
+    }
+    let shared = |name: &str| {
+        repo.try_sh(&format!("find \"$XDG_CACHE_HOME\" -name 'lib{name}-*.rlib' -links 2"))
+            .out
+            .lines()
+            .count()
+    };
+    assert_eq!((shared("five"), shared("calc")), (2, 0));
+}
+
+#[test]
 fn a_recorded_red_and_green_may_share_a_file_but_not_change_its_tests() {
     let repo = project(&[]);
     repo.write(&[("src/lib.rs", &format!("{BUG}{TEST}"))]).rp(&["red", "cargo test -q --lib"]).exits(0);

@@ -279,7 +279,7 @@ impl Packages for Jvm {
         let build = |path: RepoPath| {
             // Maven may keep a class into which a changed constant was compiled.
             let notices = if path.name() == "target" { Notices::Nothing } else { Notices::Edits };
-            Loan::Build(BuildFolder { path, seed: None, is_worth_copying: |_| true, notices })
+            Loan::Build(BuildFolder::at(path, notices))
         };
         let mut borrowing = Borrowing {
             loans: outputs.into_iter().filter(|it| !is_tracked(it)).map(build).collect(),

@@ -364,12 +364,7 @@ impl Packages for Native {
             for root in roots {
                 let Configured { folder, users, .. } =
                     tool.configured(root, (lender.host, lender.checkout), lender.files);
-                borrowing.loans.push(Loan::Build(BuildFolder {
-                    path: folder,
-                    seed: None,
-                    is_worth_copying: |_| true,
-                    notices: Notices::Everything,
-                }));
+                borrowing.loans.push(Loan::Build(BuildFolder::at(folder, Notices::Everything)));
                 let fetched = users
                     .iter()
                     .filter(|_| lender.may_borrow)

@@ -115,6 +115,11 @@ impl Packages for Rust {
             path: target,
             seed: from,
             is_worth_copying: speeds_up_a_build,
+            // rustc writes these under another name, and then renames them.
+            is_never_edited: |path| {
+                path.starts_with("debug/deps")
+                    && path.extension().is_some_and(|it| it == "rlib" || it == "rmeta")
+            },
             notices: Notices::Everything,
         };
         borrowing.loans.push(Loan::Build(build));

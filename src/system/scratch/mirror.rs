@@ -100,7 +100,7 @@ impl Scratch<'_> {
         &mut self,
         from: &Path,
         to: &Path,
-        wanted: fn(&Path) -> bool,
+        wanted: impl Fn(&Path) -> bool,
         plan: &BorrowPlan,
     ) -> io::Result<()> {
         let from = disk::resolved(from);

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::path::Path;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -12,11 +13,13 @@ use serde::{Deserialize, Serialize};
 use super::layers::LayerKind;
 use super::likeness::Tracked;
 use super::{BorrowPlan, Scratch};
+use crate::ecosystem::loan::BuildFolder;
 use crate::ecosystem::loan::Notices;
 use crate::error::{Doing, Result};
 use crate::model::content::Id;
 use crate::model::path::RepoPath;
 use crate::system::console;
+use crate::system::disk;
 use crate::system::git::snapshot;
 
 const FILE: &str = "times.json";
@@ -148,11 +151,28 @@ impl Scratch<'_> {
             let folder = build.path.under(&self.root);
             if !self.files().is_blocked(&folder) {
                 self.files().remove(&folder)?;
-                parked
-                    .map(|parked| self.copy_whole(&parked, &folder, build.is_worth_copying, plan))
-                    .transpose()?;
+                parked.map(|parked| self.copy_a_build(&parked, build, plan)).transpose()?;
             }
         }
         Ok(seen)
+    }
+
+    /// Compiled dependencies are most of a build, so the sides share them through hard links.
+    fn copy_a_build(&mut self, from: &Path, build: &BuildFolder, plan: &BorrowPlan) -> io::Result<()> {
+        let to = build.path.under(&self.root);
+        self.copy_whole(
+            from,
+            &to,
+            |below| (build.is_worth_copying)(below) && !(build.is_never_edited)(below),
+            plan,
+        )?;
+        for file in disk::files_under(from) {
+            if let Some(below) =
+                file.path().strip_prefix(from).ok().filter(|below| (build.is_never_edited)(below))
+            {
+                self.files().hard_link(&to.join(below), file.path())?;
+            }
+        }
+        Ok(())
     }
 }
