@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::syntax::{field, parse, text, walk};
 use super::{Ecosystem, Names, grammar_of, language_of, only_declares_types};
-use crate::model::content::Files;
+use crate::model::content::{Diff, Files};
 use crate::model::path::RepoPath;
 use crate::model::text::{contains_any, regex, starts_with_any};
 
@@ -108,6 +108,25 @@ pub fn differs_only_in_prose(path: &RepoPath, old: &str, new: &str) -> bool {
     let Some((ecosystem, _)) = grammar_of(path) else { return false };
     let without_prose = |source: &str| tokens(path, source, |node| ecosystem.is_a_docstring(node), |_| true);
     without_prose(old).is_some_and(|old| Some(old) == without_prose(new))
+}
+
+/// What to put in the place of `source`, to see whether anything loads it.
+pub fn broken(source: &str) -> String {
+    // The comments at its top may keep a file out of the build, as Go's constraints do.
+    let top =
+        source.split_inclusive('\n').take_while(|line| line.starts_with("//") || line.trim().is_empty());
+    // This ends a shell script, and is a syntax error in everything else.
+    top.chain(["exit 97\n)(}{ broken on purpose by git regression-proof\n<?php )("]).collect()
+}
+
+/// Whether the parser understood a script before the change, and does not now. No compiler would say so.
+pub fn no_longer_parses(path: &RepoPath, diff: Diff) -> bool {
+    let Some((_, grammar)) = grammar_of(path).filter(|(it, _)| it.language().is_interpreted) else {
+        return false;
+    };
+    let has_errors =
+        |files: &dyn Files| Some(parse(grammar.clone(), &files.text(path)?)?.root_node().has_error());
+    has_errors(diff.new) == Some(true) && has_errors(diff.old) == Some(false)
 }
 
 /// Whether a script defines values and nothing that computes.

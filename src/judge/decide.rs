@@ -116,8 +116,9 @@ impl<'a> Inquiry<'a> {
         let count = if table.has(Meaning::Broken) { repeats::before_calling_broken } else { repeats::usual };
         let wanted = |side: &Side| count(plan, side);
         let wider = checks.first().filter(|check| check.attempt != whole);
-        self.repeated(Role::Green, whole, |side| wanted(side) - usize::from(wider.is_some()))?;
+        // Red ran last, so it is still in the scratch copy.
         self.repeated(Role::Red, attempt, wanted)?;
+        self.repeated(Role::Green, whole, |side| wanted(side) - usize::from(wider.is_some()))?;
         let Some(check) = wider else { return Ok(()) };
 
         let last = self.within(check.limit_ms).once(Role::Green, check.attempt)?;

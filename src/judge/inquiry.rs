@@ -92,8 +92,13 @@ impl<'a> Inquiry<'a> {
         Some(attempt).filter(|it| self.plan.kind(*it).scope.is_wide()).or_else(wider)
     }
 
-    /// The base lacks the change's tests, so there they are not picked from their files.
+    /// The base lacks the change's tests, so there only a listing can pick from their files.
     pub fn base(&self, attempt: Attempt) -> Asking<Side<'a>> {
-        self.once(Role::Base, self.with_whole_files(attempt).unwrap_or(attempt).omitting_nothing())
+        let attempt = attempt.omitting_nothing();
+        match self.plan.kind(attempt).scope {
+            Scope::Listed if self.listed_on_base(attempt)?.is_empty() => Ok(Side::default()),
+            Scope::Listed => self.once(Role::Base, attempt),
+            _ => self.once(Role::Base, self.with_whole_files(attempt).unwrap_or(attempt)),
+        }
     }
 }

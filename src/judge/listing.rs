@@ -31,11 +31,10 @@ impl<'a> Inquiry<'a> {
         Ok(choices.into_iter().find(|tests| (1..=LISTED_LIMIT).contains(&tests.len())).unwrap_or_default())
     }
 
-    /// Whether the base's listing has shown that it lacks `test`, so that the base need not be run for it.
-    pub fn is_listed_as_new(&self, test: &Test, attempt: Attempt) -> bool {
-        let so_far = Inquiry { can_run: false, ..*self };
-        let is_from_a_listing = self.plan.kind(attempt).scope == Scope::Listed;
-        let then = so_far.listing(Role::OldTests, attempt).ok().flatten().filter(|_| is_from_a_listing);
-        then.is_some_and(|it| it.named().next().is_some() && it.counts_of(&test.id).is_none())
+    /// Those of the listed tests that the base has.
+    pub fn listed_on_base(&self, attempt: Attempt) -> Asking<Vec<&'a Test>> {
+        let (mut tests, then) = (self.listed_tests(attempt)?, self.listing(Role::OldTests, attempt)?);
+        tests.retain(|test| then.is_some_and(|it| it.counts_of(&test.id).is_some()));
+        Ok(tests)
     }
 }

@@ -42,7 +42,7 @@ pub use self::side::{Side, outcome_of};
 use self::verdict::Meaning;
 use crate::model::conclusion::Conclusion;
 use crate::model::finding::Finding;
-use crate::model::job::{Attempt, Observation, Role};
+use crate::model::job::{Attempt, JobId, Observation, Role};
 use crate::model::plan::{Plan, Reach};
 use crate::model::results::Test;
 use crate::model::run::{Ending, Outcome};
@@ -80,8 +80,14 @@ pub fn conclude_from(plan: &Plan, seen: &[Observation], attempt: Attempt) -> Con
 }
 
 /// The tests that a command of `Scope::Listed` is to run.
-pub fn listed_tests<'a>(plan: &'a Plan, seen: &'a [Observation], attempt: Attempt) -> Vec<&'a Test> {
-    Inquiry::new(plan, seen, false).listed_tests(attempt).unwrap_or_default()
+pub fn listed_tests<'a>(plan: &'a Plan, seen: &'a [Observation], job: JobId) -> Vec<&'a Test> {
+    let inquiry = Inquiry::new(plan, seen, false);
+    let listed = if job.role == Role::Base {
+        inquiry.listed_on_base(job.attempt)
+    } else {
+        inquiry.listed_tests(job.attempt)
+    };
+    listed.unwrap_or_default()
 }
 
 /// What is plain before anything runs.

@@ -6,6 +6,7 @@ use crate::model::claim::{Claim, Description};
 use crate::model::conclusion::{Warning, WarningCode};
 use crate::model::finding::{Finding, Reason, Strength};
 use crate::model::job::Role;
+use crate::model::path::RepoPath;
 use crate::model::plan::ChangedTest;
 use crate::model::run::Outcome;
 
@@ -34,6 +35,8 @@ pub enum Shortcut<'a> {
     /// Tests fail, or do not load, with the change.
     Breakage,
     Unproven,
+    /// These files seem to have a syntax error, which no test has met.
+    Unparsed(&'a [RepoPath]),
     Warned(&'a Warning),
     /// The change alters what these tests check, though they pass with and without it.
     Loosened(Vec<String>),
@@ -76,6 +79,7 @@ pub fn of<'a>(
         Some(_) if needs_a_proof => Some(Shortcut::Unproven),
         _ => None,
     };
+    let first = first.or((!plan.unparsed.is_empty()).then_some(Shortcut::Unparsed(&plan.unparsed)));
     let counts = |warning: &&Warning| match warning.code {
         WarningCode::DropsTests | WarningCode::RewritesTests => true,
         WarningCode::ReadsSource => needs_a_proof,

@@ -290,9 +290,7 @@ impl<'a> Inquiry<'a> {
     }
 
     fn add_base(&self, table: &mut Table<'a>, attempt: Attempt) -> Asking<()> {
-        let may_be_old =
-            |entry: &Entry| !entry.test().is_some_and(|test| self.is_listed_as_new(test, attempt));
-        if !table.entries.iter().any(|entry| entry.row.needs_base() && may_be_old(entry)) {
+        if !table.entries.iter().any(|entry| entry.row.needs_base()) {
             return Ok(());
         }
         let Some(base) = self.base(attempt)?.first() else { return Ok(()) };

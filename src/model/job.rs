@@ -45,6 +45,10 @@ pub enum Unsure {
 }
 
 impl Role {
+    /// Of the side whose code it has.
+    pub fn side_name(self) -> &'static str {
+        if self.has_the_fix() { "green" } else { "red" }
+    }
     pub fn has_the_fix(self) -> bool {
         matches!(
             self,

@@ -256,6 +256,9 @@ pub struct Plan {
     /// The base's tests from which the change takes a check, or in which it alters one.
     #[serde(skip)]
     pub altered_tests: Vec<ChangedTest>,
+    /// Scripts of the fix in which the change seems to leave a syntax error.
+    #[serde(skip)]
+    pub unparsed: Vec<RepoPath>,
     /// Changed tests that read a fixed file as text.
     pub source_readers: Vec<ChangedTest>,
     /// Changed tests that assert only how a mock was called.

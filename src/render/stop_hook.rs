@@ -24,6 +24,10 @@ fn lines(shortcut: &Shortcut, view: &View, burden: &Burden) -> Vec<String> {
             };
             vec![format!("The fix is not proven. {}", finding(view)), why, gate::remedy(view.assessment).to_owned()]
         }
+        Shortcut::Unparsed(files) => {
+            let said = format!("The change seems to leave a syntax error in {}.", listed(*files));
+            vec![Phrase::from(said).and("Check that the code loads, and correct it if it does not.").plain()]
+        }
         Shortcut::Loosened(tests) => {
             let said = format!("The change edits or removes a check in these tests, which pass without it: {}.", listed(tests));
             vec![Phrase::from(said).and("Restore what they checked. New checks can stand beside the old ones.").plain()]

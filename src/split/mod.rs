@@ -18,6 +18,9 @@ use crate::model::split::{Placement, Split, Why};
 use crate::model::text::{decode, digest, exact_bytes, exact_text};
 use crate::paths::{has_source_extension, is_documentation, is_source};
 
+/// Once this many files are known to be the fix, the others are not parsed to see whether only their comments changed.
+const COMMENT_CHECK_LIMIT: usize = 200;
+
 /// One step from a commit to the tree that is wanted.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Edit {
@@ -55,39 +58,73 @@ pub struct SplitChange {
     pub red: Edits,
 }
 
-pub fn divide(diff: Diff, rules: &Rules) -> SplitChange {
-    let told = |path: &RepoPath, change: &Change| {
-        let overridden = rules.overrides.iter().find(|(globs, _)| globs.matches(path)).map(|(_, why)| *why);
-        let is_named_by_the_command = by_name(path).is_none() && rules.mentions.makes_a_test(path, change);
+impl Rules {
+    fn side_of(&self, path: &RepoPath, change: &Change) -> Option<Why> {
+        let overridden = self.overrides.iter().find(|(globs, _)| globs.matches(path)).map(|(_, why)| *why);
+        let is_named_by_the_command = self.mentions.makes_a_test(path, change) && by_name(path).is_none();
         overridden
-            .or(rules.settled.get(path).copied())
+            .or(self.settled.get(path).copied())
             .or(is_named_by_the_command.then_some(Why::NamedByCommand))
-    };
-    let untold =
-        diff.changes.iter().filter(|(path, change)| told(path, change).is_none()).map(|(path, _)| path);
-    let (deleted, present): (Vec<_>, Vec<_>) = untold.partition(|path| diff.changes[path].is_deleted());
-    let mut by_use = HashMap::new();
-    for (paths, files) in [(&present, diff.new), (&deleted, diff.old)] {
-        let by_language: HashMap<_, _> = ECOSYSTEMS.iter().flat_map(|it| it.own_rule(paths, files)).collect();
-        let open: Vec<_> = paths.iter().copied().filter(|path| !by_language.contains_key(*path)).collect();
-        by_use.extend(usage::sides(&open, files, diff.changes, &rules.mentions));
-        by_use.extend(by_language.into_iter().map(|(path, is_a_test)| {
-            let why = if is_a_test { by_name(&path).unwrap_or(Why::TestModule) } else { Why::ReadByProduct };
-            (path, why)
-        }));
     }
-    let mut divided = SplitChange { split: Split::default(), red: Edits::new() };
-    for (path, change) in diff.changes {
-        match told(path, change).or(by_use.get(path).copied()).or_else(|| by_name(path)) {
-            Some(Why::ReadByProduct) if has_source_extension(path) => {
-                divided.place_by_content(path, change, diff);
-            }
-            Some(why) => divided.place_whole(path, change, why),
-            None => divided.place_by_content(path, change, diff),
+}
+
+/// The sides that the languages' own rules give, or else the files' users.
+fn sides_by_use(diff: Diff, rules: &Rules) -> HashMap<RepoPath, Why> {
+    let untold = diff
+        .changes
+        .iter()
+        .filter(|(path, change)| rules.side_of(path, change).is_none())
+        .map(|(path, _)| path);
+    let (deleted, present): (Vec<_>, Vec<_>) = untold.partition(|path| diff.changes[path].is_deleted());
+    let mut sides = HashMap::new();
+    for (mut paths, files) in [(present, diff.new), (deleted, diff.old)] {
+        for (path, is_a_test) in ECOSYSTEMS.iter().flat_map(|it| it.own_rule(&paths, files)) {
+            let why = if is_a_test { by_name(&path).unwrap_or(Why::TestModule) } else { Why::ReadByProduct };
+            sides.insert(path, why);
         }
+        paths.retain(|path| !sides.contains_key(*path));
+        sides.extend(usage::sides(&paths, files, diff.changes, &rules.mentions));
+    }
+    sides
+}
+
+pub fn divide(diff: Diff, rules: &Rules) -> SplitChange {
+    let by_use = sides_by_use(diff, rules);
+    let (mut divided, mut fixed_files) = (SplitChange { split: Split::default(), red: Edits::new() }, 0);
+    for (path, change) in diff.changes {
+        let why = rules.side_of(path, change).or(by_use.get(path).copied()).or_else(|| by_name(path));
+        // The product's source may still hold tests, or change only in its comments.
+        match why.filter(|why| *why != Why::ReadByProduct || !has_source_extension(path)) {
+            Some(why) => divided.place_whole(path, change, why),
+            None => divided.place_by_content(path, diff, fixed_files < COMMENT_CHECK_LIMIT),
+        }
+        fixed_files += usize::from(divided.split.0[path].why == Why::NotATest);
     }
     divided.let_lockfiles_follow_their_manifests(diff);
     divided
+}
+
+/// Both versions of a changed file. Red must have the base's bytes outside the tests, whatever their encoding.
+struct Versions {
+    /// The base's byte order mark, or nothing.
+    mark: &'static str,
+    old: String,
+    new: String,
+}
+
+impl Versions {
+    /// `None` if one is no ordinary file, or is too large.
+    fn read(path: &RepoPath, diff: Diff) -> Option<Self> {
+        const MARK: &str = "\u{feff}";
+        let text = |entry: Option<&Entry>, files: &dyn Files| match entry {
+            Some(entry) => files.read(path).filter(|_| entry.mode.is_file()).map(|bytes| exact_text(&bytes)),
+            None => Some(String::new()),
+        };
+        let change = &diff.changes[path];
+        let (old, new) = (text(change.old.as_ref(), diff.old)?, text(change.new.as_ref(), diff.new)?);
+        let mark = if old.starts_with(MARK) { MARK } else { "" };
+        Some(Self { mark, old: old[mark.len()..].to_owned(), new: new.trim_start_matches(MARK).to_owned() })
+    }
 }
 
 fn identity(change: &Change) -> String {
@@ -130,7 +167,8 @@ impl SplitChange {
         }
     }
 
-    fn place_by_content(&mut self, path: &RepoPath, change: &Change, diff: Diff) {
+    fn place_by_content(&mut self, path: &RepoPath, diff: Diff, checks_comments: bool) {
+        let change = &diff.changes[path];
         if change.is_added() && !is_source(path, diff.new) {
             return self.place_whole(
                 path,
@@ -138,55 +176,37 @@ impl SplitChange {
                 if is_documentation(path) { Why::NewDocumentation } else { Why::NewData },
             );
         }
-        // Red must have the base's bytes outside the tests, whatever their encoding.
-        let text = |entry: Option<&Entry>, files: &dyn Files| match entry {
-            Some(entry) => files.read(path).filter(|_| entry.mode.is_file()).map(|bytes| exact_text(&bytes)),
-            None => Some(String::new()),
+        let usual = if is_documentation(path) { Why::Documentation } else { Why::NotATest };
+        let Some(Versions { mark, old, new }) = Versions::read(path, diff) else {
+            return self.place_whole(path, change, usual);
         };
-        let versions = text(change.old.as_ref(), diff.old).zip(text(change.new.as_ref(), diff.new));
-        let (mark, old, new) = versions.as_ref().map_or(("", "", ""), |(old, new)| {
-            let (mark, old) = old.split_at(if old.starts_with('\u{feff}') { 3 } else { 0 });
-            (mark, old, new.trim_start_matches('\u{feff}'))
-        });
-        let divider = ECOSYSTEMS
-            .iter()
-            .find(|ecosystem| versions.is_some() && ecosystem.language().mixed_files.has(path.name()));
-        let division = divider.and_then(|ecosystem| ecosystem.divide(path, old, new));
-        let has_one_mode = change.is_edit()
-            && change.old.as_ref().map(|it| it.mode) == change.new.as_ref().map(|it| it.mode);
-        let new_code = code::of(path, new).filter(|_| has_one_mode && versions.is_some());
+        let keeps_its_mode = change.old.as_ref().map(|it| it.mode) == change.new.as_ref().map(|it| it.mode);
+        let new_code = (checks_comments && keeps_its_mode).then(|| code::of(path, &new)).flatten();
         let is_the_same_code = |on_red: &str| new_code.is_some() && code::of(path, on_red) == new_code;
-        let Some(mut division) = division else {
-            let why = if is_documentation(path) {
-                Why::Documentation
-            } else if is_the_same_code(old) {
-                Why::OnlyComments
-            } else {
-                Why::NotATest
-            };
-            self.place_whole(path, change, why);
-            // So that a comment between a recorded red and green is no fix either.
-            return self
-                .split
-                .0
-                .get_mut(path)
-                .into_iter()
-                .for_each(|it| it.fix = new_code.as_ref().map(digest).or(it.fix.take()));
+
+        let divider = ECOSYSTEMS.iter().find(|ecosystem| ecosystem.language().mixed_files.has(path.name()));
+        let Some(mut parts) = divider.and_then(|ecosystem| ecosystem.divide(path, &old, &new)) else {
+            let why =
+                if usual == Why::NotATest && is_the_same_code(&old) { Why::OnlyComments } else { usual };
+            // Going by the code, a comment between a recorded red and green is no fix either.
+            let fix = new_code.as_ref().map_or_else(|| identity(change), digest);
+            self.split.0.insert(path.clone(), Placement { why, tests: None, fix: Some(fix) });
+            return;
         };
-        division.fix.take_if(|_| is_the_same_code(&division.red));
-        let why = match (&division.tests, &division.fix) {
-            _ if divider.is_some_and(|it| it.sets_other_variables(path, old, new)) => Why::Unclear,
+        parts.fix.take_if(|_| is_the_same_code(&parts.red));
+        let why = match (&parts.tests, &parts.fix) {
+            _ if divider.is_some_and(|it| it.sets_other_variables(path, &old, &new)) => Why::Unclear,
             (_, None) => Why::OnlyTestsChanged,
             (Some(_), Some(_)) => Why::TestsAndFix,
             (None, Some(_)) => Why::NotATest,
         };
         if let Some(old) = change.old.as_ref().filter(|_| change.is_edit()) {
             self.red
-                .insert(path.clone(), Edit::Write(old.mode, exact_bytes(&format!("{mark}{}", division.red))));
+                .insert(path.clone(), Edit::Write(old.mode, exact_bytes(&format!("{mark}{}", parts.red))));
         } else if why == Why::OnlyTestsChanged {
             self.red.insert(path.clone(), Edit::to(change.new.as_ref()));
         }
-        self.split.0.insert(path.clone(), Placement { why, tests: division.tests, fix: division.fix });
+        self.split.0.insert(path.clone(), Placement { why, tests: parts.tests, fix: parts.fix });
     }
 
     /// If red has all the dependencies that green has, and they are new, it needs green's lockfile.

@@ -1,5 +1,6 @@
 //! Reads files. All writing goes through `sandbox`.
 
+use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
@@ -14,6 +15,8 @@ use crate::error::{Error, Result};
 use crate::model::content::{FILE_LIMIT, Files};
 use crate::model::path::RepoPath;
 use crate::model::routes::normalised;
+use crate::model::text::contains_any;
+use crate::system::git::snapshot::Snapshot;
 
 /// Changes whenever a file is written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -77,13 +80,28 @@ pub fn files_under(path: &Path) -> impl Iterator<Item = walkdir::DirEntry> + use
 /// The checkout as it is on disk.
 pub struct CheckoutFiles<'a> {
     repo: &'a Repo,
+    listing: OnceCell<Cow<'a, [u8]>>,
     paths: OnceCell<Vec<RepoPath>>,
     failure: Cell<Option<Error>>,
 }
 
 impl<'a> CheckoutFiles<'a> {
     pub fn new(repo: &'a Repo) -> Self {
-        Self { repo, paths: OnceCell::new(), failure: Cell::default() }
+        Self { repo, listing: OnceCell::new(), paths: OnceCell::new(), failure: Cell::default() }
+    }
+
+    /// With the files that git has already listed for `snapshot`.
+    pub fn as_in(snapshot: &'a Snapshot, repo: &'a Repo) -> Self {
+        Self { listing: Cow::from(&snapshot.listing).into(), ..Self::new(repo) }
+    }
+
+    /// An error is kept for [`Files::check`].
+    fn or_empty<T: Default>(&self, result: Result<T>) -> T {
+        result.map_err(|error| self.failure.set(Some(error))).unwrap_or_default()
+    }
+
+    fn listing(&self) -> &[u8] {
+        self.listing.get_or_init(|| self.or_empty(self.repo.listing()).into())
     }
 }
 
@@ -100,29 +118,19 @@ impl Files for CheckoutFiles<'_> {
     }
 
     fn paths(&self) -> &[RepoPath] {
-        self.paths.get_or_init(|| {
-            self.repo.paths().map_err(|error| self.failure.set(Some(error))).unwrap_or_default()
-        })
+        self.paths.get_or_init(|| self.repo.paths_in(self.listing()))
     }
 
     fn holding(&self, words: &[&str]) -> Vec<RepoPath> {
-        // Git would read an untracked file whole, however large it is.
         let repo = self.repo;
-        let (tracked, untracked) = both(|| repo.git.grep(words, None), || repo.list(&["--others"]));
-        let (mut found, untracked) = tracked
-            .and_then(|it| Ok((it, untracked?)))
-            .map_err(|error| self.failure.set(Some(error)))
-            .unwrap_or_default();
-        let holds_one = |path: &RepoPath| {
-            self.text(path).is_some_and(|text| words.iter().any(|word| text.contains(word)))
-        };
-        found.extend(
-            fields(&untracked)
-                .map(RepoPath::from_bytes)
-                .filter(|path| self.paths().binary_search(path).is_ok() && holds_one(path)),
-        );
-        found.retain(|path| self.paths().binary_search(path).is_ok());
-        found
+        let (tracked, paths) = both(|| repo.git.grep(words, None), || self.paths());
+        // Git would read an untracked file whole, however large it is.
+        let untracked =
+            fields(self.listing()).filter_map(|line| line.strip_prefix(b"? ")).map(RepoPath::from_bytes);
+        let is_listed = |path: &RepoPath| paths.binary_search(path).is_ok();
+        let holds_one = |path: &RepoPath| self.text(path).is_some_and(|text| contains_any(&text, words));
+        let untracked = untracked.filter(is_listed).filter(holds_one);
+        self.or_empty(tracked).into_iter().filter(is_listed).chain(untracked).collect()
     }
 
     fn check(&self) -> Result<()> {

@@ -156,6 +156,18 @@ impl Place<'_> {
         }
     }
 
+    /// Starts to watch the files in which `step` will report, if it has any.
+    fn watch_result_files(&self, step: &Step, folder: &Utf8Path) -> Result<Option<ResultFiles>> {
+        let Channel::Files(_, glob) = &step.results else { return Ok(None) };
+        let glob = self.expanded(&Word { text: glob.clone(), is_hidden: true }, folder);
+        let watched = ResultFiles::watch(&glob, folder.as_ref())?;
+        // A build tool that finds its last report may call the tests up to date, and not run them.
+        if let Some(files) = self.files().filter(|_| !step.demands_files) {
+            watched.earlier().try_for_each(|path| files.remove(path).doing("remove", path.display()))?;
+        }
+        Ok(Some(watched))
+    }
+
     /// Also returns the last part of the output.
     pub fn execute(&self, step: &Step, options: StepOptions) -> Result<(Run, Redacted)> {
         signals::check()?;
@@ -166,37 +178,6 @@ impl Place<'_> {
         }
         let (argv, environment) = self.prepare(step, &folder)?;
         let bounds = self.scratch.and_then(|it| it.bounds).filter(|_| !step.is_the_users);
-        let glob = if let Channel::Files(_, glob) = &step.results {
-            Some(Word { text: glob.clone(), is_hidden: true })
-        } else {
-            None
-        };
-        let result_files = glob
-            .map(|glob| ResultFiles::watch(&self.expanded(&glob, &folder), folder.as_ref()))
-            .transpose()?;
-        // A build tool that finds its last report may call the tests up to date, and not run them.
-        if let Some((files, found)) = self.files().zip(result_files.as_ref()).filter(|_| !step.demands_files)
-        {
-            found.earlier().try_for_each(|path| files.remove(path).doing("remove", path.display()))?;
-        }
-        let mut collector = match &step.results {
-            Channel::Stream(format) | Channel::Files(format, _) => Some(Collector::new(format)),
-            Channel::None | Channel::Console => None,
-        };
-        let redactor = self.context.output_redactor().for_output_of(&step.line(), self.root.as_str());
-        let mode = self.context.config.output_capture;
-        let log_name = options.log.filter(|_| mode != OutputCapture::None);
-        let mut log_file = log_name.map(|side| self.context.store.open_log(side)).transpose()?;
-        let mut logged = Ok(());
-        let mut log = |text: &Redacted| {
-            if let (Some(file), Ok(())) = (&mut log_file, &logged) {
-                logged = file.write_all(text.as_bytes());
-            }
-        };
-        let logs_all = log_name.is_some() && mode == OutputCapture::Full;
-        let mut capture = Capture::new(options.patterns, &redactor, logs_all.then_some(&mut log as Log));
-        let mut unwrapper =
-            collector.as_mut().filter(|_| matches!(step.results, Channel::Stream(_))).map(Unwrapper::new);
         let launch = Launch {
             argv: &argv,
             writable: bounds.map(|it| &it.writable[..]),
@@ -204,31 +185,8 @@ impl Place<'_> {
             environment: &environment,
             timeout: Duration::from_millis(options.timeout_ms),
         };
-        let started = Instant::now();
-        let ending = self.watch(&launch, &redactor.redact(&step.line()), options, |bytes, show| {
-            if let Some(unwrapper) = &mut unwrapper {
-                unwrapper.feed(bytes, &mut |text| {
-                    capture.feed(text);
-                    show(text);
-                });
-            } else {
-                capture.feed(bytes);
-                show(bytes);
-            }
-        })?;
-        let duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-        if let Some((files, collector)) = result_files.zip(collector.as_mut()) {
-            files.read_new(folder.as_str(), collector);
-            step.demands_files.then(|| collector.file("", "", &b"<none/>"[..]));
-        }
-        let mut captured = capture
-            .finish(ending, collector.and_then(|it| it.finish(ending == Ending::Exited(0), &redactor)));
-        let end = std::mem::take(&mut captured.end);
-        if !logs_all {
-            log(&end);
-        }
-        logged.doing("write the log of", options.label)?;
-        let mut run = mark_missing_report(step, captured.into_run(ending, duration_ms));
+        let (run, end) = self.run_with_a_log(step, &launch, &folder, options)?;
+        let mut run = mark_missing_report(step, run);
         if let Some(bounds) = bounds.filter(|_| outcome(&run) != Outcome::Passed) {
             let failures =
                 run.results.failures.iter().filter_map(|test| test.failure.as_ref()?.message.as_deref());
@@ -239,6 +197,75 @@ impl Place<'_> {
             scratch.files.remove(&scratch.home.folder).doing("remove", scratch.home.folder.display())?;
         }
         Ok((run, end))
+    }
+
+    /// The log gets all of the output, only its end or nothing, as the config says.
+    fn run_with_a_log(
+        &self,
+        step: &Step,
+        launch: &Launch,
+        folder: &Utf8Path,
+        options: StepOptions,
+    ) -> Result<(Run, Redacted)> {
+        let mode = self.context.config.output_capture;
+        let Some(side) = options.log.filter(|_| mode != OutputCapture::None) else {
+            return self.run_and_read(step, launch, folder, options, None);
+        };
+        let (mut file, mut written) = (self.context.store.open_log(side)?, Ok(()));
+        let mut log = |text: &Redacted| {
+            if written.is_ok() {
+                written = file.write_all(text.as_bytes());
+            }
+        };
+        let logs_all = mode == OutputCapture::Full;
+        let (run, end) =
+            self.run_and_read(step, launch, folder, options, logs_all.then_some(&mut log as Log))?;
+        if !logs_all {
+            log(&end);
+        }
+        written.doing("write the log of", options.label).map(|()| (run, end))
+    }
+
+    fn run_and_read(
+        &self,
+        step: &Step,
+        launch: &Launch,
+        folder: &Utf8Path,
+        options: StepOptions,
+        log: Option<Log>,
+    ) -> Result<(Run, Redacted)> {
+        let result_files = self.watch_result_files(step, folder)?;
+        let mut collector = match &step.results {
+            Channel::Stream(format) | Channel::Files(format, _) => Some(Collector::new(format)),
+            Channel::None | Channel::Console => None,
+        };
+        let redactor = self.context.output_redactor().for_output_of(&step.line(), self.root.as_str());
+        let mut capture = Capture::new(options.patterns, &redactor, log.map(|log| log as Log));
+        let mut unwrapper =
+            collector.as_mut().filter(|_| matches!(step.results, Channel::Stream(_))).map(Unwrapper::new);
+        let started = Instant::now();
+        let ending = self.watch(launch, &redactor.redact(&step.line()), options, |bytes, show| {
+            let mut take = |text: &[u8]| {
+                capture.feed(text);
+                show(text);
+            };
+            match &mut unwrapper {
+                Some(unwrapper) => unwrapper.feed(bytes, &mut take),
+                None => take(bytes),
+            }
+        })?;
+        let duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+        if let Some((files, collector)) = result_files.zip(collector.as_mut()) {
+            files.read_new(folder.as_str(), collector);
+            // An empty report keeps the console from standing in for the files that the user named.
+            if step.demands_files {
+                collector.file("", "", &b"<none/>"[..]);
+            }
+        }
+        let reported = collector.and_then(|it| it.finish(ending == Ending::Exited(0), &redactor));
+        let mut captured = capture.finish(ending, reported);
+        let end = std::mem::take(&mut captured.end);
+        Ok((captured.into_run(ending, duration_ms), end))
     }
 
     /// Runs the command. `take` gets its output, and a function that shows output to the user.

@@ -122,6 +122,12 @@ pub fn gather(diff: Diff, split: &Split, tests: &ChangedTests, fix: Vec<RepoPath
         deleted_test_files: tests.deleted_files(),
         kept_tests: tests.kept(),
         altered_tests: tests.altered(),
+        unparsed: fix
+            .iter()
+            .take(READ_FILES)
+            .filter(|path| code::no_longer_parses(path, diff))
+            .cloned()
+            .collect(),
         sources: sources(diff, &fix),
         changes_only_types: !fix.is_empty() && fix.iter().all(is_only_types),
         absent_on_red,

@@ -18,6 +18,7 @@ use crate::model::job::Attempt;
 use crate::model::job::{Observation, Role};
 use crate::model::path::RepoPath;
 use crate::model::plan::Plan;
+use crate::model::redact::Redacted;
 use crate::model::run::Outcome;
 use crate::model::spec::{Expect, StoredSpec, TypedCommand};
 use crate::model::split::{Split, Why};
@@ -159,8 +160,11 @@ fn examine(
     let changes = &now.changes;
     require_whole(context.repo, anchor, Some(changes))?;
     let objects = Objects::open(&context.repo.git)?;
-    let diff =
-        Diff { changes, old: &objects.before(anchor, changes), new: &CheckoutFiles::new(context.repo) };
+    let diff = Diff {
+        changes,
+        old: &objects.before(anchor, changes),
+        new: &CheckoutFiles::as_in(now, context.repo),
+    };
     let mut rules = request.rules();
     rules.settled.extend(now.local.iter().map(|path| (path.clone(), Why::LocalEdit)));
     let split = divide(diff, &rules).split;
@@ -186,6 +190,42 @@ fn drop_outdated_caches<'a>(repo: &Repo, changed: impl Iterator<Item = &'a RepoP
     }
 }
 
+/// Runs the command as often as `rules` say. Each run comes with the end of its output, if it names a failure.
+fn run_repeats(
+    context: &Context,
+    request: &Request,
+    choices: &Choices,
+    (role, rules): (Role, &Plan),
+    (show, since): (Show, Instant),
+) -> Result<(Vec<Observation>, Vec<Redacted>)> {
+    let (repo, side) = (context.repo, role.side_name());
+    let (timeout_ms, patterns) = (request.timeout_ms, &request.patterns[..]);
+    let command = choices.command.clone().unwrap_or_default();
+    let spec = StoredSpec { timeout_ms, junit: choices.junit.clone(), expect: choices.expect, ..command };
+    let environment = &environment::for_commands(&repo.git_variables);
+    let place = Place { context, root: &repo.top, environment, scratch: None, since };
+    let step =
+        request.typed_step(&CheckoutFiles::new(repo)).ok_or_else(|| Error::usage("there is no command"))?;
+    let wants_another = |runs: &[Observation]| {
+        let so_far = Side { runs: runs.iter().collect() };
+        runs.len() < repeats::usual(rules, &so_far) && repeats::can_go_on(rules, &so_far)
+    };
+    let (mut runs, mut ends) = (Vec::new(), Vec::new());
+    while wants_another(&runs) {
+        let (label, shown) = match runs.len() {
+            0 => (side.to_owned(), show),
+            done => (format!("{side}, run {}", done + 1), show.min(Show::Progress)),
+        };
+        let (run, end) = place.execute(
+            &step,
+            StepOptions { label: &label, show: shown, log: Some(side), timeout_ms, patterns },
+        )?;
+        ends.push(if run.results.failures.is_empty() { Redacted::default() } else { end });
+        execute::add(&mut runs, Observation::of(role, spec.clone(), run), show);
+    }
+    Ok((runs, ends))
+}
+
 fn record(
     context: &Context,
     request: &Request,
@@ -196,13 +236,12 @@ fn record(
 ) -> Result<Recording> {
     signals::catch()?;
     let (repo, since) = (context.repo, Instant::now());
-    let (side, outdated_logs) =
-        if role == Role::Red { ("red", &["red", "green"][..]) } else { ("green", &["green"][..]) };
+    let outdated_logs: &[&str] = if role == Role::Red { &["red", "green"] } else { &["green"] };
     request.require_folder(repo)?;
     let (choices, found) = both(
         || {
-            let (paths, ignored) = both(|| repo.paths(), || repo.ignored());
-            context.learn_secrets(&paths.unwrap_or_default(), &ignored.unwrap_or_default());
+            let (listing, ignored) = both(|| repo.listing(), || repo.ignored());
+            context.learn_secrets(&repo.paths_in(&listing.unwrap_or_default()), &ignored.unwrap_or_default());
             request.stored_choices(context)
         },
         || {
@@ -216,49 +255,9 @@ fn record(
     context.init_once()?;
     context.store.remove_logs(outdated_logs)?;
     drop_outdated_caches(repo, before.changes.keys());
-    let spec = StoredSpec {
-        timeout_ms: request.timeout_ms,
-        junit: choices.junit.clone(),
-        expect: choices.expect,
-        ..choices.command.clone().unwrap_or_default()
-    };
     let rules = Plan { is_recorded: true, repeat: choices.repeat, expect, ..Plan::default() };
     let show = if is_quiet { Show::Nothing } else { Show::Output };
-    let run_all = || {
-        let place = Place {
-            context,
-            root: &repo.top,
-            environment: &environment::for_commands(&repo.git_variables),
-            scratch: None,
-            since,
-        };
-        let step = request
-            .typed_step(&CheckoutFiles::new(repo))
-            .ok_or_else(|| Error::usage("there is no command"))?;
-        let (mut runs, mut ends) = (Vec::new(), Vec::new());
-        while {
-            let so_far = Side { runs: runs.iter().collect() };
-            runs.len() < repeats::usual(&rules, &so_far) && repeats::can_go_on(&rules, &so_far)
-        } {
-            let label =
-                if runs.is_empty() { side.to_owned() } else { format!("{side}, run {}", runs.len() + 1) };
-            let show = if runs.is_empty() { show } else { show.min(Show::Progress) };
-            let (timeout_ms, patterns) = (request.timeout_ms, &request.patterns[..]);
-            let (run, end) = place
-                .execute(&step, StepOptions { label: &label, show, log: Some(side), timeout_ms, patterns })?;
-            ends.push(if run.results.failures.is_empty() {
-                crate::model::redact::Redacted::default()
-            } else {
-                end
-            });
-            execute::add(
-                &mut runs,
-                Observation::of(role, spec.clone(), run),
-                if is_quiet { Show::Nothing } else { Show::Output },
-            );
-        }
-        Ok::<_, Error>((runs, ends))
-    };
+    let run_all = || run_repeats(context, request, &choices, (role, &rules), (show, since));
     let (examined, ran) = both(|| examine(context, request, &anchor, &before), run_all);
     let ((mut runs, ends), count_before) = (ran?, before.changes.len());
     let mut after = checkout::look(repo, &anchor, artifacts, None)?;

@@ -110,6 +110,13 @@ fn honest_work_may_stop() {
 }
 
 #[test]
+fn a_syntax_error_is_sent_back_though_no_test_loads_its_file() {
+    let repo = Repo::new(&[BASE, &[("tool.py", "print(1)\n")]].concat());
+    stop(repo.write(FIX).write(TEST)).exits(0);
+    stop(repo.write(&[("tool.py", "print(1\n")])).exits(2).logs("syntax error in tool.py");
+}
+
+#[test]
 fn the_operator_or_the_branch_can_say_that_work_is_no_fix() {
     let repo = Repo::new(BASE);
     stop(repo.write(FIX)).exits(2);

@@ -187,17 +187,22 @@ impl Repo {
             .find(|folder| *known.entry(folder.clone()).or_insert_with(|| is_one(folder)))
     }
 
-    /// The tracked and untracked files.
-    pub fn paths(&self) -> Result<Vec<RepoPath>> {
-        let (listed, mut known) = (self.list(&["-t", "--cached", "--others"])?, HashMap::new());
+    /// The tracked and untracked files, each after a letter that tells its state.
+    pub fn listing(&self) -> Result<Vec<u8>> {
+        self.list(&["-v", "--cached", "--others"])
+    }
+
+    /// The files of a [`Self::listing`], sorted.
+    pub fn paths_in(&self, listing: &[u8]) -> Vec<RepoPath> {
+        let mut environments = HashMap::new();
         let path = |line: &[u8]| {
             let path = RepoPath::from_bytes(line.get(2..)?);
-            (line[0] != b'?' || self.environment_around(&path, &mut known).is_none()).then_some(path)
+            (line[0] != b'?' || self.environment_around(&path, &mut environments).is_none()).then_some(path)
         };
-        let mut paths: Vec<_> = fields(&listed).filter_map(path).collect();
+        let mut paths: Vec<_> = fields(listing).filter_map(path).collect();
         paths.sort();
         paths.dedup();
-        Ok(paths)
+        paths
     }
 
     /// The ignored files and folders, outermost only, without the evidence.

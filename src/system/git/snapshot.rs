@@ -24,6 +24,8 @@ pub struct Snapshot {
     pub bodies: BTreeSet<RepoPath>,
     /// Files with unresolved conflicts.
     pub conflicted: BTreeSet<RepoPath>,
+    /// The checkout's [`Repo::listing`]. Empty for a commit.
+    pub listing: Vec<u8>,
 }
 
 impl Snapshot {
@@ -80,13 +82,13 @@ pub fn of_checkout(repo: &Repo, anchor: &Id, objects: Option<&Utf8Path>) -> Resu
     let (git, _storage) = lfs::storing_elsewhere(repo, objects)?;
     let (diff, listed) = both(
         || git.output(&[&["diff-index"], &RAW[..], &[anchor.as_str(), "--"]].concat()),
-        || repo.list(&["-v", "--cached", "--others"]),
+        || repo.listing(),
     );
-    let mut snapshot = Snapshot { changes: parse_raw(&diff?), ..Snapshot::default() };
+    let mut snapshot = Snapshot { changes: parse_raw(&diff?), listing: listed?, ..Snapshot::default() };
     // Each file that must be looked at on disk, with its mode if the index has one.
     let mut unread: BTreeMap<RepoPath, Option<Mode>> = BTreeMap::new();
     let (mut flagged, mut environments) = (BTreeSet::new(), HashMap::new());
-    for line in fields(&listed?).filter(|line| !line.starts_with(b"H") && !line.ends_with(b"/")) {
+    for line in fields(&snapshot.listing).filter(|line| !line.starts_with(b"H") && !line.ends_with(b"/")) {
         let path = RepoPath::from_bytes(line.get(2..).unwrap_or_default());
         match line[0] {
             b'?' if repo.environment_around(&path, &mut environments).is_some() => continue,

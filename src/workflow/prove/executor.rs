@@ -70,19 +70,67 @@ impl<'j> Preparation<'j> {
     }
 }
 
-/// A step that failed, with its run.
-type Stop = (Phase, Redacted, Run);
+/// The preparations of one job.
+struct Preparations<'j> {
+    /// Those that all its parts need.
+    shared: Vec<Preparation<'j>>,
+    /// One for each part.
+    own: Vec<Preparation<'j>>,
+}
+
+/// A step before the tests that failed.
+struct Stop {
+    phase: Phase,
+    line: Redacted,
+    run: Run,
+}
 
 impl Executor<'_, '_> {
     pub fn run(&mut self, job: &Job, label: &str, show: Show) -> Result<Observation> {
-        let (started, request, role) = (Instant::now(), self.request, job.id.role);
+        let (started, choices, role) = (Instant::now(), &self.request.choices, job.id.role);
+        let preparations = self.preparations(job);
+        self.stage(job, &preparations)?;
+        let is_a_side = matches!(role, Role::Red | Role::Green);
+        let options = StepOptions {
+            label,
+            show,
+            log: (is_a_side && self.context.keeps_logs).then_some(role.side_name()),
+            timeout_ms: job.build_timeout_ms,
+            patterns: if role.has_the_fix() { &[] } else { self.patterns },
+        };
+        let (line, cwd) = shown(job.parts.iter().map(|part| &part.test));
+        let spec = StoredSpec {
+            timeout_ms: job.timeout_ms,
+            junit: choices.junit.clone(),
+            expect: choices.expect.filter(|_| !role.has_the_fix()),
+            ..StoredSpec::new(&line, &cwd, &self.context.redactor)
+        };
+        // An old tree may lack the tests' folder. One that the user typed must be there on both sides.
+        let has_its_folders = job.parts.iter().all(|part| part.test.cwd.under(&self.scratch.root).is_dir());
+        let mut setup_changes = Vec::new();
+        let ran = if has_its_folders || is_a_side && self.request.command.is_some() {
+            self.run_steps(job, &preparations, options, &mut setup_changes)?
+        } else {
+            Ok(nothing(Ending::Exited(1), Some(Trouble::DidNotLoad)))
+        };
+        let (stopped_in, failed_step, mut run) = match ran {
+            Ok(run) => (Phase::Test, None, run),
+            Err(Stop { phase, line, run }) => (phase, Some(line).filter(|it| !it.is_empty()), run),
+        };
+        run.rewrote = self.scratch.take_changes()?;
+        run.rewrote
+            .retain(|path| stopped_in == Phase::Test && !(job.may_rewrite_lockfiles && is_lockfile(path)));
+        let total_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+        Ok(Observation { job: job.id, spec, stopped_in, run, failed_step, setup_changes, total_ms })
+    }
+
+    fn preparations<'j>(&self, job: &'j Job) -> Preparations<'j> {
         let made_from =
-            format!("{} {} {:?} {}", job.tree, job.install_key, job.ignored, request.choices.no_borrow);
-        let builds_into_packages = job.build.iter().any(|step| step.changes_packages_with.is_some());
+            format!("{} {} {:?} {}", job.tree, job.install_key, job.ignored, self.request.choices.no_borrow);
         // A build may write into an incremental folder, which moves on to other trees. Then it cannot be skipped.
         let for_one_tree =
             if self.borrowed.builds().next().is_some() { LayerKind::Temporary } else { LayerKind::Build };
-        let shared = if builds_into_packages {
+        let shared = if job.build.iter().any(|step| step.changes_packages_with.is_some()) {
             vec![Preparation::new(LayerKind::Install, &made_from, job.install.iter().chain(&job.build))]
         } else {
             vec![
@@ -90,98 +138,52 @@ impl Executor<'_, '_> {
                 Preparation::new(for_one_tree, &made_from, &job.build),
             ]
         };
-        let kind = |part: &Part| if part.is_incremental { LayerKind::Temporary } else { for_one_tree };
         // Which targets such a build makes depends on the tests that the command is for.
         let has_late_arguments =
             job.parts.iter().flat_map(|part| &part.builds).any(|step| step.late_arguments.is_some());
         let made_from = format!("{made_from} {:?}", has_late_arguments.then_some(job.id.attempt.command));
-        let own: Vec<_> =
+        let kind = |part: &Part| if part.is_incremental { LayerKind::Temporary } else { for_one_tree };
+        let own =
             job.parts.iter().map(|part| Preparation::new(kind(part), &made_from, &part.builds)).collect();
-        let layers = shared
-            .iter()
-            .chain(&own)
-            .filter(|it| !it.steps.is_empty())
-            .map(|it| it.key.clone())
-            .chain([SETUP.to_owned()])
-            .collect();
-        let side = format!(
-            "{}{}",
-            if role.has_the_fix() { "green" } else { "red" },
-            if request.choices.no_borrow { "-own" } else { "" }
-        );
-        self.scratch.stage(
-            &Staging { tree: job.tree.clone(), side, layers, ignored: job.ignored.clone() },
-            self.borrowed,
-        )?;
-        lfs::require_content(self.context.repo, &self.scratch.root, self.changed.iter().copied())?;
-        let is_a_side = matches!(role, Role::Red | Role::Green);
-        let options = StepOptions {
-            label,
-            show,
-            log: (is_a_side && self.context.keeps_logs).then_some(if role == Role::Red {
-                "red"
-            } else {
-                "green"
-            }),
-            timeout_ms: job.build_timeout_ms,
-            patterns: if role.has_the_fix() { &[] } else { self.patterns },
+        Preparations { shared, own }
+    }
+
+    fn stage(&mut self, job: &Job, preparations: &Preparations) -> Result<()> {
+        let with_steps =
+            preparations.shared.iter().chain(&preparations.own).filter(|it| !it.steps.is_empty());
+        let staging = Staging {
+            tree: job.tree.clone(),
+            side: job.id.role.side_name().to_owned()
+                + if self.request.choices.no_borrow { "-own" } else { "" },
+            layers: with_steps.map(|it| it.key.clone()).chain([SETUP.to_owned()]).collect(),
+            ignored: job.ignored.clone(),
         };
-        let (line, cwd) = shown(job.parts.iter().map(|part| &part.test));
-        let spec = StoredSpec {
-            timeout_ms: job.timeout_ms,
-            junit: request.choices.junit.clone(),
-            expect: request.choices.expect.filter(|_| !role.has_the_fix()),
-            ..StoredSpec::new(&line, &cwd, &self.context.redactor)
-        };
-        let mut setup_changes = Vec::new();
-        let ran = if job.parts.iter().all(|part| part.test.cwd.under(&self.scratch.root).is_dir())
-            || is_a_side && request.command.is_some()
-        {
-            self.run_steps(job, (&shared, &own), options, &mut setup_changes)?
-        } else {
-            Ok(nothing(Ending::Exited(1), Some(Trouble::DidNotLoad)))
-        };
-        let (stopped_in, failed_step, mut run) =
-            ran.map_or_else(|(phase, step, run)| (phase, Some(step), run), |run| (Phase::Test, None, run));
-        run.rewrote = self.scratch.take_changes()?;
-        run.rewrote
-            .retain(|path| stopped_in == Phase::Test && !(job.may_rewrite_lockfiles && is_lockfile(path)));
-        let total_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-        Ok(Observation {
-            job: job.id,
-            spec,
-            stopped_in,
-            run,
-            failed_step: failed_step.filter(|it| !it.is_empty()),
-            setup_changes,
-            total_ms,
-        })
+        self.scratch.stage(&staging, self.borrowed)?;
+        lfs::require_content(self.context.repo, &self.scratch.root, self.changed.iter().copied())
     }
 
     fn run_steps(
         &mut self,
         job: &Job,
-        (shared, own): (&[Preparation], &[Preparation]),
+        preparations: &Preparations,
         options: StepOptions,
         setup_changes: &mut Vec<RepoPath>,
     ) -> Result<Result<Run, Stop>> {
-        for preparation in shared {
+        for preparation in &preparations.shared {
             if let Some(stop) = self.prepare(preparation, options)? {
                 return Ok(Err(stop));
             }
         }
-        let cwd = shown(job.parts.iter().map(|part| &part.test)).1;
+        let (_, cwd) = shown(job.parts.iter().map(|part| &part.test));
         if let Some(stop) = self.set_up(&cwd, options, setup_changes)? {
             return Ok(Err(stop));
         }
         let (mut runs, mut stops) = (Vec::new(), Vec::new());
-        for (part, preparation) in job.parts.iter().zip(own) {
+        let for_tests = StepOptions { timeout_ms: job.timeout_ms, ..options };
+        for (part, preparation) in job.parts.iter().zip(&preparations.own) {
             match self.prepare(preparation, options)? {
                 Some(stop) => stops.push(stop),
-                None => runs.push((
-                    part.test.line(),
-                    self.execute(&part.test, StepOptions { timeout_ms: job.timeout_ms, ..options })?,
-                )),
+                None => runs.push((part.test.line(), self.execute(&part.test, for_tests)?)),
             }
             if crate::system::signals::received().is_some() {
                 break;
@@ -190,19 +192,13 @@ impl Executor<'_, '_> {
         if runs.is_empty() && !stops.is_empty() {
             return Ok(Err(stops.swap_remove(0)));
         }
-        let unbuilt = |(_, step, run): Stop| {
-            (
-                step.to_string(),
-                Run {
-                    results: nothing(run.ending, Some(Trouble::DidNotLoad)).results,
-                    duration_ms: 0,
-                    ..run
-                },
-            )
-        };
-        runs.extend(stops.into_iter().map(unbuilt));
-        Ok(Ok(execute::joined(runs, &self.context.redactor)
-            .unwrap_or_else(|| nothing(Ending::Exited(0), Some(Trouble::NoTests)))))
+        // Beside parts that ran, one that was not built counts as tests that did not load.
+        for Stop { line, run, .. } in stops {
+            let results = nothing(run.ending, Some(Trouble::DidNotLoad)).results;
+            runs.push((line.to_string(), Run { results, duration_ms: 0, ..run }));
+        }
+        let joined = execute::joined(runs, &self.context.redactor);
+        Ok(Ok(joined.unwrap_or_else(|| nothing(Ending::Exited(0), Some(Trouble::NoTests)))))
     }
 
     fn execute(&self, step: &Step, options: StepOptions) -> Result<Run> {
@@ -236,7 +232,11 @@ impl Executor<'_, '_> {
             let label = format!("{}, {}", options.label, crate::model::text::name_of(step.phase));
             let run = self.execute(step, StepOptions { label: &label, ..options })?;
             if run.ending != Ending::Exited(0) {
-                return Ok(Some((step.phase, self.context.redactor.redact(&step.line()), run)));
+                return Ok(Some(Stop {
+                    phase: step.phase,
+                    line: self.context.redactor.redact(&step.line()),
+                    run,
+                }));
             }
         }
         Ok(None)
@@ -289,7 +289,11 @@ impl Executor<'_, '_> {
             changed.into_iter().partition(|path| request.allowed_setup_changes.matches(path));
         if !forbidden.is_empty() {
             *changes = forbidden;
-            return Ok(Some((Phase::Setup, Redacted::default(), nothing(Ending::Exited(0), None))));
+            return Ok(Some(Stop {
+                phase: Phase::Setup,
+                line: Redacted::default(),
+                run: nothing(Ending::Exited(0), None),
+            }));
         }
         *changes = allowed;
         self.scratch.keep_layer(SETUP, LayerKind::Temporary, (&[], false), self.borrowed).map(|()| None)

@@ -217,7 +217,7 @@ impl<'s> Jobs<'s> {
         };
         targets.retain(|(_, target)| !omitted.contains(&target.path) || target.selection == Selection::Suite);
         if is_listed {
-            let names: Vec<_> = judge::listed_tests(&self.plan, seen, attempt)
+            let names: Vec<_> = judge::listed_tests(&self.plan, seen, JobId { role, attempt })
                 .iter()
                 .map(|test| test.id.to_string())
                 .collect();

@@ -7,6 +7,7 @@ mod gate;
 mod ignored;
 mod jobs;
 mod labels;
+mod last_needs;
 mod omissions;
 mod packages;
 mod revisions;
@@ -27,9 +28,9 @@ use super::execute::{self, Show};
 use super::status::{self, LoadedReport};
 use super::{Context, checkout};
 use crate::ecosystem::changed_tests::ChangedTests;
-use crate::ecosystem::ladder::{Command, Ladder};
+use crate::ecosystem::ladder::Ladder;
 use crate::ecosystem::loan::Loan;
-use crate::error::{Doing, Result};
+use crate::error::Result;
 use crate::exit::Exit;
 use crate::judge::{self, Now, hints, outcome_of};
 use crate::model::conclusion::Conclusion;
@@ -178,6 +179,13 @@ fn what_to_show(options: &CommitOptions) -> Show {
     }
 }
 
+/// Ignored files may be what green lacks, or what makes the bug show on red.
+fn may_need_ignored_files(seen: &Observation) -> bool {
+    let has_passed = outcome_of(seen) == Outcome::Passed;
+    let has_skipped = seen.run.results.own.iter().flatten().any(|it| it.counts.ran() == 0);
+    if seen.job.role == Role::Green { !has_passed || has_skipped } else { has_passed }
+}
+
 impl<'a> Prover<'a> {
     pub fn open(context: &'a Context<'a>, cache: &'a Cache, show: Show) -> Result<Self> {
         let (since, scratch) = (Instant::now(), Scratch::open(context.repo, cache)?);
@@ -288,17 +296,11 @@ impl<'a> Prover<'a> {
             let number = seen.iter().filter(|it| it.job == id).count() + 1;
             let is_a_side = matches!(id.role, Role::Red | Role::Green)
                 && !matches!(scope, Scope::Listing | Scope::NoTest);
-            let show = if number == 1 && is_a_side && !need.is_a_look {
-                self.show
-            } else {
-                self.show.min(Show::Progress)
-            };
+            let shows_output = number == 1 && is_a_side && !need.is_a_look;
+            let show = if shows_output { self.show } else { self.show.min(Show::Progress) };
             let (job, label) = (jobs.job(need, &seen, &self.scratch)?, labels::label(id, &jobs.plan, number));
             let observation = self.execute(jobs, &job, jobs.study.diff.new, (&label, show))?;
-            let has_passed = outcome_of(&observation) == Outcome::Passed;
-            let has_skipped = observation.run.results.own.iter().flatten().any(|it| it.counts.ran() == 0);
-            // Ignored files may be what green lacks, or what makes the bug show on red.
-            if is_a_side && if id.role == Role::Green { !has_passed || has_skipped } else { has_passed } {
+            if is_a_side && may_need_ignored_files(&observation) {
                 jobs.look_at_ignored_files(&self.scratch)?;
             }
             execute::add(&mut seen, observation, self.show);
@@ -325,7 +327,7 @@ impl<'a> Prover<'a> {
         };
         self.with_jobs(revisions, &change, artifacts, |prover, mut jobs| {
             let study = jobs.study;
-            prover.start_as_last_time(&mut jobs);
+            last_needs::apply(&prover.scratch, &mut jobs);
             let (green, git, is_committed) =
                 (jobs.trees.green.clone(), prover.scratch.git.clone(), revisions.green.is_some());
             let ask_git = || {
@@ -362,50 +364,10 @@ impl<'a> Prover<'a> {
             let evidence =
                 Evidence { method, green, commit, binding, plan, runs, remarks, conclusion, red: None };
             let mut report = Report { evidence, review: Some(review), ..Report::default() };
-            prover.save_needs(&report.evidence, study)?;
+            last_needs::save(&mut prover.scratch, &report.evidence, study)?;
             report.evidence.remarks.inferred = prover.inferred_instead(&report.evidence, study);
             Ok(report)
         })
-    }
-
-    /// It says whether the last run of this command needed the project's build and its ignored files.
-    fn last_needs_file(&self, study: &Study) -> camino::Utf8PathBuf {
-        let command = study.commands.first().map(Command::shown);
-        let key = command.map(|(line, cwd)| {
-            format!("{cwd} {}", if study.revisions.request.command.is_some() { &line } else { "" })
-        });
-        self.scratch
-            .files()
-            .folder
-            .join("last-needs")
-            .join(crate::model::text::digest(key.unwrap_or_default()))
-    }
-
-    /// A project that needed its build or its ignored files last time will again. No result is remembered, and no
-    /// options, since those that reached one fix may miss the next.
-    fn start_as_last_time(&self, jobs: &mut Jobs) {
-        let known = std::fs::read(self.last_needs_file(jobs.study))
-            .ok()
-            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        let Some::<(bool, bool)>((builds, borrows)) = known else { return };
-        let plan = &mut jobs.plan;
-        plan.first.builds = builds && plan.build.is_some() || plan.first.builds;
-        plan.first.borrows = borrows && !jobs.study.revisions.request.choices.no_borrow;
-    }
-
-    fn save_needs(&mut self, evidence: &Evidence, study: &Study) -> Result<()> {
-        let (attempt, file) = (evidence.conclusion.attempt, self.last_needs_file(study));
-        let green_passed = evidence.conclusion.green.outcome == Some(Outcome::Passed);
-        if !green_passed {
-            self.scratch.install_anew_next_time();
-        }
-        let needs = (attempt.builds, attempt.borrows && !evidence.plan.borrowable.is_empty());
-        let saved = if green_passed && needs != (false, false) {
-            self.scratch.files().write(&file, serde_json::json!(needs).to_string())
-        } else {
-            self.scratch.files().remove(&file)
-        };
-        saved.doing("write", &file)
     }
 
     /// Where a typed command proved nothing, the one that runs just the change's tests.

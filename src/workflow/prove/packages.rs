@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::study::Study;
-use crate::ecosystem::{ANY_PACKAGE, ECOSYSTEMS, Ecosystem, Pins, Project, imports, languages};
+use crate::ecosystem::{ANY_PACKAGE, ECOSYSTEMS, Ecosystem, Pins, Project, imports};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::step::Step;
-use crate::model::text::{digest, regex};
+use crate::model::text::digest;
 
 /// What one tree asks for that the checkout does not have.
 #[derive(Default, Clone)]
@@ -20,122 +20,128 @@ pub struct Needs {
     pub key: String,
 }
 
-/// The files at and above the work that say which packages it needs.
+/// The files at and above the work that say which packages it needs, the innermost first.
 pub fn pinning_files(study: &Study) -> Vec<(&'static dyn Ecosystem, Vec<RepoPath>)> {
     let near: BTreeSet<_> = study.folders.iter().flat_map(RepoPath::ancestors).collect();
-    let is_near = |path: &RepoPath| {
-        let folder = path.parent();
-        near.contains(&folder)
-            || languages().any(|it| it.pinning_folders.contains(&folder.name()))
-                && near.contains(&folder.parent())
-    };
     let deleted = study.diff.changes.iter().filter(|(_, change)| change.is_deleted()).map(|(path, _)| path);
-    let all: Vec<_> = study
-        .diff
-        .new
-        .paths()
-        .iter()
-        .chain(deleted)
-        .filter(|path| ECOSYSTEMS.iter().any(|it| it.is_pinning(path)) && is_near(path))
-        .collect();
     let of = |ecosystem: &'static dyn Ecosystem| {
+        let is_near = |folder: RepoPath| {
+            let is_for_pins = ecosystem.language().pinning_folders.contains(&folder.name());
+            near.contains(&folder) || is_for_pins && near.contains(&folder.parent())
+        };
+        let all = study.diff.new.paths().iter().chain(deleted.clone());
         let mut own: Vec<_> =
-            all.iter().filter(|path| ecosystem.is_pinning(path)).map(|path| (*path).clone()).collect();
+            all.filter(|path| ecosystem.is_pinning(path) && is_near(path.parent())).cloned().collect();
         own.sort_by_key(|path| std::cmp::Reverse(path.folders().count()));
-        // A repository may hold other languages' files beside the tests that are run.
-        let is_used = study.plan.tests.is_empty()
-            || study
-                .ladder()
-                .ecosystems()
-                .any(|it| it.language().extensions == ecosystem.language().extensions);
-        (!own.is_empty() && (is_used || study.revisions.request.command.is_some()))
-            .then_some((ecosystem, own))
+        (!own.is_empty()).then_some((ecosystem, own))
     };
-    ECOSYSTEMS.iter().copied().filter_map(of).collect()
+    // A repository may hold other languages' files beside the tests that are run.
+    let may_run_any = study.plan.tests.is_empty() || study.revisions.request.command.is_some();
+    let used: Vec<_> = if may_run_any { ECOSYSTEMS.to_vec() } else { study.ladder().ecosystems().collect() };
+    used.into_iter().filter_map(of).collect()
+}
+
+/// One ecosystem's pinning files, as a tree and as the checkout have them.
+struct Comparison<'a> {
+    ecosystem: &'a dyn Ecosystem,
+    paths: &'a [RepoPath],
+    tree: &'a dyn Files,
+    /// `None` if it has no packages to lend.
+    checkout: Option<&'a dyn Files>,
+    study: &'a Study<'a>,
+}
+
+impl Comparison<'_> {
+    fn pins(&self, files: Option<&dyn Files>, path: &RepoPath) -> Pins {
+        let Some(text) = files.and_then(|files| files.text(path)) else { return Pins::new() };
+        // A file that cannot be parsed could ask for anything.
+        self.ecosystem
+            .pins(path, &text)
+            .unwrap_or_else(|| Pins::from([(ANY_PACKAGE.to_owned(), digest(&text))]))
+    }
+
+    /// What the checkout has in the place of `path`. A list may have moved to another manifest in the same folder.
+    fn offered(&self, path: &RepoPath) -> Pins {
+        let is_a_manifest = |it: &RepoPath| self.ecosystem.language().manifests.has(it.name());
+        let has_moved = is_a_manifest(path) && self.checkout.is_some_and(|checkout| !checkout.has(path));
+        let stands_for_it =
+            |it: &&RepoPath| *it == path || has_moved && it.parent() == path.parent() && is_a_manifest(it);
+        self.paths.iter().filter(stands_for_it).flat_map(|it| self.pins(self.checkout, it)).collect()
+    }
+
+    /// The packages for which the checkout's will not do, among those that the tree's `path` asks for as `own`.
+    fn unmet(&self, path: &RepoPath, own: &Pins) -> BTreeSet<String> {
+        let (plan, borrowed, offered) =
+            (&self.study.plan, self.pins(self.checkout, path), self.offered(path));
+        // An older commit asks for less than the checkout has. Where the change itself moves the range, that may be the fix.
+        let is_satisfied = |(name, range): &&(String, String)| {
+            let mut versions =
+                offered.range((name.clone(), String::new())..).take_while(|(other, _)| other == name);
+            !self.study.diff.changes.contains_key(path)
+                && versions.any(|(_, other)| lies_within(other, range))
+        };
+        // If the fix is nothing but a change of dependencies, one that red lacks matters too. So does a patch.
+        let is_the_fix = plan.sources.is_empty() && plan.fix.contains(path);
+        let must_go = |(_, version): &&(String, String)| is_the_fix || version.starts_with("patch ");
+        let wanted = own.difference(&borrowed).filter(|pin| !is_satisfied(pin));
+        let mut names: BTreeSet<_> =
+            wanted.chain(borrowed.difference(own).filter(must_go)).map(|(name, _)| name.clone()).collect();
+        if !names.is_empty() {
+            let in_the_repository = self.ecosystem.own_packages(self.tree);
+            names.retain(|name| !in_the_repository.contains(name));
+        }
+        names
+    }
+
+    /// Adds the unmet packages to `needs`, and what is asked for to its key. Returns the files that call for an install.
+    fn add_to(&self, needs: &mut Needs) -> Vec<RepoPath> {
+        let mut differing = Vec::new();
+        for path in self.paths {
+            let text = self.tree.text(path);
+            if text == self.checkout.and_then(|checkout| checkout.text(path)) {
+                needs.key = digest(format!("{} {path} {text:?}", needs.key));
+                continue;
+            }
+            let own = self.pins(Some(self.tree), path);
+            let unmet = self.unmet(path, &own);
+            if !unmet.is_empty() || self.checkout.is_none() {
+                differing.push(path.clone());
+            }
+            needs.packages.extend(unmet);
+            needs.key = digest(format!("{} {path} {own:?}", needs.key));
+        }
+        differing
+    }
 }
 
 pub fn needs(tree: &dyn Files, checkout: &dyn Files, study: &Study) -> Needs {
-    let (mut needs, mut asked) = (Needs { steps: Some(Vec::new()), ..Needs::default() }, Vec::new());
     let project = Project { files: tree, ..study.project };
-    // If the fix is nothing but a change of dependencies, one that red lacks matters too.
-    let is_the_fix = study.plan.sources.is_empty();
+    let mut needs =
+        Needs { steps: Some(Vec::new()), key: project.may_download.to_string(), ..Needs::default() };
     for (ecosystem, paths) in pinning_files(study) {
-        let has_some = !study.revisions.request.choices.no_borrow
+        let can_lend = !study.revisions.request.choices.no_borrow
             && study.folders.iter().any(|it| ecosystem.has_packages(it, project));
-        if !has_some && !project.may_download {
+        if !can_lend && !project.may_download {
             continue;
         }
-        let mut differing = Vec::new();
-        for path in &paths {
-            let (own, borrowed) = (tree.text(path), checkout.text(path).filter(|_| has_some));
-            if own == borrowed {
-                asked.push(format!("{path} {}", digest(own.unwrap_or_default())));
-                continue;
-            }
-            // A file that cannot be parsed could ask for anything.
-            let pins = |text: Option<String>| {
-                text.map(|text| {
-                    ecosystem
-                        .pins(path, &text)
-                        .unwrap_or_else(|| Pins::from([(ANY_PACKAGE.to_owned(), digest(&text))]))
-                })
-            };
-            let (own, borrowed) = (pins(own).unwrap_or_default(), pins(borrowed).unwrap_or_default());
-            let is_patched = |(_, version): &&(String, String)| {
-                version.starts_with("patch ") || is_the_fix && study.plan.fix.contains(path)
-            };
-            // A list of dependencies may have moved to another manifest, as from `setup.py` to `pyproject.toml`.
-            let has_moved =
-                has_some && ecosystem.language().manifests.has(path.name()) && !checkout.has(path);
-            let beside = paths.iter().filter(|it| {
-                has_moved && it.parent() == path.parent() && ecosystem.language().manifests.has(it.name())
-            });
-            let offered: Pins = beside
-                .filter_map(|it| ecosystem.pins(it, &checkout.text(it)?))
-                .flatten()
-                .chain(borrowed.clone())
-                .collect();
-            // An older commit asks for less than the checkout has. Where the change itself moves the range, that may be the fix.
-            let is_satisfied = |(name, range): &(String, String)| {
-                let later =
-                    offered.range((name.clone(), String::new())..).take_while(|(other, _)| other == name);
-                !study.diff.changes.contains_key(path)
-                    && later.into_iter().any(|(_, other)| lies_within(other, range))
-            };
-            let mut names: BTreeSet<_> = own
-                .difference(&borrowed)
-                .filter(|pin| !is_satisfied(pin))
-                .chain(borrowed.difference(&own).filter(is_patched))
-                .map(|(name, _)| name.clone())
-                .collect();
-            if !names.is_empty() {
-                let own = ecosystem.own_packages(tree);
-                names.retain(|name| !own.contains(name));
-            }
-            differing.extend((!names.is_empty() || !has_some).then(|| path.clone()));
-            needs.packages.extend(names);
-            asked.push(format!("{path} {own:?}"));
-        }
+        let comparison =
+            Comparison { ecosystem, paths: &paths, tree, checkout: can_lend.then_some(checkout), study };
+        let differing = comparison.add_to(&mut needs);
         if !differing.is_empty() {
-            needs.steps = needs
-                .steps
-                .take()
-                .zip(ecosystem.install(&differing, project))
-                .map(|(steps, more)| [steps, more].concat());
+            let more = ecosystem.install(&differing, project);
+            needs.steps = needs.steps.zip(more).map(|(steps, more)| [steps, more].concat());
             needs.files.extend(differing);
         }
     }
-    Needs { key: digest(format!("{asked:?}{}", project.may_download)), ..needs }
+    needs
 }
 
 /// Whether every version that `narrow` allows is one that `wide` allows. Only `^1.2` and `>=1.2` are understood.
 fn lies_within(narrow: &str, wide: &str) -> bool {
     let parse = |range: &str| {
-        let found = regex!(r"^(\^|~|>=|==|) *([0-9]+(?:\.[0-9]+)*)$").captures(range)?;
-        Some((
-            found[1].to_owned(),
-            found[2].split('.').filter_map(|it| it.parse().ok()).collect::<Vec<u64>>(),
-        ))
+        let (operator, version) = range.split_at(range.find(char::is_numeric)?);
+        let digits: Vec<u64> = version.split('.').map(|it| it.parse().ok()).collect::<Option<_>>()?;
+        ["^", "~", ">=", "==", ""].into_iter().find(|it| *it == operator.trim()).map(|it| (it, digits))
     };
     let Some(((operator, version), (wide_operator, floor))) = parse(narrow).zip(parse(wide)) else {
         return false;

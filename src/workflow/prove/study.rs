@@ -53,7 +53,7 @@ pub fn divided<T>(
     let objects = Objects::open(&repo.git)?;
     let green: Box<dyn Files> = match &revisions.green {
         Some(commit) => Box::new(objects.after(commit, changes)),
-        None => Box::new(CheckoutFiles::new(repo)),
+        None => Box::new(CheckoutFiles::as_in(change, repo)),
     };
     let diff = Diff { changes, old: &objects.before(&revisions.merge_base, changes), new: &*green };
     let mut rules = revisions.request.rules();

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::study::Study;
-use crate::ecosystem::is_lockfile;
+use crate::ecosystem::{code, is_lockfile};
 use crate::error::Result;
 use crate::model::content::{Change, Changes, Diff, Files, Id, Mode};
 use crate::model::evidence::{Method, Remarks};
@@ -17,9 +17,6 @@ use crate::split::{Edit, Edits, Rules, SplitChange, all_of, divide};
 use crate::system::git::objects::Objects;
 use crate::system::git::{both, snapshot};
 use crate::system::scratch::Scratch;
-
-/// Ends a shell script, and is a syntax error in everything else.
-const BROKEN: &str = "exit 97\n)(}{ broken on purpose by git regression-proof\n<?php )(";
 
 /// Commits in the private repository.
 pub struct Trees {
@@ -36,107 +33,100 @@ impl Trees {
     /// Also notes in `plan` and `remarks` how a given red commit differs from the others.
     pub fn build(scratch: &Scratch, study: &Study, plan: &mut Plan, remarks: &mut Remarks) -> Result<Self> {
         let (revisions, base) = (study.revisions, &study.revisions.merge_base);
-        let (start, edits) = revisions
-            .green
-            .as_ref()
-            .map_or_else(|| (base, all_of(study.diff.changes)), |it| (it, Edits::new()));
+        let (start, edits) = match &revisions.green {
+            Some(commit) => (commit, Edits::new()),
+            None => (base, all_of(study.diff.changes)),
+        };
         let on_red = &study.sides.red;
         let (green, red) = both(|| scratch.compose(start, &edits), || scratch.compose(base, on_red));
-        let (green, red) = (green?, red?);
         let mut trees = Self {
-            green,
-            red,
+            green: green?,
+            red: red?,
             may_rewrite_lockfiles: study.sides.has_grafted_manifest(),
-            recipes: Vec::new(),
+            recipes: vec![(Role::Base, base.clone(), Edits::new())],
             made: HashMap::new(),
         };
-        trees.recipes.push((Role::Base, base.clone(), Edits::new()));
         if let (Method::VerifyCommits { red }, Some(green)) = (&revisions.method, &revisions.green) {
-            let between = tests_onto(red, green, scratch, study, |_| true)?;
-            let given = scratch.compose(red, &between.red)?;
-            let fix = between.split.fix();
-            let extras = snapshot::between(&scratch.git, &trees.red, &given)?.into_keys();
-            remarks.red_extras = extras
-                .filter(|path| !is_documentation(path) && !is_lockfile(path) || fix.contains(path))
-                .collect();
-            remarks.grafted_tests = between.split.tests();
-            // Breaking the code in one commit and restoring it in the next is no fix.
-            plan.fix = between
-                .split
-                .fix_without_documentation()
-                .into_iter()
-                .filter(|_| !plan.fix.is_empty())
-                .collect();
-            plan.sources.retain(|files| files.iter().any(|file| fix.contains(file)));
-            trees.may_rewrite_lockfiles |= between.has_grafted_manifest();
-            let base_with_tests = std::mem::replace(&mut trees.red, given);
-            let is_a_helper = |path: &RepoPath| remarks.red_extras.contains(path) && !fix.contains(path);
-            let helpers: Edits =
-                all_of(study.diff.changes).into_iter().filter(|(path, _)| is_a_helper(path)).collect();
-            plan.has_merge_base = !remarks.red_extras.is_empty() || revisions.later_base.is_some();
-            plan.has_merge_base_helpers = !helpers.is_empty() && revisions.later_base.is_none();
-            trees.recipes.push((Role::MergeBaseWithHelpers, base_with_tests.clone(), helpers));
-            trees.recipes.push(match &revisions.later_base {
-                Some(later) => {
-                    (Role::MergeBase, later.clone(), tests_onto(later, green, scratch, study, |_| true)?.red)
-                }
-                None => (Role::MergeBase, base_with_tests, Edits::new()),
-            });
+            trees.use_the_given_red((red, green), scratch, study, plan, remarks)?;
         } else {
             plan.uncertain = study.sides.split.uncertain();
         }
-        plan.build_files.retain(|path| {
-            plan.fix.contains(path) && study.diff.changes.contains_key(path) && !plan.uncertain.contains(path)
-        });
+        let is_in_the_fix =
+            |path: &RepoPath| plan.fix.contains(path) && study.diff.changes.contains_key(path);
+        plan.build_files.retain(|path| is_in_the_fix(path) && !plan.uncertain.contains(path));
         for unsure in [Unsure::Files, Unsure::FilesAndBuildFiles] {
-            let (mut old, mut other) = (Edits::new(), Edits::new());
-            for path in plan.unsure(unsure) {
-                let change = &study.diff.changes[&path];
-                let (before, after) = (Edit::to(change.old.as_ref()), Edit::to(change.new.as_ref()));
-                let is_new_on_red = plan.uncertain.contains(&path);
-                old.insert(
-                    path.clone(),
-                    on_red.get(&path).filter(|_| !is_new_on_red).unwrap_or(&before).clone(),
-                );
-                other.insert(path, if is_new_on_red { before } else { after });
-            }
-            trees.recipes.push((Role::GreenWithOld(unsure), trees.green.clone(), old));
-            trees.recipes.push((Role::RedTheOtherWay(unsure), trees.red.clone(), other));
+            trees.add_controls_for(unsure, study, plan);
         }
-        let broken = |files: &[RepoPath]| -> Edits {
-            let mode = |path| {
-                study
-                    .diff
-                    .changes
-                    .get(path)
-                    .map_or(Some(Mode::File), |it| Some(it.new.as_ref()?.mode))
-                    .filter(|mode| mode.is_file())
-            };
-            // The comments at its top may keep a file out of the build, as Go's constraints do.
-            let text = |path| {
-                let source = study.diff.new.text(path).unwrap_or_default();
-                let top = source
-                    .split_inclusive('\n')
-                    .take_while(|line| line.starts_with("//") || line.trim().is_empty());
-                top.chain([BROKEN]).collect::<String>()
-            };
-            files
-                .iter()
-                .filter_map(|path| Some((path.clone(), Edit::Write(mode(path)?, text(path).into()))))
-                .collect()
-        };
         for (group, files) in plan.test_groups.iter().enumerate() {
-            trees.recipes.push((Role::BrokenTests(group), trees.red.clone(), broken(files)));
+            trees.recipes.push((Role::BrokenTests(group), trees.red.clone(), broken(files, study.diff)));
         }
-        let sources = plan
-            .sources
-            .iter()
-            .enumerate()
-            .map(|(group, files)| (Role::BrokenFix(group), trees.green.clone(), broken(files)));
-        trees.recipes.extend(sources.collect::<Vec<_>>());
+        for (group, files) in plan.sources.iter().enumerate() {
+            trees.add(Role::BrokenFix(group), broken(files, study.diff));
+        }
         Ok(trees)
     }
 
+    /// For `verify-commits`. The red that `prove` would use becomes a control, since the given one may hold more.
+    fn use_the_given_red(
+        &mut self,
+        (red, green): (&Id, &Id),
+        scratch: &Scratch,
+        study: &Study,
+        plan: &mut Plan,
+        remarks: &mut Remarks,
+    ) -> Result<()> {
+        let between = tests_onto(red, green, scratch, study, |_| true)?;
+        let base_with_tests = std::mem::replace(&mut self.red, scratch.compose(red, &between.red)?);
+        self.may_rewrite_lockfiles |= between.has_grafted_manifest();
+
+        let fix = between.split.fix();
+        let could_matter =
+            |path: &RepoPath| !is_documentation(path) && !is_lockfile(path) || fix.contains(path);
+        remarks.red_extras = snapshot::between(&scratch.git, &base_with_tests, &self.red)?
+            .into_keys()
+            .filter(could_matter)
+            .collect();
+        remarks.grafted_tests = between.split.tests();
+        // Breaking the code in one commit and restoring it in the next is no fix.
+        if !plan.fix.is_empty() {
+            plan.fix = between.split.fix_without_documentation();
+        }
+        plan.sources.retain(|files| files.iter().any(|file| fix.contains(file)));
+
+        let later_base = &study.revisions.later_base;
+        let mut helpers = all_of(study.diff.changes);
+        helpers.retain(|path, _| remarks.red_extras.contains(path) && !fix.contains(path));
+        plan.has_merge_base = !remarks.red_extras.is_empty() || later_base.is_some();
+        plan.has_merge_base_helpers = !helpers.is_empty() && later_base.is_none();
+        self.recipes.push((Role::MergeBaseWithHelpers, base_with_tests.clone(), helpers));
+        self.recipes.push(match later_base {
+            Some(later) => {
+                (Role::MergeBase, later.clone(), tests_onto(later, green, scratch, study, |_| true)?.red)
+            }
+            None => (Role::MergeBase, base_with_tests, Edits::new()),
+        });
+        Ok(())
+    }
+
+    /// Red has the new version of an uncertain file, and the old version of a build file.
+    fn add_controls_for(&mut self, unsure: Unsure, study: &Study, plan: &Plan) {
+        let (mut for_green, mut for_red) = (Edits::new(), Edits::new());
+        for path in plan.unsure(unsure) {
+            let change = &study.diff.changes[&path];
+            let (old, new) = (Edit::to(change.old.as_ref()), Edit::to(change.new.as_ref()));
+            if plan.uncertain.contains(&path) {
+                for_green.insert(path.clone(), old.clone());
+                for_red.insert(path, old);
+            } else {
+                for_green.insert(path.clone(), study.sides.red.get(&path).cloned().unwrap_or(old));
+                for_red.insert(path, new);
+            }
+        }
+        self.add(Role::GreenWithOld(unsure), for_green);
+        self.recipes.push((Role::RedTheOtherWay(unsure), self.red.clone(), for_red));
+    }
+
+    /// Adds a tree that is green with `edits`.
     pub fn add(&mut self, role: Role, edits: Edits) {
         self.recipes.push((role, self.green.clone(), edits));
     }
@@ -185,6 +175,17 @@ impl Trees {
         }
         Ok(places)
     }
+}
+
+/// The edits that keep `files` from loading.
+fn broken(files: &[RepoPath], diff: Diff) -> Edits {
+    let edit = |path: &RepoPath| {
+        let mode =
+            diff.changes.get(path).map_or(Some(Mode::File), |change| Some(change.new.as_ref()?.mode))?;
+        let text = code::broken(&diff.new.text(path).unwrap_or_default());
+        mode.is_file().then(|| (path.clone(), Edit::Write(mode, text.into_bytes())))
+    };
+    files.iter().filter_map(edit).collect()
 }
 
 /// How to give the commit `old` the tests of `green`, among the files that are `wanted`.
