@@ -91,15 +91,18 @@ fn one_new_case_among_many_is_picked_from_the_listing() {
     assert_eq!(proof.value()["red"]["counts"], json!({"passed": 0, "failed": 1, "skipped": 0}));
 
     // Where no case is new, those that are named after the data run, and the base runs no others.
-    let driver = "import pytest\nfrom calc import add\ndef cases(name):\n    rows = open('da' + f'ta/{name}.txt').read().splitlines()\n    return [pytest.param(row, id=f'{name}-{n}') for n, row in enumerate(rows)]\n@pytest.mark.parametrize('row', cases('sums') + cases('slow'))\ndef test_row(row):\n    a, b, c = map(int, row.split())\n    assert add(a, b) == c\n";
+    let driver = "import pytest\nfrom calc import add\ndef cases(name):\n    lines = open('tests/ro' + f'ws/{name}.txt').read().splitlines()\n    return [pytest.param(row, id=f'{name}-{n}') for n, row in enumerate(lines)]\n@pytest.mark.parametrize('row', cases('sums') + cases('slow'))\ndef test_row(row):\n    a, b, c = map(int, row.split())\n    assert add(a, b) == c\n";
     let mut edited = Repo::new(&[
         ("calc.py", "def add(a, b):\n    return a - b\n"),
         ("test_rows.py", &driver.replace("'sums'", "'su' + 'ms'")),
-        ("data/sums.txt", "1 0 7\n2 0 2\n"),
-        ("data/slow.txt", &old),
+        ("tests/rows/sums.txt", "1 0 7\n2 0 2\n"),
+        ("tests/rows/slow.txt", &old),
     ]);
     edited.put_first_on_path(&tools().join("python/bin"));
-    edited.write(&[("calc.py", "def add(a, b):\n    return a + b\n"), ("data/sums.txt", "1 0 7\n2 3 5\n")]);
+    edited.write(&[
+        ("calc.py", "def add(a, b):\n    return a + b\n"),
+        ("tests/rows/sums.txt", "1 0 7\n2 3 5\n"),
+    ]);
     let proof =
         edited.prove(&["--repeat", "1"]).proves_by(&["test_rows.py::test_row[sums-1]"]).warns(&["left-out"]);
     let on_base = proof.err.lines().find(|line| line.contains("on the base, with its own tests")).unwrap();
