@@ -155,8 +155,12 @@ impl Reader {
         {
             let lines =
                 trace.lines().map(str::trim).filter(|line| !line.is_empty() && !line.contains("::test"));
-            message.push_str(if message.ends_with(' ') || message.is_empty() { "" } else { ": " });
-            message.push_str(&lines.take(8).collect::<Vec<_>>().join("\n"));
+            let cause = lines.take(8).collect::<Vec<_>>().join("\n");
+            *message = if cause.starts_with(message.as_str()) {
+                cause
+            } else {
+                format!("{}: {cause}", message.trim_end_matches(": "))
+            };
         }
         *in_set_up = regex!(r"\.set[uU]p\w*\(|invokeBefore(?:Each|All)").is_match(trace);
         // A retry plug-in writes a test again for each try.
@@ -191,6 +195,15 @@ mod tests {
         assert!(results("<a><testcase name='t'><flakyFailure/></testcase></a>").was_retried);
         assert!(results("<a><testcase name='t'><failure/></testcase><testcase name='t'/></a>").was_retried);
         assert!(!results("<a><testcase name='t'/><testcase name='t'/></a>").was_retried);
+    }
+
+    #[test]
+    fn the_kind_of_an_error_is_said_once() {
+        let said = |text: &str| {
+            let xml = format!(r#"<testcase name="a"><error type="Error">{text}</error></testcase>"#);
+            results(&xml).failures[0].failure.as_ref().unwrap().message.clone()
+        };
+        assert_eq!(said("Error: no such class"), said("no such class"));
     }
 
     #[test]

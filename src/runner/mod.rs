@@ -88,6 +88,7 @@ pub fn as_one_test(line: &str, run: &Run, outcome: Outcome, redactor: &Redactor)
     let status = match outcome {
         Outcome::Passed => Status::Passed,
         Outcome::Failed => Status::Failed,
+        Outcome::DidNotLoad => return Results { unloaded: vec![redactor.redact(line)], ..results },
         _ => return results,
     };
     let (id, counts) =
