@@ -23,7 +23,7 @@ pub struct RunOptions {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=MAX_TIMEOUT_MS))]
     pub timeout_ms: Option<u64>,
 
-    /// Run each side N times; all runs must agree [default: 1 for red and green, else 3]
+    /// Run each side N times; all runs must agree [default: 3, or 2 if a run is slow; 1 for red and green]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000))]
     pub repeat: Option<u32>,
 

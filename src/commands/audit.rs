@@ -1,5 +1,5 @@
 use indicatif::{ProgressBar, ProgressStyle};
-use regex::RegexBuilder;
+use regex::{Regex, RegexBuilder};
 
 use super::Format;
 use crate::error::{Error, Result};
@@ -14,7 +14,7 @@ use crate::render::view::View;
 use crate::system::console;
 use crate::system::git::Repo;
 use crate::workflow::Context;
-use crate::workflow::audit::{self, Selection, Shard};
+use crate::workflow::audit::{self, Entry, Selection, Shard};
 
 /// Prove each commit in a range, or each branch, or see what the gate would have said of them
 ///
@@ -76,47 +76,68 @@ fn reason_of(view: &View) -> String {
 }
 
 /// The verdict whose colour a row takes.
-fn colour_of(gate: Option<Gate>, verdict: Option<Verdict>) -> Option<Verdict> {
+fn colour_of(gate: Option<Gate>, verdict: Verdict) -> Option<Verdict> {
     match gate {
         Some(Gate::NotApplicable | Gate::Waived) => None,
         Some(Gate::Passed) => Some(Verdict::Proven),
         Some(Gate::Unchecked) => Some(Verdict::Inconclusive),
         Some(Gate::Failed) => Some(Verdict::Refuted),
-        None => verdict.or(Some(Verdict::Refuted)),
+        None => Some(verdict),
     }
 }
 
+/// One commit's line, and the answer and reason that it is counted under.
+fn row_of(context: &Context, entry: &Entry, view: Result<&View, &Error>) -> (String, (String, String)) {
+    let title = entry.branch.iter().chain([&entry.subject]).cloned().collect::<Vec<_>>().join(": ");
+    let (answer, colour, reason, remark) = match view {
+        Ok(view) => {
+            let gate = view.assessment.gate();
+            let answer = gate.map_or_else(|| name_of(view.verdict), name_of);
+            (answer, colour_of(gate, view.verdict), reason_of(view), title)
+        }
+        Err(error) => {
+            ("error".to_owned(), Some(Verdict::Refuted), String::new(), format!("{title} ({error})"))
+        }
+    };
+    let row =
+        terminal::audit_row(&entry.commit, (&answer, colour), &reason, &context.redactor.redact(&remark));
+    (row, (answer, reason))
+}
+
 impl Audit {
+    /// What to audit, and the options with the words that are left for the command.
+    fn selection(&self, context: &Context, grep: Option<Regex>) -> Result<(Selection, CommitOptions)> {
+        let (shard, mut options) = (self.shard.unwrap_or(Shard { index: 1, count: 1 }), self.options.clone());
+        if let Some(glob) = &self.branches {
+            options.run.command.splice(..0, self.range.clone());
+            return Ok((Selection::of_branches(context, glob, grep, shard)?, options));
+        }
+        // A range may have several parts, as in `^main a b`. What names no commit begins the command.
+        let names_commits = |word: &str| {
+            context
+                .repo
+                .git
+                .output(&["rev-parse", "--quiet", "--no-flags", "--end-of-options", word, "--"])
+                .is_ok()
+        };
+        let has_only_limits = self.range.as_ref().is_some_and(|range| range.starts_with('^'));
+        let is_a_part = |word: &&String| {
+            (has_only_limits || word.starts_with('^') || word.contains("..")) && names_commits(word)
+        };
+        let parts = options.run.command.iter().take_while(is_a_part).count();
+        let ranges: Vec<_> =
+            self.range.clone().into_iter().chain(options.run.command.drain(..parts)).collect();
+        Ok((Selection::new(context, &ranges, self.gate, grep, shard)?, options))
+    }
+
     pub fn run(&self, format: Format) -> Result<Exit> {
-        let grep = self
-            .grep
-            .as_deref()
-            .map(|pattern| RegexBuilder::new(pattern).multi_line(true).build())
-            .transpose();
-        let grep = grep.map_err(|cause| Error::usage(format!("invalid pattern for --grep: {cause}")))?;
+        let grep = self.grep.as_deref().map(|pattern| RegexBuilder::new(pattern).multi_line(true).build());
+        let grep =
+            grep.transpose().map_err(|cause| Error::usage(format!("invalid pattern for --grep: {cause}")))?;
         console::hide_progress(true);
         let repo = Repo::discover()?;
         let context = Context { keeps_logs: false, ..Context::open(&repo)? };
-        let (shard, mut options) = (self.shard.unwrap_or(Shard { index: 1, count: 1 }), self.options.clone());
-        let selection = if let Some(glob) = &self.branches {
-            options.run.command.splice(..0, self.range.clone());
-            Selection::of_branches(&context, glob, grep, shard)?
-        } else {
-            // A range may have several parts, as in `^main a b`. What names no commit begins the command.
-            let names_commits = |word: &&String| {
-                repo.git
-                    .output(&["rev-parse", "--quiet", "--no-flags", "--end-of-options", word, "--"])
-                    .is_ok()
-            };
-            let has_only_limits = self.range.as_ref().is_some_and(|range| range.starts_with('^'));
-            let is_a_part = |word: &&String| {
-                (has_only_limits || word.starts_with('^') || word.contains("..")) && names_commits(word)
-            };
-            let parts = options.run.command.iter().take_while(is_a_part).count();
-            let ranges: Vec<_> =
-                self.range.clone().into_iter().chain(options.run.command.drain(..parts)).collect();
-            Selection::new(&context, &ranges, self.gate, grep, shard)?
-        };
+        let (selection, options) = self.selection(&context, grep)?;
         let total = selection.entries()?.count() as u64;
         let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} commits, {elapsed}")
             .unwrap_or(ProgressStyle::default_bar());
@@ -125,40 +146,25 @@ impl Audit {
 
         let mut totals = Totals::new();
         let audited = audit::run(&context, &selection, &options, self.gate, |entry, loaded| {
-            let (commit, subject) = (
-                &entry.commit,
-                entry.branch.iter().chain([&entry.subject]).cloned().collect::<Vec<_>>().join(": "),
-            );
             let assessment = loaded.as_ref().map(|loaded| (loaded, loaded.assess()));
             let mut view = assessment.as_ref().map(|(loaded, assessment)| loaded.view(assessment));
             // Nothing is stored, so there is no body to print yet.
             if let Some(proven) = view.as_mut().ok().filter(|view| view.is_proven()) {
                 proven.next = proven.rerun.clone().unwrap_or_default();
             }
-            let verdict = view.as_ref().ok().map(|view| view.verdict);
-            let gate = view.as_ref().ok().and_then(|view| view.assessment.gate());
-            let answer = gate.map(name_of).or(verdict.map(name_of)).unwrap_or("error".to_owned());
-            let reason = view.as_ref().ok().map(reason_of).unwrap_or_default();
-            let remark =
-                view.as_ref().map_or_else(|error| format!("{subject} ({error})"), |_| subject.clone());
-            let row = terminal::audit_row(
-                commit,
-                (&answer, colour_of(gate, verdict)),
-                &reason,
-                &context.redactor.redact(&remark),
-            );
-            *totals.entry((answer, reason)).or_default() += 1;
+            let view = view.as_ref().map_err(|error| **error);
+            let (row, counted_under) = row_of(&context, entry, view);
+            *totals.entry(counted_under).or_default() += 1;
             bar.inc(1);
             let done = bar.position();
-            bar.suspend(|| match (format, &view) {
-                (Format::Text, _) => console::print(&row),
-                (Format::Json, view) => {
+            bar.suspend(|| match format {
+                Format::Text => console::print(&row),
+                Format::Json => {
                     console::tell(&format!("{done}/{total}  {row}"));
-                    let document = view.as_ref().map_or_else(
-                        |error| json::failure(error, Some(commit.clone()), entry.branch.clone()),
-                        |view| json::judgement(view, None),
-                    );
-                    console::print_json(document)
+                    console::print_json(match view {
+                        Ok(view) => json::judgement(view, None),
+                        Err(error) => json::failure(error, Some(entry.commit.clone()), entry.branch.clone()),
+                    })
                 }
             })
         });

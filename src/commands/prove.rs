@@ -27,7 +27,7 @@ use crate::workflow::prove::{self, Aim, Switches};
   git regression-proof prove
   git regression-proof prove --dry-run
   git regression-proof prove --commit HEAD~2
-    git regression-proof prove --gate --install --base origin/main
+  git regression-proof prove --gate --install --base origin/main
   git regression-proof prove --if-stale --quiet
   git regression-proof prove --setup-command 'npm run build' 'node --test test/parser.test.js'")]
 pub struct Prove {

@@ -114,3 +114,41 @@ pub fn starts_the_program(test: &str, name: &str) -> bool {
     let in_a_string = ["/", "\"", "'", "EXE_"].map(|mark| format!("{mark}{name}"));
     words(test).any(|word| PROGRAM_STARTERS.has(word)) && has_any_word(test, &in_a_string)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_windows_of_a_slice_are_no_system() {
+        assert_eq!(other_system("if sys.platform == 'win32':"), Some("Windows"));
+        assert_eq!(other_system("items.windows(2)"), None);
+    }
+
+    #[test]
+    fn only_a_new_focus_counts() {
+        assert!(adds_a_focus("it('a')", "it.only('a')"));
+        assert!(!adds_a_focus("it.only('a')", "it.only('b')"));
+    }
+
+    #[test]
+    fn a_check_in_a_comment_is_none() {
+        assert_eq!(
+            checks("assert a\n# assert b\nexpect(c).toBe(1); d()").collect::<Vec<_>>(),
+            [" a", "c).toBe(1)"]
+        );
+    }
+
+    #[test]
+    fn one_check_of_a_value_is_more_than_a_mock() {
+        assert!(checks_only_a_mock("mock.assert_called_once()"));
+        assert!(!checks_only_a_mock("mock.assert_called_once()\nassert total == 3"));
+        assert!(!checks_only_a_mock("run()"));
+    }
+
+    #[test]
+    fn to_import_a_file_is_not_to_read_it() {
+        assert!(reads_as_text("text = open('calc.py').read()", &["calc.py"]));
+        assert!(!reads_as_text("import calc  # calc.py", &["calc.py"]));
+    }
+}

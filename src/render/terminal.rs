@@ -187,3 +187,20 @@ pub fn audit_totals(totals: &Totals, is_of_the_gate: bool) -> String {
         if is_of_the_gate { "Changes  Gate            Reason" } else { "Commits  Verdict         Reason" };
     lines(&AuditTotals { heading, totals, total: totals.values().sum() })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::wrapped;
+
+    #[test]
+    fn a_sentence_breaks_between_words_and_a_row_below_its_last_column() {
+        assert_eq!(wrapped("one two well-known", Some(14)), "one two\nwell-known\n");
+        assert_eq!(wrapped("  note  one two three", Some(16)), "  note  one two\n        three\n");
+    }
+
+    #[test]
+    fn a_command_and_piped_text_stay_whole() {
+        assert_eq!(wrapped("  command  pytest -k one", Some(12)), "  command  pytest -k one\n");
+        assert_eq!(wrapped("one two three\n", None), "one two three\n");
+    }
+}

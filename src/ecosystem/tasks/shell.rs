@@ -59,3 +59,34 @@ pub fn calls_of_a_task_file(text: &str) -> Vec<Call> {
     let exports = text.lines().filter(|line| line.starts_with("export "));
     calls(&exports.chain(text.lines()).collect::<Vec<_>>().join("\n"), Vec::new())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shown(calls: &[Call]) -> Vec<String> {
+        let of = |call: &Call| {
+            let variables = call.variables.iter().map(|(name, value)| format!("{name}={value}"));
+            variables.chain(call.words.clone()).collect::<Vec<_>>().join(" ")
+        };
+        calls.iter().filter(|call| !call.words.is_empty()).map(of).collect()
+    }
+
+    #[test]
+    fn a_variable_before_a_command_reaches_only_that_command() {
+        let script = "# pytest -x\nenv MODE=fast pytest \\\n  -q && mypy";
+        assert_eq!(shown(&calls(script, Vec::new())), ["MODE=fast pytest -q", "mypy"]);
+    }
+
+    #[test]
+    fn what_a_makefile_exports_reaches_the_rules_above_it() {
+        let calls = calls_of_a_task_file("test:\n\t@pytest\nexport MODE := fast\n");
+        assert!(shown(&calls).contains(&"MODE=fast pytest".to_owned()));
+    }
+
+    #[test]
+    fn only_a_variable_with_one_plain_value_is_filled_in() {
+        let text = with_make_variables("A = one\nB = two\nB += three\nrun $(A) $(B) $(C)");
+        assert_eq!(text.lines().last(), Some("run one $(B) $(C)"));
+    }
+}

@@ -45,7 +45,7 @@ impl<'a> Case<'a> {
             "with the fix"
         };
         self.try_in_the_checkout(match tests {
-            [] if self.found.green.results().any(|it| it.runner.is_some()) => {
+            [] if self.found.green.names_tests() => {
                 format!("The command fails {too}, though its runner names no failing test.")
             }
             [] => format!("The command fails {too}."),
