@@ -6,9 +6,11 @@ use clap::Parser;
 use git_regression_proof::commands::{Cli, Format, StopHook};
 use git_regression_proof::error::Error;
 use git_regression_proof::render::json;
+use git_regression_proof::system::unix::memory;
 use git_regression_proof::system::{console, environment};
 
 fn main() -> ExitCode {
+    memory::return_large_blocks_when_freed();
     let (format, result) = match Cli::try_parse() {
         Ok(cli) => (cli.format(), cli.run()),
         Err(mistake) if mistake.use_stderr() && is_the_stop_hook() => {

@@ -14,7 +14,6 @@ const NAME_LIMIT: usize = 100_000;
 const NAME_BYTES_LIMIT: usize = 8 << 20;
 /// Failures may use this many names beyond the limits, since a proof is about them.
 const FAILURE_RESERVE: usize = 1000;
-const MANY_NAMES: usize = 4096;
 const SESSION_LIMIT: usize = 10_000;
 const EXCERPT_LINES: usize = 40;
 pub const SKIP_REASONS: usize = 20;
@@ -133,10 +132,6 @@ impl Ledger {
 
     fn push(&mut self, name: &str, status: Status, is_mention: bool) {
         if self.has_room_for(status) {
-            // Growing by doubling would leave the smaller copies behind in the heap.
-            if self.current.entries.len() == MANY_NAMES {
-                self.current.entries.reserve_exact(NAME_LIMIT + FAILURE_RESERVE - self.names);
-            }
             self.names += 1;
             self.name_bytes += name.len();
             self.current.entries.push(Entry {

@@ -104,7 +104,7 @@ fn add_session(results: &mut Results, mut session: Session, redactor: &Redactor)
     }
 }
 
-/// CommandWords come last. One that repeats no failure overrules a pass.
+/// Mentions come last. One that repeats no failure overrules a pass.
 fn add_entry((mut counts, how): (Counts, Option<Box<str>>), entry: Entry) -> (Counts, Option<Box<str>>) {
     if !entry.is_mention {
         counts += Counts::one(entry.status);

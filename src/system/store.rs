@@ -12,7 +12,6 @@ use super::git::Repo;
 use super::sandbox::Sandbox;
 use crate::error::{Doing, Error, Result};
 use crate::model::evidence::{Binding, FORMAT_VERSION, Report};
-
 use crate::model::settings::{Config, EVIDENCE_FOLDER, SETTINGS_LIMIT};
 use crate::model::text::digest;
 

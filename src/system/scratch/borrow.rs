@@ -12,7 +12,6 @@ use crate::error::{Error, Result};
 use crate::model::globs::Globs;
 use crate::model::path::RepoPath;
 use crate::model::routes::{Routes, normalised};
-
 use crate::system::disk;
 use crate::system::environment::{self, Environment};
 use crate::system::git::Repo;

@@ -10,7 +10,6 @@ use crate::ecosystem;
 use crate::error::{Doing, Result};
 use crate::model::content::Id;
 use crate::model::text::quote;
-
 use crate::system::git::{Repo, lfs};
 use crate::system::sandbox::Sandbox;
 

@@ -2,6 +2,7 @@
 
 pub mod confinement;
 pub mod files;
+pub mod memory;
 pub mod session;
 pub mod signals;
 mod strays;
