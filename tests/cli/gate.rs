@@ -177,6 +177,14 @@ fn audit_gives_the_gates_answer_for_each_merge_and_each_branch() {
 }
 
 #[test]
+fn a_fix_to_the_readme_needs_no_test_unless_it_is_declared_to_be_the_fix() {
+    let repo = Repo::new(&[BASE, &[("help.go", "//go:embed README.md"), ("README.md", "Sumz")]].concat());
+    commit(&repo, &[("README.md", "Sums")], "Fix a typo");
+    gate(&repo, "not-applicable");
+    assert_eq!(repo.prove(&["--gate", "--fix", "README.md"]).exits(1).value()["gate"], "failed");
+}
+
+#[test]
 fn installing_is_no_override() {
     let repo = Repo::fixed();
     repo.prove(&["--install"]).proves();

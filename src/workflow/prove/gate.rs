@@ -13,6 +13,8 @@ use crate::model::globs::Globs;
 use crate::model::path::RepoPath;
 use crate::model::split::{Placement, Why};
 use crate::options::CommitOptions;
+use crate::paths::is_about_the_project;
+use crate::split::Rules;
 use crate::split::classify::by_name;
 use crate::system::git::fields;
 use crate::system::git::snapshot::Snapshot;
@@ -34,9 +36,20 @@ pub fn messages(context: &Context, start: &Id, ends: &str) -> Result<Vec<String>
     Ok(messages.filter(|message| !message.is_empty()).collect())
 }
 
+/// Whether it is the README, the changelog or the like, and no option or policy says otherwise.
+fn is_a_front_page(path: &RepoPath, rules: &Rules) -> bool {
+    path.parent().is_top()
+        && is_about_the_project(path)
+        && !rules.overrides.iter().any(|(globs, _)| globs.matches(path))
+}
+
 /// Why the change needs no proof, going by the split that `prove` would make.
 pub fn exemption(context: &Context, revisions: &Revisions, change: &Snapshot) -> Result<Option<GateRecord>> {
-    let skipped = Globs::new(&revisions.gate.skip_paths)?;
+    let (rules, skipped) = (revisions.request.rules(), Globs::new(&revisions.gate.skip_paths)?);
+    // The split would search every file for one that reads these, but nobody wants a test for their wording.
+    if change.changes.keys().all(|path| is_a_front_page(path, &rules)) {
+        return Ok(Some(GateRecord::NoCode));
+    }
     study::divided(context, revisions, change, |diff, sides| {
         let (split, mut fix) = (&sides.split, sides.split.fix_without_documentation());
         // A policy that comes with the change could call all of it tests.
