@@ -2,31 +2,21 @@
 //!
 //! Imports point down this list, which `tests/layers.rs` checks, and everything below `system` is pure.
 
-pub mod commands;
-pub mod workflow;
-
-pub mod system;
-
-pub mod render;
-
-pub mod legacy;
-
-pub mod judge;
-
-pub mod split;
-
 pub mod capture;
+pub mod commands;
 pub mod ecosystem;
-
-pub mod runner;
-
-pub mod options;
-pub mod paths;
-
-pub mod model;
-
 pub mod error;
 pub mod exit;
+pub mod judge;
+pub mod legacy;
+pub mod model;
+pub mod options;
+pub mod paths;
+pub mod render;
+pub mod runner;
+pub mod split;
+pub mod system;
+pub mod workflow;
 
 /// Property tests try the same cases every time.
 #[cfg(test)]

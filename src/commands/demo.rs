@@ -4,7 +4,6 @@ use super::Format;
 use crate::error::{Doing, Error, Result};
 use crate::exit::Exit;
 use crate::options::{CommitOptions, RunOptions};
-
 use crate::render::{json, markdown, terminal};
 use crate::system::cache::Cache;
 use crate::system::console;

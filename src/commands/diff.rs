@@ -2,7 +2,6 @@ use super::Format;
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::options::{BaseOption, SplitOptions};
-
 use crate::render::{json, terminal};
 use crate::system::git::Repo;
 use crate::workflow::{Context, record};

@@ -25,7 +25,6 @@ use crate::error::Result;
 use crate::exit::Exit;
 use crate::judge::Assessment;
 use crate::render::json::{self, Document};
-
 use crate::render::{PROGRAM, escape, terminal};
 use crate::system::console;
 use crate::workflow::status::LoadedReport;

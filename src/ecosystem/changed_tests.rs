@@ -9,7 +9,6 @@ use crate::model::content::{Diff, Files};
 use crate::model::path::RepoPath;
 use crate::model::plan::{ChangedTest, TestKind};
 use crate::model::split::{Split, Why};
-
 use crate::paths::is_data;
 
 /// With more data files than this, those of one folder are checked together.

@@ -16,7 +16,6 @@ use crate::model::path::RepoPath;
 use crate::model::plan::Style;
 use crate::model::step::{Channel, Format, Part, Step};
 use crate::model::text::{digest, regex};
-
 use crate::paths::{is_in_a_test_folder, test_by_name};
 
 pub struct Go;

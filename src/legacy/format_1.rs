@@ -3,7 +3,6 @@
 use serde::Deserialize;
 
 use super::Carried;
-
 use crate::model::content::{Content, Id};
 use crate::model::evidence::{
     Base, Binding, Choices, Evidence, Hunk, Method, OldTests, Remarks, Report, Review, RunArtifacts, Subject,

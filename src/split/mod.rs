@@ -1,7 +1,6 @@
 //! Divides a change into tests and fix, and says how to build red from it.
 
 pub mod classify;
-
 pub mod hunks;
 mod mentions;
 pub mod transplant;

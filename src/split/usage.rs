@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use super::classify::{CommandWords, by_name};
-
 use super::mentions::{self, Use, Uses};
 use crate::ecosystem::test_file::TestFile;
 use crate::ecosystem::{
@@ -12,7 +11,6 @@ use crate::ecosystem::{
 use crate::model::content::{Changes, Files};
 use crate::model::path::RepoPath;
 use crate::model::split::Why;
-
 use crate::paths::{
     has_source_extension, is_about_the_project, is_documentation, is_plainly_among_tests, is_sample,
     is_source, lies_among_sources, may_be_product,

@@ -12,7 +12,6 @@ use super::status::LoadedReport;
 use crate::error::{Doing, Error, Result};
 use crate::judge::gate::merge;
 use crate::model::content::Id;
-
 use crate::options::CommitOptions;
 use crate::system::cache::Cache;
 use crate::system::signals;

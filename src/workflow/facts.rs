@@ -8,7 +8,6 @@ use crate::model::lines::{changed_ranges, line_counts, lines};
 use crate::model::path::RepoPath;
 use crate::model::plan::{ChangedTest, Plan};
 use crate::model::split::{Split, Why};
-
 use crate::paths::{has_source_extension, is_sample, is_source};
 
 /// Of more changed source files than this, only the most changed are checked to be loaded.

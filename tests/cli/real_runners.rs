@@ -322,6 +322,22 @@ fn a_build_in_the_checkout_is_never_evidence() {
 }
 
 #[test]
+#[ignore = "needs npm"]
+fn a_build_that_gave_no_proof_is_not_kept_for_the_next() {
+    let repo = node(r#"{"scripts": {"build": "mkdir -p dist && cp add.js dist"}}"#, &[]);
+    let test = |module: &str, sum: &str| {
+        format!(
+            "const {{ add }} = require('{module}');\nrequire('node:test')('adds', () => require('assert').equal({sum}));"
+        )
+    };
+    repo.write(&[("a.test.js", &test("./dist/add", "add(2, 0), 2"))]).sh("npm run -s build");
+    repo.prove(&["--repeat", "1"]).gives("refuted", "red-passed").says("Each side was built");
+    repo.write(&[("a.test.js", &test("./add", "add(2, 3), 5"))]);
+    let answer = repo.prove(&["--repeat", "1"]).proves_by(&["adds"]);
+    assert!(!answer.out.contains("Each side was built"));
+}
+
+#[test]
 #[ignore = "needs go"]
 fn go_is_inferred_and_cannot_hide_a_skip() {
     let library = |result: &str| format!("package calc\nfunc Add(a, b int) int {{ return {result} }}\n");

@@ -2,7 +2,6 @@
 
 use super::outline::{pytest_setting, settings_above};
 use super::{PROJECT_FILES, has_installed};
-
 use crate::ecosystem::targets::{cases, grouped, is_suite, listed, typed_paths};
 use crate::ecosystem::tasks::{self, Call};
 use crate::ecosystem::{Project, Selection, Target};

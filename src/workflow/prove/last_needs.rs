@@ -36,13 +36,14 @@ pub fn apply(scratch: &Scratch, jobs: &mut Jobs) {
 
 pub fn save(scratch: &mut Scratch, evidence: &Evidence, study: &Study) -> Result<()> {
     let (attempt, file) = (evidence.conclusion.attempt, file(scratch, study));
-    let green_passed = evidence.conclusion.green.outcome == Some(Outcome::Passed);
-    if !green_passed {
+    if evidence.conclusion.green.outcome != Some(Outcome::Passed) {
         scratch.install_anew_next_time();
     }
     let needs =
         Needs { builds: attempt.builds, borrows: attempt.borrows && !evidence.plan.borrowable.is_empty() };
-    if green_passed && (needs.builds || needs.borrows) {
+    // Only a proof shows that they helped. A build that was tried in vain may break the next change's tests.
+    let is_proven = evidence.conclusion.findings.is_empty();
+    if is_proven && (needs.builds || needs.borrows) {
         scratch.files().write(&file, serde_json::json!(needs).to_string()).doing("write", &file)
     } else {
         scratch.files().remove(&file).doing("remove", &file)

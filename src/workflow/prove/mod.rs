@@ -42,7 +42,6 @@ use crate::model::path::RepoPath;
 use crate::model::plan::Scope;
 use crate::model::run::Outcome;
 use crate::model::spec::StoredSpec;
-
 use crate::options::CommitOptions;
 use crate::paths::is_snapshot;
 use crate::runner::failure::Sources;

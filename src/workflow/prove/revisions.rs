@@ -3,7 +3,6 @@
 use camino::Utf8Path;
 
 use crate::error::Result;
-
 use crate::model::content::{Changes, Id};
 use crate::model::evidence::{Base, Binding, Method, RunArtifacts};
 use crate::model::settings::GatePolicy;

@@ -15,7 +15,6 @@ use crate::model::plan::{Plan, Reach, Scope, Style, TestKind};
 use crate::model::routes::Routes;
 use crate::model::spec::Pattern;
 use crate::model::split::Why;
-
 use crate::paths::{is_documentation, is_source, test_by_name};
 use crate::split::{SplitChange, divide};
 use crate::system::disk::{self, CheckoutFiles};
