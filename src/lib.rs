@@ -2,21 +2,31 @@
 //!
 //! Imports point down this list, which `tests/layers.rs` checks, and everything below `system` is pure.
 
-pub mod capture;
 pub mod commands;
-pub mod ecosystem;
-pub mod error;
-pub mod exit;
-pub mod judge;
+pub mod workflow;
+
+pub mod system;
+
+pub mod render;
+
 pub mod legacy;
-pub mod model;
+
+pub mod judge;
+
+pub mod split;
+
+pub mod capture;
+pub mod ecosystem;
+
+pub mod runner;
+
 pub mod options;
 pub mod paths;
-pub mod render;
-pub mod runner;
-pub mod split;
-pub mod system;
-pub mod workflow;
+
+pub mod model;
+
+pub mod error;
+pub mod exit;
 
 /// Property tests try the same cases every time.
 #[cfg(test)]
