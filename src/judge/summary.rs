@@ -6,7 +6,7 @@ use super::decide::Decision;
 use super::inquiry::Inquiry;
 use super::side::Side;
 use super::status::trouble;
-use super::table::{Entry, Subject};
+use super::table::{Entry, Subject, fails_unnamed};
 use super::verdict::{Meaning, Status, Touch};
 use crate::model::conclusion::{
     Conclusion, Flips, Remark, SideRuns, TestResult, TestRow, Warning, WarningCode,
@@ -142,6 +142,15 @@ fn remark(entry: &Entry, test: &Test, decision: &Decision) -> Option<Remark> {
 }
 
 /// Those that fail with the fix come first, then the evidence. Of very many, only some are kept.
+/// What failed on the base and is no named test: the files that did not load, or else the command.
+fn old_errors(inquiry: Inquiry) -> impl Iterator<Item = String> {
+    let on_the_base = inquiry.seen.iter().filter(|seen| seen.job.role == Role::Base);
+    on_the_base.flat_map(|seen| match &seen.run.results.unloaded[..] {
+        [] => Vec::from_iter(fails_unnamed(seen).then(|| seen.spec.command.to_string())),
+        files => files.iter().map(ToString::to_string).collect(),
+    })
+}
+
 fn rows(inquiry: Inquiry, decision: &Decision) -> Vec<TestRow> {
     let (plan, table) = (inquiry.plan, &decision.table);
     let has_evidence = table.has(Meaning::Evidence);
@@ -225,16 +234,9 @@ fn warnings(inquiry: Inquiry, decision: &Decision, rows: &[TestRow]) -> Vec<Warn
         (WarningCode::DropsTests, losses.clone().flat_map(|it| it.dropped.clone()).collect()),
         (WarningCode::RewritesTests, losses.flat_map(|it| it.rewritten.clone()).collect()),
     ];
-    let unloaded = inquiry
-        .seen
-        .iter()
-        .filter(|seen| seen.job.role == Role::Base)
-        .flat_map(|seen| &seen.run.results.unloaded);
     let has_old_errors = table.meaning(Meaning::LeftOut).any(|entry| entry.test().is_none());
-    let left_out = table
-        .tests(Meaning::LeftOut)
-        .map(name)
-        .chain(unloaded.filter(|_| has_old_errors).map(ToString::to_string));
+    let left_out =
+        table.tests(Meaning::LeftOut).map(name).chain(old_errors(inquiry).filter(|_| has_old_errors));
     let all = about_old_tests.into_iter().chain(for_a_proof.into_iter().filter(|_| is_proven));
     let all = all
         .chain([(WarningCode::LeftOut, left_out.collect::<Vec<_>>())])

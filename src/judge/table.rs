@@ -86,7 +86,7 @@ impl<'a> Table<'a> {
 }
 
 /// Whether a run failed in a way that none of its named tests accounts for.
-fn fails_unnamed(seen: &Observation) -> bool {
+pub fn fails_unnamed(seen: &Observation) -> bool {
     let results = &seen.run.results;
     let named: u32 = results.failures.iter().map(|test| test.counts.failed).sum();
     let only_exits_badly = seen.run.ending != Ending::Exited(0) && results.total().failed == 0;
@@ -322,7 +322,10 @@ impl<'a> Inquiry<'a> {
 
 fn fails_as_a_whole_alike(green: &Observation, base: &Observation) -> bool {
     let (now, then) = (&green.run.results, &base.run.results);
+    // A command may name a file that the base lacks. Then its failure there says nothing about the old tests.
+    let lacks_more = base.run.missing.files.iter().any(|file| !green.run.missing.files.contains(file));
     fails_unnamed(base)
+        && !(then.runner.is_none() && lacks_more)
         && trouble(now) == trouble(then)
         && now.unloaded.iter().all(|file| then.unloaded.contains(file))
 }

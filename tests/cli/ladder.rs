@@ -23,6 +23,17 @@ fn a_policy_command_gets_the_changed_files_as_text() {
 }
 
 #[test]
+fn a_policy_command_is_given_only_the_bases_files_on_the_base() {
+    let each = json!({"checks": {"for": ["checks/*.chk"], "command": "for file in {files}; do sh \"$file\" || exit; done"}});
+    let with_an_old_check = |check: &str| {
+        let repo = with_policy(&each, &[BASE[0], ("checks/old.chk", check)]);
+        repo.write(FIX).write(&[("checks/sums.chk", TEST[0].1)]).prove(&["--suite"])
+    };
+    with_an_old_check(". ./lib.sh; [ $(add 3 2) = 1 ]").gives("inconclusive", "fails-on-both");
+    with_an_old_check("exit 1").proves().warns(&["left-out", "exit-code-only"]);
+}
+
+#[test]
 fn a_mistake_in_a_command_for_files_is_shown_at_its_line() {
     for (commands, said) in [
         (json!({"a": {"command": "sh {files}"}}), "line 5: the command of `a` has {files}, but no `for`"),

@@ -8,10 +8,10 @@ use super::omissions::{self, Omissions};
 use super::packages::{self, Needs};
 use super::study::Study;
 use super::trees::{self, Trees};
-use crate::ecosystem::Target;
 use crate::ecosystem::ladder::{Command, Ladder};
 use crate::ecosystem::loan::Loan;
-use crate::ecosystem::{self, Build, ECOSYSTEMS, Project, Selection};
+use crate::ecosystem::test_file::Owner;
+use crate::ecosystem::{self, Build, ECOSYSTEMS, Project, Selection, Target};
 use crate::error::Result;
 use crate::judge::{self, Need};
 use crate::model::content::{Files, Id, Overlay};
@@ -205,8 +205,11 @@ impl<'s> Jobs<'s> {
             return command.parts.clone();
         }
         // A suite's runner is told from its test files, which the base's tree cannot do for a new one.
-        let is_a_new_suite_file =
-            |(_, it): &(_, Target)| it.selection == Selection::Suite && !study.diff.old.has(&it.path);
+        let is_a_new_suite_file = |(owner, it): &(Owner, Target)| {
+            matches!(owner, Owner::Ecosystem(_))
+                && it.selection == Selection::Suite
+                && !study.diff.old.has(&it.path)
+        };
         if has_old_tests && command.targets.iter().any(is_a_new_suite_file) {
             return command.parts.clone();
         }
