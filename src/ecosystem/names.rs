@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use tree_sitter::Node;
 
 use super::syntax::{parse, text, walk};
-use super::{Names, grammar_of};
+use super::{Names, grammar_of, language_of};
 use crate::model::content::{Diff, Files};
 use crate::model::path::RepoPath;
 use crate::model::text::{has_word, is_in_a_word, words};
@@ -230,11 +230,14 @@ impl NewNames {
         let room = NAME_LIMIT.saturating_sub(self.all.len());
         self.all.extend(added.filter(is_used).chain(redefined).take(room).map(str::to_owned));
 
-        let renames_one = old.unknown_to(&new).any(|lost| tests.have_stopped_using(lost.name));
-        let is_offered = |it: &Definition| it.place == Place::Module || it.kind == Kind::Property;
-        let used = new.unknown_to(&old).filter(|it| tests.words.contains(it.name)).take(NAME_LIMIT);
-        let silent = used.filter(|it| renames_one || is_offered(it) && tests.take(it));
-        self.silent.extend(silent.map(|it| it.name.to_owned()));
+        // A compiler would name what is missing.
+        if language_of(path).is_interpreted {
+            let renames_one = old.unknown_to(&new).any(|lost| tests.have_stopped_using(lost.name));
+            let is_offered = |it: &Definition| it.place == Place::Module || it.kind == Kind::Property;
+            let used = new.unknown_to(&old).filter(|it| tests.words.contains(it.name)).take(NAME_LIMIT);
+            let silent = used.filter(|it| renames_one || is_offered(it) && tests.take(it));
+            self.silent.extend(silent.map(|it| it.name.to_owned()));
+        }
 
         let changed = &new.signatures() - &old.signatures();
         self.signatures.extend(changed.into_iter().map(|(name, _)| name.to_owned()));
@@ -302,6 +305,7 @@ mod tests {
             ("js", ("f = () => ({ count: 1 })", "f = () => ({ size: 1 })"), ("f().count", "f().size"), true),
             ("lua", ("local M = {}", "local M = {}\nM.size = 1"), ("", "eq(calc.size, 1)"), true),
             ("rb", ("def f; { count: 1 }; end", "def f; { size: 1 }; end"), ("f[:count]", "f[:size]"), true),
+            ("rs", ("fn count() {}", "fn size() {}"), ("fn count() {}", "fn size() {}"), false),
             // A missing field of a result, a missing row of a table and a private constant are ordinary fixes.
             ("js", ("f = () => ({})", "f = () => ({ size: 1 })"), ("", "f().size"), false),
             ("js", ("const units = {}", "const units = { size: 1 }"), ("", "eq(unit('size'), 1)"), false),
