@@ -44,7 +44,9 @@ impl<'a> Inquiry<'a> {
             decision.table.red = self.side(Role::Red, attempt.omitting_nothing());
         }
         let Table { red, green, .. } = &decision.table;
-        let green_works = self.green_has_no_result(green).is_none();
+        // The table's last run of green may be a wider one that was cut short.
+        let green_works =
+            self.green_has_no_result(&self.side(Role::Green, attempt.omitting_nothing())).is_none();
         let broken_pattern =
             (green_works && validity::breaks_a_pattern(red)).then_some(Finding::PatternBroken);
         let all = [

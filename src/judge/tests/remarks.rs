@@ -34,6 +34,15 @@ fn the_wider_run_finds_what_the_change_breaks_drops_or_rewrites() {
 }
 
 #[test]
+fn a_wider_run_that_was_cut_short_is_said_to_be() {
+    let commands = commands(&[(Scope::ChangedTests, Style::Project), (Scope::Files, Style::Project)]);
+    let report =
+        in_world(Plan { commands, ..plan() }, "red: -a -b | green@0: +a +b | green: +a +b +old HANG");
+    let others = report.evidence.conclusion.others.unwrap();
+    assert_eq!((others.passed, others.was_cut_short), (1, true));
+}
+
+#[test]
 fn a_test_passed_without_the_fix_only_if_the_run_shows_it() {
     check(
         |_| (),

@@ -106,7 +106,6 @@ pub fn plan() -> Plan {
         tests: vec![test("a"), test("b")],
         test_files: vec!["test".into()],
         test_groups: vec![vec!["test".into()]],
-
         ..Plan::default()
     }
 }
