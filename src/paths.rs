@@ -37,7 +37,7 @@ const TEST_FOLDERS: &[&str] = &[
 /// Deeper down, these are as likely to be product code.
 const TOP_TEST_FOLDERS: &[&str] = &["t", "testing"];
 /// Below these, even source code is something to read and not part of the product.
-const EXAMPLE_FOLDERS: &[&str] = &["example", "examples", "samples", "cases", "corpus", "demo", "demos"];
+pub const EXAMPLE_FOLDERS: &[&str] = &["example", "examples", "samples", "cases", "corpus", "demo", "demos"];
 /// Wherever these lie, what they hold is read by some test and is no test itself.
 const SAMPLE_FOLDERS: &[&str] = &[
     "cases",

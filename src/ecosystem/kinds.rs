@@ -53,7 +53,7 @@ pub fn grammar_of(path: &RepoPath) -> Option<(&'static dyn Ecosystem, tree_sitte
 }
 
 pub fn owner_of_manifest(path: &RepoPath) -> Option<&'static dyn Ecosystem> {
-    ECOSYSTEMS.iter().copied().find(|ecosystem| ecosystem.language().manifests.has(path.name()))
+    ECOSYSTEMS.iter().copied().find(|ecosystem| ecosystem.language().is_a_manifest(path))
 }
 
 pub fn is_a_manifest(path: &RepoPath) -> bool {

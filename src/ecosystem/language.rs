@@ -56,6 +56,8 @@ pub struct Language {
     /// Words by which a file is seen to read its own comments or docstrings.
     pub reflection_marks: &'static [&'static str],
     pub manifests: Names,
+    /// Folders in which every `.txt` or `.in` file is a manifest.
+    pub manifest_folders: &'static [&'static str],
     pub lockfiles: &'static [&'static str],
     /// Files beside the manifests that can name a folder to depend on.
     pub workspace_files: Names,
@@ -95,6 +97,7 @@ impl Language {
         pinning_folders: &[],
         reflection_marks: &[],
         manifests: Names(&[]),
+        manifest_folders: &[],
         lockfiles: &[],
         workspace_files: Names(&[]),
         test_settings: Names(&[]),
@@ -109,6 +112,11 @@ impl Language {
 
     pub fn is_source(&self, path: &RepoPath) -> bool {
         self.extensions.contains(&path.extension())
+    }
+
+    pub fn is_a_manifest(&self, path: &RepoPath) -> bool {
+        let is_a_list = ["txt", "in"].contains(&path.extension());
+        self.manifests.has(path.name()) || is_a_list && self.manifest_folders.contains(&path.parent().name())
     }
 
     pub fn grammar(&self, path: &RepoPath) -> Option<tree_sitter::Language> {

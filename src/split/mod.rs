@@ -139,10 +139,11 @@ fn bumps_the_product(ecosystem: &dyn Ecosystem, lockfile: &RepoPath, diff: Diff)
             .and_then(|it| ecosystem.pins(lockfile, &it))
     };
     let (old, new) = (pins(diff.old).unwrap_or_default(), pins(diff.new).unwrap_or_default());
-    let manifests =
-        diff.new.paths().iter().filter(|path| {
-            ecosystem.language().manifests.has(path.name()) && path.is_within(&lockfile.parent())
-        });
+    let manifests = diff
+        .new
+        .paths()
+        .iter()
+        .filter(|path| ecosystem.language().is_a_manifest(path) && path.is_within(&lockfile.parent()));
     let declared: Vec<_> =
         manifests.filter_map(|path| ecosystem.dependencies(path.name(), &diff.new.text(path)?)).collect();
     old.difference(&new).any(|(name, _)| declared.iter().any(|it| it.contains_key(name)))
@@ -212,7 +213,7 @@ impl SplitChange {
     fn let_lockfiles_follow_their_manifests(&mut self, diff: Diff) {
         for ecosystem in ECOSYSTEMS {
             let (mut gained, mut lacks) = (false, false);
-            for path in diff.changes.keys().filter(|path| ecosystem.language().manifests.has(path.name())) {
+            for path in diff.changes.keys().filter(|path| ecosystem.language().is_a_manifest(path)) {
                 let declared = |text: Option<String>| ecosystem.dependencies(path.name(), &text?);
                 let (old, new) = (declared(diff.old.text(path)), declared(diff.new.text(path)));
                 let on_red = match self.red.get(path) {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{PROJECT_FILES, PYPROJECT, has_installed, is_requirements_list};
+use super::{PROJECT_FILES, PYPROJECT, has_installed};
 use crate::ecosystem::manifest::{self, entries};
 use crate::ecosystem::{Build, Pins, Project, Work};
 use crate::model::job::Phase;
@@ -73,10 +73,7 @@ pub fn steps(pinning: &[RepoPath], project: Project) -> Option<Vec<Step>> {
             return project.may_download.then(|| vec![into_the_environment(&folder, words)]);
         }
     }
-    let lists = pinning
-        .iter()
-        .filter(|path| is_requirements_list(path.name()) || path.parent().name() == "requirements");
-    let lists = lists.filter(|path| {
+    let lists = pinning.iter().filter(|path| {
         path.extension() == "txt" && project.files.has(path) && !path.as_str().contains("doc")
     });
     // Lists for linters, or for another Python, may pin other versions than the tests' own.

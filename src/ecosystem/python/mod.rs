@@ -88,6 +88,7 @@ const LANGUAGE: Language = Language {
         "*requirements*.txt",
         "*requirements*.in",
     ]),
+    manifest_folders: &["requirements"],
     lockfiles: install::LOCKFILES,
     test_settings: Names(&[
         "pytest.ini",
@@ -247,10 +248,7 @@ impl Packages for Python {
 
     fn is_pinning(&self, path: &RepoPath) -> bool {
         let is_for_other_work = path.stem().split(['-', '_']).any(|word| OTHER_WORK.has(word));
-        !is_for_other_work
-            && (LANGUAGE.manifests.has(path.name())
-                || install::LOCKFILES.contains(&path.name())
-                || path.parent().name() == "requirements")
+        !is_for_other_work && (LANGUAGE.is_a_manifest(path) || install::LOCKFILES.contains(&path.name()))
     }
 
     fn pins(&self, path: &RepoPath, text: &str) -> Option<Pins> {
@@ -319,11 +317,6 @@ fn has_installed(folder: &RepoPath, name: &str, project: Project) -> Option<bool
                 .chain([environment.join("bin")])
                 .any(|it| project.host.real_path(&it.join(name)).is_some()),
     )
-}
-
-fn is_requirements_list(name: &str) -> bool {
-    name.contains("requirements")
-        && name.rsplit_once('.').is_some_and(|(_, kind)| ["txt", "in"].contains(&kind))
 }
 
 fn add_pyproject(dependencies: &mut Dependencies, manifest: &Value) {

@@ -10,6 +10,7 @@ use crate::model::globs::Globs;
 use crate::model::path::RepoPath;
 use crate::model::split::{Split, Why};
 use crate::model::text::{has_word, regex};
+use crate::paths::EXAMPLE_FOLDERS;
 
 /// Why the `fix` needs no proof. `None` if it needs one.
 pub fn exemption(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -> Option<GateRecord> {
@@ -18,9 +19,12 @@ pub fn exemption(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -
     let mut found = GateRecord::NoCode;
     for path in fix.iter().filter(|path| !skipped.matches(path) && !is_check_file(path)) {
         let top_folder = path.folders().next().filter(|_| split.0[path].why != Why::ReadByProduct);
-        if matches!(top_folder, Some("doc" | "docs" | ".github"))
+        let only_explains =
+            |folder| ["doc", "docs", ".github"].contains(&folder) || EXAMPLE_FOLDERS.contains(&folder);
+        if top_folder.is_some_and(only_explains)
             || is_never_built(path)
             || both_texts(path, diff, code::differs_only_in_prose)
+            || both_texts(path, diff, is_a_manifest_with_other_comments)
         {
             continue;
         }
@@ -53,6 +57,11 @@ fn is_a_tools_setting(path: &RepoPath, why: Why) -> bool {
 fn both_texts(path: &RepoPath, diff: Diff, compare: fn(&RepoPath, &str, &str) -> bool) -> bool {
     let [old, new] = [diff.old, diff.new].map(|files| files.text(path).unwrap_or_default());
     old != new && compare(path, &old, &new)
+}
+
+fn is_a_manifest_with_other_comments(path: &RepoPath, old: &str, new: &str) -> bool {
+    let is_code = |line: &&str| !line.trim_start().starts_with("# ");
+    owner_of_manifest(path).is_some() && old.lines().filter(is_code).eq(new.lines().filter(is_code))
 }
 
 fn holds_dependencies(path: &RepoPath, diff: Diff) -> bool {
@@ -102,6 +111,9 @@ mod tests {
             ("config.json", "{}"),
             ("src/.settings.json", "{}"),
             ("docs/conf.py", "a = 1"),
+            ("examples/sums.py", "a = 1"),
+            ("Gemfile", "gem 'a'\n"),
+            ("requirements/dev.txt", "mypy==1.0\n"),
         ];
         let bump = ("package.json", r#"{"main": "a.js", "dependencies": {"ms": "^2.1.3"}}"#);
         let more_modules =
@@ -117,6 +129,9 @@ mod tests {
             (&[bump, ("a.test.js", "test('a', () => {})")], &None),
             (&[("package.json", r#"{"main": "b.js", "dependencies": {"ms": "2.1.3"}}"#)], &None),
             (&[("tsconfig.json", "[]")], &no_behaviour),
+            (&[("examples/sums.py", "a = 2")], &no_code),
+            (&[("Gemfile", "# Pinned\ngem 'a'\n"), ("a.test.js", "test('a', () => {})")], &no_code),
+            (&[("requirements/dev.txt", "mypy==1.1\n")], &no_behaviour),
             (&[("config.json", "[]")], &None),
             (&[("_codegen/main.go", "package main")], &no_code),
             (&[("go.mod", "module m\n\nrequire (\n\ta.example/b v1.0.0 // Pinned\n)\n")], &no_behaviour),

@@ -62,7 +62,7 @@ impl Comparison<'_> {
 
     /// What the checkout has in the place of `path`. A list may have moved to another manifest in the same folder.
     fn offered(&self, path: &RepoPath) -> Pins {
-        let is_a_manifest = |it: &RepoPath| self.ecosystem.language().manifests.has(it.name());
+        let is_a_manifest = |it: &RepoPath| self.ecosystem.language().is_a_manifest(it);
         let has_moved = is_a_manifest(path) && self.checkout.is_some_and(|checkout| !checkout.has(path));
         let stands_for_it =
             |it: &&RepoPath| *it == path || has_moved && it.parent() == path.parent() && is_a_manifest(it);
