@@ -14,7 +14,7 @@ pub fn answer(assessment: &Assessment) -> Option<Phrase> {
     let said = match assessment.report.gate.as_ref()? {
         GateRecord::NoClaim => does_not_apply("the change does not claim to be a fix"),
         GateRecord::NoCode => {
-            does_not_apply("only documentation, comments, tests, CI files or skipped paths changed")
+            does_not_apply("only documentation, examples, comments, tests, CI files or skipped paths changed")
         }
         GateRecord::NoBehaviour => {
             does_not_apply("the fix is only tools' settings, types or versions of dependencies")
