@@ -141,7 +141,6 @@ fn remark(entry: &Entry, test: &Test, decision: &Decision) -> Option<Remark> {
     }
 }
 
-/// Those that fail with the fix come first, then the evidence. Of very many, only some are kept.
 /// What failed on the base and is no named test: the files that did not load, or else the command.
 fn old_errors(inquiry: Inquiry) -> impl Iterator<Item = String> {
     let on_the_base = inquiry.seen.iter().filter(|seen| seen.job.role == Role::Base);
@@ -151,6 +150,7 @@ fn old_errors(inquiry: Inquiry) -> impl Iterator<Item = String> {
     })
 }
 
+/// Those that fail with the fix come first, then the evidence. Of very many, only some are kept.
 fn rows(inquiry: Inquiry, decision: &Decision) -> Vec<TestRow> {
     let (plan, table) = (inquiry.plan, &decision.table);
     let has_evidence = table.has(Meaning::Evidence);

@@ -177,11 +177,13 @@ fn audit_gives_the_gates_answer_for_each_merge_and_each_branch() {
 }
 
 #[test]
-fn a_fix_to_the_readme_needs_no_test_unless_it_is_declared_to_be_the_fix() {
-    let repo = Repo::new(&[BASE, &[("help.go", "//go:embed README.md"), ("README.md", "Sumz")]].concat());
-    commit(&repo, &[("README.md", "Sums")], "Fix a typo");
-    gate(&repo, "not-applicable");
-    assert_eq!(repo.prove(&["--gate", "--fix", "README.md"]).exits(1).value()["gate"], "failed");
+fn a_fix_to_the_readme_or_an_example_needs_no_test_unless_it_is_declared_to_be_the_fix() {
+    for path in ["README.md", "examples/sums.sh"] {
+        let repo = Repo::new(&[BASE, &[("help.go", "//go:embed README.md"), (path, "Sumz")]].concat());
+        commit(&repo, &[(path, "Sums")], "Fix a typo");
+        gate(&repo, "not-applicable");
+        assert_eq!(repo.prove(&["--gate", "--fix", path]).exits(1).value()["gate"], "failed");
+    }
 }
 
 #[test]

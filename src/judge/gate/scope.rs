@@ -18,7 +18,8 @@ pub fn exemption(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -
     let moves_a_version = || fix.iter().any(|path| changes_only_versions(path, diff));
     let mut found = GateRecord::NoCode;
     for path in fix.iter().filter(|path| !skipped.matches(path) && !is_check_file(path)) {
-        let top_folder = path.folders().next().filter(|_| split.0[path].why != Why::ReadByProduct);
+        let is_the_products = matches!(split.0[path].why, Why::ReadByProduct | Why::FixOption);
+        let top_folder = path.folders().next().filter(|_| !is_the_products);
         let only_explains =
             |folder| ["doc", "docs", ".github"].contains(&folder) || EXAMPLE_FOLDERS.contains(&folder);
         if top_folder.is_some_and(only_explains)
