@@ -118,7 +118,8 @@ fn wrapped(text: &str, width: Option<usize>) -> String {
         }
         let column =
             head(line, LAST_COLUMN).rfind("  ").filter(|_| line.starts_with(' ')).map_or(0, |at| at + 2);
-        let indent = " ".repeat(column);
+        let fits_below = line.split(' ').all(|word| column + word.chars().count() <= width);
+        let indent = " ".repeat(if fits_below { column } else { column.min(4) });
         let options = textwrap::Options::new(width)
             .subsequent_indent(&indent)
             .break_words(false)
@@ -196,6 +197,11 @@ mod tests {
     fn a_sentence_breaks_between_words_and_a_row_below_its_last_column() {
         assert_eq!(wrapped("one two well-known", Some(14)), "one two\nwell-known\n");
         assert_eq!(wrapped("  note  one two three", Some(16)), "  note  one two\n        three\n");
+    }
+
+    #[test]
+    fn a_name_that_is_too_long_for_its_column_starts_further_left() {
+        assert_eq!(wrapped("  failed  a_long_name", Some(16)), "  failed\n    a_long_name\n");
     }
 
     #[test]

@@ -185,6 +185,10 @@ impl<'a> TestNames<'a> {
 }
 
 fn side(name: &'static str, side: &Side, outcome: Option<Outcome>) -> Option<SideView> {
+    // If only a wider command failed, that is the one to show.
+    let telling = if outcome == Some(Outcome::Failed) { side.telling_run()? } else { side.first()? };
+    let wider = Side { runs: side.runs.iter().copied().filter(|seen| seen.job == telling.job).collect() };
+    let side = if telling.job == side.first()?.job { side } else { &wider };
     let Observation { spec, run, .. } = side.first()?;
     let total = run.results.total();
     let counts = [(total.failed, "failed"), (total.passed, "passed"), (total.skipped, "skipped")];

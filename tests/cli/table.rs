@@ -26,9 +26,9 @@ fn calc(others: Files, source: &str, tests: &str) -> Repo {
 #[test]
 #[ignore = "needs npm"]
 fn a_fix_that_breaks_the_test_beside_its_own_is_refuted() {
-    let answer =
-        calc(&[], FIXED_BUT_BROKEN, &format!("{TWICE}{SUM}")).prove(&[]).gives("refuted", "green-failed");
-    assert_eq!(answer.value()["passToFail"], json!(["doubles"]));
+    let broken = calc(&[], FIXED_BUT_BROKEN, &format!("{TWICE}{SUM}"));
+    assert_eq!(broken.prove(&[]).gives("refuted", "green-failed").value()["passToFail"], json!(["doubles"]));
+    broken.rp(&["status"]).says("with the fix     failed (exit 1; node:test: 1 failed, 1 passed");
     let proof = calc(&[], FIXED, &format!("{TWICE}{SUM}")).prove(&[]).proves_by(&["sums"]).warns(&[]);
     assert_eq!(proof.value()["otherTests"], json!({"passed": 1, "isSuite": false, "wasCutShort": false}));
 }
