@@ -196,7 +196,6 @@ fn replayed(old: Replay, carried: &mut Carried) -> Evidence {
         binding: old.binding,
         plan,
         remarks: old.remarks,
-
         ..Evidence::default()
     };
     for (role, side) in [(Role::Green, trial.green), (Role::Red, trial.red)] {

@@ -97,7 +97,7 @@ fn conclude(evidence: &mut Evidence, carried: Option<Carried>) -> Conclusion {
 
     let mut conclusion = conclude_from(&evidence.plan, &evidence.runs, deciding_attempt(evidence));
     if conclusion.findings.is_empty() {
-        conclusion.findings.extend(objection_of_its_time(evidence, &conclusion));
+        conclusion.findings.extend(finding_under_the_old_rules(evidence, &conclusion));
     }
     let is_an_extra = |seen: &&Observation| matches!(seen.job.role, Role::OldTests | Role::WithoutHunk(_));
     let stopped = evidence
@@ -114,7 +114,7 @@ fn conclude(evidence: &mut Evidence, carried: Option<Carried>) -> Conclusion {
 }
 
 /// What kept these runs from being a proof under the rules by which they were made.
-fn objection_of_its_time(evidence: &Evidence, conclusion: &Conclusion) -> Option<Finding> {
+fn finding_under_the_old_rules(evidence: &Evidence, conclusion: &Conclusion) -> Option<Finding> {
     let side = |job| Side { runs: evidence.runs.iter().filter(|seen| seen.job == job).collect() };
     let may_vary = |role| role != Role::Green && evidence.plan.expect == Some(Expect::Intermittent);
     let is_flaky =

@@ -81,20 +81,34 @@ fn read_message(failure: &mut Failure) {
     ]);
 }
 
+/// For a runner that gives no details of its own: what the `excerpt` says about the test called `title`.
+fn failure_in(excerpt: &str, title: &str, titles: &[String], redactor: &Redactor) -> Failure {
+    let lines = section(excerpt, title, titles);
+    let message = Some(redactor.redact(&message_in(&lines, title))).filter(|it| !it.is_empty());
+    let trace = lines.join("\n");
+    Failure { message, missing: missing::names(&trace, redactor), trace, ..Failure::default() }
+}
+
+impl Sources<'_> {
+    /// The new names in the body of `own`, if it failed over an undefined value.
+    fn undefined_in(&self, own: &ChangedTest, message: &str) -> Vec<String> {
+        if !["undefined", "NaN", "(nil)"].iter().any(|word| has_word(message, word)) {
+            return Vec::new();
+        }
+        let (text, (first, last)) = (self.files.text(&own.path).unwrap_or_default(), own.lines);
+        let body = text.lines().take(last).skip(first.saturating_sub(1)).collect::<Vec<_>>().join("\n");
+        self.new_exports.iter().filter(|name| has_word(&body, name)).cloned().collect()
+    }
+}
+
 /// `output` is the end of what the run printed. The runner's traces are dropped here.
 pub fn describe(results: &mut Results, excerpt: &str, output: &str, sources: &Sources) {
     let titles: Vec<_> =
         results.failures.iter().take(DESCRIBED).map(|test| test.title().to_owned()).collect();
     for (test, title) in results.failures.iter_mut().zip(&titles) {
-        let failure = test.failure.get_or_insert_with(|| {
-            let lines = section(excerpt, title, &titles);
-            let message = sources.redactor.redact(&message_in(&lines, title));
-            let (missing, message) = (
-                missing::names(&lines.join("\n"), sources.redactor),
-                Some(message).filter(|it| !it.is_empty()),
-            );
-            Box::new(Failure { message, missing, trace: lines.join("\n"), ..Failure::default() })
-        });
+        let failed_an_assertion = test.failed_an_assertion();
+        let failure =
+            test.failure.get_or_insert_with(|| failure_in(excerpt, title, &titles, sources.redactor).into());
         read_message(failure);
         let trace = std::mem::take(&mut failure.trace);
         let own = sources.tests.iter().find(|own| own.is_called(&test.id));
@@ -105,34 +119,15 @@ pub fn describe(results: &mut Results, excerpt: &str, output: &str, sources: &So
         let in_the_output = || own.and_then(|own| Some((own, inside(own, output)?)));
         let in_a_changed_file =
             || sources.tests.iter().find_map(|own| Some((own, *lines_named(&trace, &own.path).first()?)));
-        let place = in_its_body
-            .or_else(in_a_changed_file)
-            .or_else(in_the_output)
-            .map(|(own, line)| (own.path.clone(), line));
-        let text = |path: &crate::model::path::RepoPath| sources.files.text(path).unwrap_or_default();
-        if let Some((path, line)) = place {
-            failure.in_set_up |= in_its_body.is_none()
-                && test.how.as_deref() != Some("assertion")
-                && lies_in_set_up(&text(&path), line);
-            let source =
-                text(&path).lines().nth(line.saturating_sub(1)).map(|it| head(it.trim(), 300).to_owned());
-            (failure.source, failure.place) =
-                (source.map(|it| sources.redactor.redact(&it)), Some((path, line)));
+        if let Some((holder, line)) = in_its_body.or_else(in_a_changed_file).or_else(in_the_output) {
+            let text = sources.files.text(&holder.path).unwrap_or_default();
+            failure.in_set_up |= in_its_body.is_none() && !failed_an_assertion && lies_in_set_up(&text, line);
+            let source = text.lines().nth(line.saturating_sub(1));
+            failure.source = source.map(|it| sources.redactor.redact(head(it.trim(), 300)));
+            failure.place = Some((holder.path.clone(), line));
         }
-        if let Some(own) = own.filter(|_| {
-            failure
-                .message
-                .as_ref()
-                .is_some_and(|it| ["undefined", "NaN", "(nil)"].iter().any(|word| has_word(it, word)))
-        }) {
-            let body = text(&own.path)
-                .lines()
-                .take(own.lines.1)
-                .skip(own.lines.0.saturating_sub(1))
-                .collect::<Vec<_>>()
-                .join("\n");
-            failure.undefined_in =
-                sources.new_exports.iter().filter(|name| has_word(&body, name)).cloned().collect();
+        if let Some((own, message)) = own.zip(failure.message.as_deref()) {
+            failure.undefined_in = sources.undefined_in(own, message);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::model::redact::{Redacted, Redactor};
 use crate::model::run::Missing;
-use crate::model::text::{head, regex, tail, words};
+use crate::model::text::{contains_any, head, regex, tail, words};
 
 const LIMIT: usize = 30;
 
@@ -32,6 +32,26 @@ const COMPLAINTS: &[&str] = &[
     "not contain a definition",
 ];
 
+/// Text with none of these names nothing missing. Compiling the patterns takes longer than most runs take to read.
+const SIGNS: &[&str] = &[
+    "not",
+    "no ",
+    "ndefined",
+    "unexpected",
+    "nknown",
+    "nrecognized",
+    "No such",
+    "nresolved",
+    "NoSuch",
+    "undecl",
+    "uninit",
+    "implicit",
+    "symbol",
+    "respond",
+    "nil value",
+    "never defined",
+];
+
 fn distinct(found: impl Iterator<Item = String>, redactor: &Redactor) -> Vec<Redacted> {
     let mut all: Vec<_> = found.take(10 * LIMIT).map(|it| redactor.redact(head(&it, 200))).collect();
     all.sort();
@@ -41,28 +61,7 @@ fn distinct(found: impl Iterator<Item = String>, redactor: &Redactor) -> Vec<Red
 }
 
 pub fn names(text: &str, redactor: &Redactor) -> Vec<Redacted> {
-    // Compiling the patterns takes longer than most runs take to read.
-    if ![
-        "not",
-        "no ",
-        "ndefined",
-        "unexpected",
-        "nknown",
-        "nrecognized",
-        "No such",
-        "nresolved",
-        "NoSuch",
-        "undecl",
-        "uninit",
-        "implicit",
-        "symbol",
-        "respond",
-        "nil value",
-        "never defined",
-    ]
-    .iter()
-    .any(|it| text.contains(it))
-    {
+    if !contains_any(text, SIGNS) {
         return Vec::new();
     }
     let found =

@@ -130,19 +130,7 @@ impl Tap {
             Some(_) => {}
             None => {
                 self.release(ledger);
-                let is_file = depth == 0 && self.subtests.first() == Some(&name) && names_a_file(&name);
-                // Vitest and ava report a file that does not load in the same way, but with no subtests.
-                let is_unloaded = !is_ok
-                    && depth == 0
-                    && (names_a_file(&name) && !rest.ends_with('{') && self.subtests.is_empty()
-                        || name.starts_with("Uncaught exception")
-                        || name.contains(" exited with a non-zero exit code")
-                        || name.starts_with("No tests found in"));
-                let is_bats_own = is_unloaded
-                    || !is_ok && ["setup_file failed", "setup_suite", "bats-gather-tests"].contains(&&*name);
-                let trouble = (is_file && is_ok)
-                    .then_some(Trouble::NoTests)
-                    .or(is_bats_own.then_some(Trouble::DidNotLoad));
+                let trouble = self.trouble_of(&name, depth, is_ok, rest.ends_with('{'));
                 let how = is_assertion.then(|| ASSERTION.to_owned());
                 self.held = Some(Point { name, status, how, trouble, is_group: false });
             }
@@ -150,6 +138,22 @@ impl Tap {
         if status == Status::Failed {
             ledger.quote(&format!("not ok{rest}"));
         }
+    }
+
+    /// Runners report an empty file, or one that does not load, as if it were a test.
+    fn trouble_of(&self, name: &str, depth: usize, is_ok: bool, opens_subtests: bool) -> Option<Trouble> {
+        let is_a_file = depth == 0 && names_a_file(name);
+        if is_ok {
+            let is_empty = is_a_file && self.subtests.first().is_some_and(|it| it == name);
+            return is_empty.then_some(Trouble::NoTests);
+        }
+        let by_vitest = is_a_file && !opens_subtests && self.subtests.is_empty();
+        let by_ava = depth == 0
+            && (name.starts_with("Uncaught exception")
+                || name.contains(" exited with a non-zero exit code")
+                || name.starts_with("No tests found in"));
+        let by_bats = ["setup_file failed", "setup_suite", "bats-gather-tests"].contains(&name);
+        (by_vitest || by_ava || by_bats).then_some(Trouble::DidNotLoad)
     }
 
     fn full_name(&self, depth: usize, title: &str) -> String {

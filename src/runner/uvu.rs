@@ -13,7 +13,6 @@ pub const RUNNER: Runner =
 struct Uvu {
     total: Option<u32>,
     passed: u32,
-
     is_in_a_failure: bool,
 }
 
