@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::ladder::Declared;
 use super::test_file::{Owner, TestFile};
-use super::{Names, TestBlock, is_a_build_file, is_lockfile, owner_of_manifest, readers, signs};
+use super::{Names, TestBlock, is_a_build_file, is_a_manifest, is_lockfile, readers, signs};
 use crate::model::content::{Diff, Files};
 use crate::model::path::RepoPath;
 use crate::model::plan::{ChangedTest, TestKind};
@@ -68,8 +68,7 @@ impl ChangedTests {
             else {
                 continue;
             };
-            let is_a_setting =
-                placement.why == Why::TestSettings || owner_of_manifest(path).is_some() || is_lockfile(path);
+            let is_a_setting = placement.why == Why::TestSettings || is_a_manifest(path) || is_lockfile(path);
             let file =
                 read(path, if change.is_deleted() { diff.old } else { diff.new }).filter(|_| !is_a_setting);
             found.edits_their_surroundings |= file.is_none() && (!change.is_added() || is_a_setting);

@@ -2,7 +2,7 @@
 
 use super::language_of;
 use crate::model::path::RepoPath;
-use crate::model::text::{has_any_word, has_word, starts_with_any, words};
+use crate::model::text::{has_any_word, has_word, quoted, starts_with_any, words};
 use crate::paths::has_source_extension;
 
 const STATEMENTS: &[&str] = &["import ", "use ", "source ", ". ", "//go:embed "];
@@ -26,10 +26,6 @@ pub fn file_of(module: &str) -> String {
 fn is_a_statement(line: &str) -> bool {
     let line = line.trim_start();
     starts_with_any(line, STATEMENTS) || line.starts_with("from ") && line.contains(" import ")
-}
-
-fn quoted(line: &str) -> impl Iterator<Item = &str> {
-    line.split(['"', '\'']).skip(1).step_by(2)
 }
 
 /// Whether `line` has the form of an import of anything.

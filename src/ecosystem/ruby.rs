@@ -10,7 +10,7 @@ use crate::model::job::Phase;
 use crate::model::path::RepoPath;
 use crate::model::plan::Style;
 use crate::model::step::{Channel, Format, Part, RESULTS, Step};
-use crate::model::text::{contains_any, has_any_word, is_in_a_word, regex, words};
+use crate::model::text::{contains_any, has_any_word, is_in_a_word, quoted, regex, words};
 use crate::paths::is_sample;
 
 const LOCKFILE: &str = "Gemfile.lock";
@@ -58,7 +58,7 @@ fn load_path(cwd: &RepoPath, files: &dyn Files) -> Vec<String> {
         .filter_map(|name| files.text(&cwd.join(name)))
         .collect();
     let lines = scripts.lines().filter(|line| has_any_word(line, &[".libs", "$LOAD_PATH", "$:"]));
-    let named = lines.flat_map(|line| line.split(['"', '\'']).skip(1).step_by(2));
+    let named = lines.flat_map(quoted);
     let is_a_folder = |name: &&str| name.starts_with(is_in_a_word) && !name.contains(['#', ' ']);
     let mut folders = vec!["lib", "test"];
     folders.extend(named.filter(is_a_folder).filter(|name| !["lib", "test"].contains(name)));

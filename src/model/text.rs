@@ -87,6 +87,11 @@ pub fn has_any_word(text: &str, parts: &[impl AsRef<str>]) -> bool {
     parts.iter().any(|part| has_word(text, part.as_ref()))
 }
 
+/// What stands between each pair of quotes, of either kind.
+pub fn quoted(text: &str) -> impl Iterator<Item = &str> {
+    text.split(['"', '\'']).skip(1).step_by(2)
+}
+
 pub fn contains_any(text: &str, parts: &[&str]) -> bool {
     parts.iter().any(|part| text.contains(part))
 }

@@ -2,7 +2,7 @@
 
 use crate::model::redact::{Redacted, Redactor};
 use crate::model::run::Missing;
-use crate::model::text::{contains_any, head, regex, tail, words};
+use crate::model::text::{contains_any, head, quoted, regex, tail, words};
 
 const LIMIT: usize = 30;
 
@@ -78,16 +78,11 @@ pub fn all(text: &str, redactor: &Redactor) -> Missing {
     );
     let files = text.lines().filter(|line| complaint.is_match(line)).flat_map(|line| {
         let is_a_module = line.contains(" module ") || line.contains(" package ");
-        let quoted = line
-            .split(['\'', '"'])
-            .skip(1)
-            .step_by(2)
-            .filter(move |_| is_a_module)
-            .map(|name| format!("module {name}"));
+        let modules = quoted(line).filter(move |_| is_a_module).map(|name| format!("module {name}"));
         let words =
             line.split([' ', '\'', '"', '`', ':', ',', '(', ')']).map(|word| word.trim_end_matches('.'));
         let by_ruby = line.split_once(" file -- ").and_then(|(_, rest)| rest.split(' ').next());
-        quoted
+        modules
             .chain(by_ruby.map(|name| format!("module {name}")))
             .chain(words.filter(|word| word.contains(['/', '.'])).map(str::to_owned))
             .chain(["a file".to_owned()])

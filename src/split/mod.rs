@@ -9,7 +9,7 @@ mod usage;
 use std::collections::{BTreeMap, HashMap};
 
 use self::classify::{CommandWords, by_name};
-use crate::ecosystem::{ECOSYSTEMS, Ecosystem, code, owner_of_manifest};
+use crate::ecosystem::{ECOSYSTEMS, Ecosystem, code, is_a_manifest};
 use crate::model::content::{Change, Changes, Diff, Entry, Files, Mode};
 use crate::model::globs::Globs;
 use crate::model::path::RepoPath;
@@ -240,9 +240,7 @@ impl SplitChange {
 
     /// Whether red has a manifest that no lockfile was made for, so that tools will rewrite the lockfile.
     pub fn has_grafted_manifest(&self) -> bool {
-        self.red
-            .iter()
-            .any(|(path, edit)| matches!(edit, Edit::Write(..)) && owner_of_manifest(path).is_some())
+        self.red.iter().any(|(path, edit)| matches!(edit, Edit::Write(..)) && is_a_manifest(path))
     }
 }
 

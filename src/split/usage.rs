@@ -6,7 +6,7 @@ use super::classify::{CommandWords, by_name};
 use super::mentions::{self, Use, Uses};
 use crate::ecosystem::test_file::TestFile;
 use crate::ecosystem::{
-    self, ECOSYSTEMS, Names, code, is_a_build_file, is_lockfile, owner_of_manifest, start_of_inline_tests,
+    self, ECOSYSTEMS, Names, code, is_a_build_file, is_a_manifest, is_lockfile, start_of_inline_tests,
 };
 use crate::model::content::{Changes, Files};
 use crate::model::path::RepoPath;
@@ -102,7 +102,7 @@ fn kind_of(path: &RepoPath, files: &dyn Files) -> Option<Kind> {
     let is_a_setting = path.name().starts_with('.')
         || path.as_str().starts_with('.')
         || path.extension().is_empty() && !is_sample(path);
-    let is_for_the_build = owner_of_manifest(path).is_some() || is_lockfile(path) || is_a_build_file(path);
+    let is_for_the_build = is_a_manifest(path) || is_lockfile(path) || is_a_build_file(path);
     (!is_a_setting && !is_for_the_build).then_some(Kind::Data)
 }
 

@@ -22,7 +22,7 @@ use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::plan::ChangedTest;
 use crate::model::step::{Part, Step};
-use crate::model::text::{is_in_a_word, regex, starts_with_any};
+use crate::model::text::{is_in_a_word, quoted, regex, starts_with_any};
 
 const PYPROJECT: &str = "pyproject.toml";
 /// Files that mark the top of a project.
@@ -229,11 +229,7 @@ impl Packages for Python {
                 let lists = regex!(r#"(?is)\w*(?:require|dep)\w*\s*=\s*\[((?:[^\]"']|"[^"]*"|'[^']*')*)\]"#)
                     .captures_iter(text);
                 let lists: Vec<_> = lists.map(|found| found[1].to_owned()).collect();
-                add_requirements(
-                    &mut dependencies,
-                    lists.iter().flat_map(|list| list.split(['"', '\'']).skip(1).step_by(2)),
-                    "",
-                );
+                add_requirements(&mut dependencies, lists.iter().flat_map(|list| quoted(list)), "");
             }
             _ => add_requirements(&mut dependencies, text.lines(), ""),
         }

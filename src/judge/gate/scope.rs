@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use crate::ecosystem::{Names, VENDOR_FOLDER, code, is_lockfile, is_never_built, owner_of_manifest};
+use crate::ecosystem::{
+    Names, VENDOR_FOLDER, code, is_a_manifest, is_lockfile, is_never_built, owner_of_manifest,
+};
 use crate::judge::hints::is_check_file;
 use crate::model::content::{Diff, Mode};
 use crate::model::evidence::GateRecord;
@@ -62,12 +64,12 @@ fn both_texts(path: &RepoPath, diff: Diff, compare: fn(&RepoPath, &str, &str) ->
 
 fn is_a_manifest_with_other_comments(path: &RepoPath, old: &str, new: &str) -> bool {
     let is_code = |line: &&str| !line.trim_start().starts_with("# ");
-    owner_of_manifest(path).is_some() && old.lines().filter(is_code).eq(new.lines().filter(is_code))
+    is_a_manifest(path) && old.lines().filter(is_code).eq(new.lines().filter(is_code))
 }
 
 fn holds_dependencies(path: &RepoPath, diff: Diff) -> bool {
     let is_a_submodule = diff.changes[path].new.as_ref().is_some_and(|it| it.mode == Mode::Submodule);
-    is_a_submodule || is_lockfile(path) || owner_of_manifest(path).is_some()
+    is_a_submodule || is_lockfile(path) || is_a_manifest(path)
 }
 
 fn changes_only_versions(path: &RepoPath, diff: Diff) -> bool {
