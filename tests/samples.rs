@@ -315,3 +315,13 @@ fn past_the_limit_of_names_the_counts_decide() {
     assert_eq!((green.results.others.len(), now_passing(&red, green)), (100_000, 1));
     assert_eq!(now_passing(&red, skipping), 0);
 }
+
+#[test]
+fn an_unhandled_rejection_is_no_test() {
+    let point = |number: u8, title: &str, error: &str| {
+        format!("not ok {number} - {title}\n  ---\n    name: {error}\n  ...\n")
+    };
+    let points = point(1, "sums", "AssertionError") + &point(2, "RangeError: too large", "RangeError");
+    let results = read(format!("TAP version 13\n{points}\n1..2\n").as_bytes(), 1).results;
+    assert_eq!(Vec::from_iter(results.failures.iter().map(|test| &*test.id)), ["sums"]);
+}

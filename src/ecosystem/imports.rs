@@ -31,7 +31,7 @@ fn is_a_statement(line: &str) -> bool {
 /// Whether `line` has the form of an import of anything.
 pub fn may_import(line: &str) -> bool {
     let calls_a_loader = words(line).any(|word| starts_with_any(word, &["require", "include"]))
-        || has_any_word(line, &["import", "load", "from"]);
+        || has_any_word(line, &["import", "load", "autoload", "from"]);
     // One line of Go's list of imports: a path, perhaps after a name for it.
     let is_listed =
         line.ends_with('"') && line.split_whitespace().count() <= 2 && !line.contains([':', '=', '(', '\'']);
@@ -78,6 +78,7 @@ mod tests {
             ("const a = require('../lib/calc.js')", true),
             ("\tsums \"example.org/m/calc\"", true),
             ("local a = require 'lib.calc'", true),
+            ("  autoload :Calc, \"lib/calc\"", true),
             ("print('calc')", false),
             ("name: \"calc\"", false),
             ("import calculus", false),

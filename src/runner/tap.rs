@@ -160,7 +160,13 @@ impl Tap {
         let groups: String = self.subtests.iter().take(depth).flat_map(|group| [group, SEPARATOR]).collect();
         match title.strip_prefix("- ").unwrap_or(title) {
             "" | "-" => format!("{groups}test {}", self.points),
-            title => groups + &unescaped(title),
+            // Perl renames a subtest that dies before its first check.
+            title => {
+                match title.strip_prefix("No tests run for subtest \"").and_then(|it| it.strip_suffix('"')) {
+                    Some(subtest) => groups + &unescaped(subtest),
+                    None => groups + &unescaped(title),
+                }
+            }
         }
     }
 
@@ -200,6 +206,10 @@ impl Tap {
             Some(("type", kind)) => held.is_group = kind == "suite",
             Some(("exitCode", _)) => held.trouble = Some(Trouble::DidNotLoad),
             Some(("signal", signal)) if signal != "~" => held.trouble = Some(Trouble::Crashed),
+            // AVA reports an unhandled rejection under its message, as if it were a test.
+            Some(("name", exception)) if held.name.starts_with(&format!("{exception}: ")) => {
+                held.trouble = Some(Trouble::DidNotLoad);
+            }
             Some(("name", exception)) => held.how = how_it_failed(exception).map(str::to_owned),
             // node-tap reports an exception under its message, which no passing run has. Its test fails too.
             Some(("tapCaught", _)) => held.is_group = held.name.contains(SEPARATOR),

@@ -245,6 +245,14 @@ fn perl_tests_run_under_prove() {
         .prove(ONCE)
         .proves()
         .says("it crashed");
+    let dies_in_a_subtest = test.replace("is Calc::add(2, 0), 2;", "Calc::add(2, 3) == 5 or die; pass;");
+    let with_a_new_name = test.replace("is Calc::add(2, 0), 2", "is(Calc->plus(2, 0), 2)");
+    let prove = |fix: &str, test: &str| {
+        changed(&[("lib/Calc.pm", &module("-"))], &[("lib/Calc.pm", fix), ("t/calc.t", test)]).prove(ONCE)
+    };
+    prove(&module("+"), &dies_in_a_subtest).proves_by(&["zero"]);
+    prove(&(module("-") + "sub plus { $_[1] + $_[2] }\n1;\n"), &with_a_new_name.replace("(2, 3)", "(5, 0)"))
+        .gives("inconclusive", "new-name");
 }
 
 #[test]
