@@ -70,7 +70,11 @@ impl<'a> Inquiry<'a> {
             return Ok(Progress::NoResult);
         }
         Ok(match self.progress_with_red(&green, attempt)? {
-            Progress::TestsFail if self.only_others_fail_in_a_suite(&green, attempt) => Progress::NoResult,
+            Progress::TestsFail | Progress::SomeNotRun | Progress::NotInUse
+                if self.only_others_fail_in_a_suite(&green, attempt) =>
+            {
+                Progress::NoResult
+            }
             progress => progress,
         })
     }
@@ -79,7 +83,9 @@ impl<'a> Inquiry<'a> {
     fn only_others_fail_in_a_suite(&self, green: &Side, attempt: Attempt) -> bool {
         let was_widened =
             self.plan.kind(attempt).scope.is_wide() && !self.plan.kind(self.plan.first).scope.is_wide();
-        was_widened && green.failures().iter().all(|test| self.plan.own(&test.id).is_none())
+        was_widened
+            && green.outcome() != Some(Outcome::Passed)
+            && green.failures().iter().all(|test| self.plan.own(&test.id).is_none())
     }
 
     /// Whether green ran each of the change's tests that the command is for.

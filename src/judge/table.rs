@@ -247,7 +247,8 @@ impl<'a> Inquiry<'a> {
             let has_lost_some = |red: &Results| match (&results.runner, red.failures.is_empty()) {
                 (None, _) => results.skips_mentioned > red.skips_mentioned,
                 (Some(_), true) => !counts_cover(results, red),
-                (Some(_), false) => results.total().skipped > red.total().skipped,
+                // A run that stopped early never came to the tests that both sides skip.
+                (Some(_), false) => trouble(red).is_none() && results.total().skipped > red.total().skipped,
             };
             if fails_unnamed(seen) {
                 FAILED

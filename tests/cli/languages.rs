@@ -246,6 +246,8 @@ fn perl_tests_run_under_prove() {
         .proves()
         .says("it crashed");
     let dies_in_a_subtest = test.replace("is Calc::add(2, 0), 2;", "Calc::add(2, 3) == 5 or die; pass;");
+    let dies_in_a_subtest =
+        dies_in_a_subtest.replace("\ndone_testing", "\nSKIP: { skip 'needs a GPU', 1 }\ndone_testing");
     let with_a_new_name = test.replace("is Calc::add(2, 0), 2", "is(Calc->plus(2, 0), 2)");
     let prove = |fix: &str, test: &str| {
         changed(&[("lib/Calc.pm", &module("-"))], &[("lib/Calc.pm", fix), ("t/calc.t", test)]).prove(ONCE)
