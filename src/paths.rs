@@ -38,6 +38,24 @@ const TEST_FOLDERS: &[&str] = &[
 const TOP_TEST_FOLDERS: &[&str] = &["t", "testing"];
 /// Below these, even source code is something to read and not part of the product.
 pub const EXAMPLE_FOLDERS: &[&str] = &["example", "examples", "samples", "cases", "corpus", "demo", "demos"];
+/// What these hold serves the project's developers, unless they lie within the product.
+const TOOL_FOLDERS: &[&str] = &[
+    "scripts",
+    "script",
+    "tools",
+    "bench",
+    "benches",
+    "benchmark",
+    "benchmarks",
+    "docs",
+    "doc",
+    "site",
+    "website",
+    "changes",
+    "fuzz",
+    "fuzzing",
+    "contrib",
+];
 /// Wherever these lie, what they hold is read by some test and is no test itself.
 const SAMPLE_FOLDERS: &[&str] = &[
     "cases",
@@ -82,7 +100,8 @@ const SOURCE_EXTENSIONS: &[&str] = &[
     "pxd", "py", "pyi", "pyx", "r", "rb", "rkt", "rs", "s", "scala", "scm", "scss", "sh", "sol", "svelte",
     "swift", "tcl", "tf", "ts", "tsx", "v", "vb", "vim", "vue", "y", "zig", "zsh",
 ];
-const PROSE_EXTENSIONS: &[&str] = &["md", "mdx", "markdown", "rst", "adoc", "org"];
+const STYLE_EXTENSIONS: &[&str] = &["css", "less", "scss"];
+const PROSE_EXTENSIONS: &[&str] = &["md", "mdx", "markdown", "rst", "adoc", "org", "rdoc", "pod"];
 const PROJECT_DOCUMENTS: &[&str] = &[
     "readme",
     "changelog",
@@ -117,6 +136,15 @@ fn has_extension(path: &RepoPath, extensions: &[&str]) -> bool {
 
 pub fn is_snapshot(path: &RepoPath) -> bool {
     has_extension(path, SNAPSHOT_EXTENSIONS)
+}
+
+pub fn is_a_style_sheet(path: &RepoPath) -> bool {
+    has_extension(path, STYLE_EXTENSIONS)
+}
+
+/// Whether it is named like `scripts` or `docs-site`.
+pub fn is_a_tool_folder(name: &str) -> bool {
+    name.split(['-', '_']).next().is_some_and(|word| TOOL_FOLDERS.contains(&word))
 }
 
 /// In these languages `spec` is no word for a test.

@@ -5,6 +5,7 @@ use super::Format;
 use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::judge::gate::Gate;
+use crate::model::claim::Upkeep;
 use crate::model::finding::Verdict;
 use crate::model::text::name_of;
 use crate::options::CommitOptions;
@@ -71,6 +72,7 @@ fn shard(text: &str) -> Result<Shard, &'static str> {
 fn reason_of(view: &View) -> String {
     match &view.assessment.report.gate {
         Some(gate) if !gate.applies() => name_of(gate),
+        _ if view.assessment.upkeep().is_some() => Upkeep::NAME.to_owned(),
         _ => view.reason.clone().unwrap_or_else(|| view.assessment.gate_objections().join(", ")),
     }
 }

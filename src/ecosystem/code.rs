@@ -110,6 +110,13 @@ pub fn differs_only_in_prose(path: &RepoPath, old: &str, new: &str) -> bool {
     without_prose(old).is_some_and(|old| Some(old) == without_prose(new))
 }
 
+/// Whether a parser understands all of `source`.
+pub fn is_understood(path: &RepoPath, source: &str) -> bool {
+    grammar_of(path)
+        .and_then(|(_, grammar)| parse(grammar, source))
+        .is_some_and(|it| !it.root_node().has_error())
+}
+
 /// What to put in the place of `source`, to see whether anything loads it.
 pub fn broken(source: &str) -> String {
     // The comments at its top may keep a file out of the build, as Go's constraints do.

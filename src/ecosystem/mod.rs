@@ -31,6 +31,7 @@ mod ruby;
 mod rust;
 mod shell;
 pub mod signs;
+pub mod sketch;
 mod syntax;
 mod targets;
 mod tasks;

@@ -3,6 +3,7 @@
 use super::freshness;
 use super::side::Side;
 use crate::exit::Exit;
+use crate::model::claim::Upkeep;
 use crate::model::conclusion::{Conclusion, SideRuns, Warning, WarningCode};
 use crate::model::content::Changes;
 use crate::model::evidence::Report;
@@ -83,12 +84,12 @@ pub fn assess<'a>(report: &'a Report, damage: Option<&str>, now: &Now) -> Assess
     Assessment { report, conclusion, found, warnings, review_is_stale }
 }
 
-/// The names of all verdicts, reasons and warnings.
+/// The names of all verdicts, reasons and warnings, and the gate's own reason.
 pub fn public_names() -> Vec<String> {
     let schemas =
         [schemars::schema_for!(Verdict), schemars::schema_for!(Reason), schemars::schema_for!(WarningCode)];
     let names = schemas.iter().filter_map(|schema| schema.get("enum")?.as_array()).flatten();
-    names.filter_map(|name| Some(name.as_str()?.to_owned())).collect()
+    names.filter_map(serde_json::Value::as_str).chain([Upkeep::NAME]).map(str::to_owned).collect()
 }
 
 impl<'a> Assessment<'a> {

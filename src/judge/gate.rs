@@ -5,16 +5,18 @@ pub mod merge;
 mod prose;
 pub mod scope;
 pub mod title;
+mod upkeep;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use self::scope::Depth;
 use super::Assessment;
 use crate::error::Result;
 use crate::exit::Exit;
-use crate::model::claim::{Claim, Description};
+use crate::model::claim::{Claim, Description, Upkeep};
 use crate::model::evidence::{Demand, GateRecord};
-use crate::model::finding::{Finding, Verdict};
+use crate::model::finding::{Finding, Reason, Verdict};
 use crate::model::job::Role;
 use crate::model::redact::Redactor;
 use crate::model::run::Outcome;
@@ -31,20 +33,20 @@ pub enum Gate {
     Unchecked,
 }
 
-/// Decides, with nothing run, whether the change needs a proof. `exemption` reads the change, so it is asked late.
+/// Decides, with nothing run, whether the change needs a proof. `depth` reads the change, so it is asked late.
 pub fn screen(
     description: &Description,
     policy: &GatePolicy,
     redactor: &Redactor,
-    exemption: impl FnOnce() -> Result<Option<GateRecord>>,
+    depth: impl FnOnce() -> Result<Depth>,
 ) -> Result<GateRecord> {
     let claim = if policy.always { Some(Claim::Always) } else { description.claim(policy, redactor) };
-    if claim.is_none() {
-        return Ok(GateRecord::NoClaim);
-    }
-    if let Some(exemption) = exemption()? {
-        return Ok(exemption);
-    }
+    let Some(claim) = claim else { return Ok(GateRecord::NoClaim) };
+    let depth = match depth()? {
+        Depth::NoCode => return Ok(GateRecord::NoCode),
+        Depth::NoBehaviour => return Ok(GateRecord::NoBehaviour),
+        deeper => deeper,
+    };
     if let Some(label) = description.waiver_label(policy) {
         return Ok(GateRecord::WaivedByLabel(redactor.redact(label)));
     }
@@ -55,10 +57,12 @@ pub fn screen(
     {
         return Ok(GateRecord::Waived(redactor.redact(reason)));
     }
+    let title = redactor.without_secrets(description.title().unwrap_or_default());
     Ok(GateRecord::Applies(Demand {
         fail_on: policy.fail_on.clone(),
         refused_waiver: has_one,
-        claim,
+        upkeep: upkeep::sign(&claim, &title, depth),
+        claim: Some(claim),
         forbids_waivers: !policy.waivers,
         waiver_label: policy.waiver_label.as_deref().map(|it| redactor.redact(it)),
         is_in_a_pull_request: description.pull_request.is_some(),
@@ -66,12 +70,29 @@ pub fn screen(
 }
 
 impl Assessment<'_> {
+    /// Why the change may need no test, if all that is wrong with it is that no test shows a bug.
+    pub fn upkeep(&self) -> Option<&Upkeep> {
+        use Reason::{AllSkipped, FixNotLoaded, NoFix, NoTest, NoTests, RedPassed, TestNotRun};
+        let Some(GateRecord::Applies(demand)) = &self.report.gate else { return None };
+        let shows_no_bug = |finding: &Finding| {
+            [NoTest, NoFix, NoTests, AllSkipped, TestNotRun, FixNotLoaded, RedPassed]
+                .contains(&finding.reason())
+        };
+        let findings = &self.found.findings;
+        let breaks_a_test =
+            findings.iter().any(|it| [Reason::GreenFailed, Reason::FailsOnBoth].contains(&it.reason()));
+        demand.upkeep.as_ref().filter(|_| findings.first().is_some_and(shows_no_bug) && !breaks_a_test)
+    }
+
     /// The verdict, reason and warnings that the gate holds a change up for.
     pub fn gate_objections(&self) -> Vec<String> {
         let Some(GateRecord::Applies(demand)) = &self.report.gate else { return Vec::new() };
-        let reason = self.finding().map(|finding| name_of(finding.reason()));
+        let (verdict, reason) = match self.upkeep() {
+            Some(_) => (Verdict::Inconclusive, Some(Upkeep::NAME.to_owned())),
+            None => (self.verdict(), self.finding().map(|finding| name_of(finding.reason()))),
+        };
         let warnings = self.warnings.iter().map(|warning| name_of(warning.code));
-        let said = [name_of(self.verdict())].into_iter().chain(reason).chain(warnings);
+        let said = [name_of(verdict)].into_iter().chain(reason).chain(warnings);
         // Evidence that is stale, damaged or cut short is no answer, whatever the policy lists.
         let is_no_answer = |name: &str| ["stale", "incompatible", "missing", "interrupted"].contains(&name);
         said.filter(|name| demand.fail_on.contains(name) || is_no_answer(name)).collect()

@@ -36,3 +36,20 @@ pub enum Claim {
     /// The policy asks a proof of every change.
     Always,
 }
+
+/// Why a change that claims to be a fix may cure no bug that a test could show.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Upkeep {
+    /// It changes only build files, tools, styles, comments or data that the product does not read.
+    NoProductCode,
+    /// It leaves the logic as it is, and only a closing keyword calls it a fix.
+    OnlyClosesAnIssue,
+    /// It rewrites no logic, and its title has this word, such as `typo` or `lint`.
+    Word(String),
+}
+
+impl Upkeep {
+    /// What the policy's `failOn` and `audit` call it.
+    pub const NAME: &str = "upkeep";
+}

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::claim::Claim;
+use super::claim::{Claim, Upkeep};
 use super::conclusion::Conclusion;
 use super::content::{Content, Id};
 use super::hints::Hints;
@@ -283,6 +283,7 @@ pub struct Demand {
     pub refused_waiver: bool,
     /// Format 2 did not store it.
     pub claim: Option<Claim>,
+    pub upkeep: Option<Upkeep>,
     pub forbids_waivers: bool,
     pub waiver_label: Option<Redacted>,
     pub is_in_a_pull_request: bool,

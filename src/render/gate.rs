@@ -3,7 +3,7 @@
 use super::phrase::{Phrase, code, listed};
 use crate::judge::Assessment;
 use crate::judge::gate::Gate;
-use crate::model::claim::Claim;
+use crate::model::claim::{Claim, Upkeep};
 use crate::model::evidence::{Demand, GateRecord};
 use crate::model::finding::{Finding, Reason, Verdict};
 use crate::model::settings::POLICY_FILE;
@@ -49,7 +49,24 @@ fn failure(assessment: &Assessment) -> String {
     }
 }
 
+fn upkeep(sign: &Upkeep) -> String {
+    let cause = match sign {
+        Upkeep::NoProductCode => "it seems to change none of the product's code or data".to_owned(),
+        Upkeep::OnlyClosesAnIssue => {
+            "only a closing keyword calls it a fix, and it changes no branch, operator or number".to_owned()
+        }
+        Upkeep::Word(word) => format!("it says {}, and rewrites no branch, operator or number", code(word)),
+    };
+    format!(
+        "The gate lets this change through unchecked. It may cure no bug that a test could show, since {cause}. \
+         A reviewer must judge whether it needs a test."
+    )
+}
+
 fn unchecked(assessment: &Assessment) -> String {
+    if let Some(sign) = assessment.upkeep() {
+        return upkeep(sign);
+    }
     let reason = code(assessment.finding().map(|it| name_of(it.reason())).unwrap_or_default());
     let cause = if assessment.verdict() == Verdict::Refuted {
         format!("It is not proven, but the policy holds no change up for {reason}")

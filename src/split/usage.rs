@@ -12,8 +12,8 @@ use crate::model::content::{Changes, Files};
 use crate::model::path::RepoPath;
 use crate::model::split::Why;
 use crate::paths::{
-    has_source_extension, is_about_the_project, is_documentation, is_plainly_among_tests, is_sample,
-    is_source, lies_among_sources, may_be_product,
+    has_source_extension, is_a_tool_folder, is_about_the_project, is_documentation, is_plainly_among_tests,
+    is_sample, is_source, lies_among_sources, may_be_product,
 };
 
 const MOCK_WORDS: &[&str] =
@@ -34,8 +34,6 @@ const TEST_KITS: Names = Names(&[
     "testdata*",
     "testfixture*",
 ]);
-const TOOL_FOLDERS: &[&str] =
-    &["scripts", "script", "tools", "bench", "benches", "benchmark", "benchmarks", "docs", "doc", "fuzz"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -108,8 +106,7 @@ fn kind_of(path: &RepoPath, files: &dyn Files) -> Option<Kind> {
 
 /// The part of a file that is the product's, and the part that is tests.
 fn parts<'t>(user: &RepoPath, text: &'t str, files: &dyn Files) -> (&'t str, &'t str) {
-    let is_among_tools =
-        user.folders().any(|folder| TOOL_FOLDERS.contains(&folder)) && !is_in_the_product(user, files);
+    let is_among_tools = user.folders().any(is_a_tool_folder) && !is_in_the_product(user, files);
     let is_a_task_file = user.name().starts_with('.') || ecosystem::is_a_tool_script(user);
     if by_name(user).is_some() || is_named_as_a_mock(user, files) {
         ("", text)

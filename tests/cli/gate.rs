@@ -106,6 +106,47 @@ fn a_fix_that_does_not_load_is_held_up_and_a_missing_package_is_not() {
 }
 
 #[test]
+#[ignore = "needs pytest"]
+fn a_test_file_that_lacks_a_package_is_not_taken_for_one_that_does_not_run() {
+    let test = "import not_installed, calc\ndef test_a():\n    assert calc.A\n";
+    let others = ("tests/test_b.py", "def test_b():\n    pass\n");
+    let repo = Repo::new(&[("calc.py", "A = 1\n"), ("tests/test_a.py", test), others, ("conftest.py", "")]);
+    let new = format!("{test}def test_two():\n    assert calc.A == 2\n");
+    commit(&repo, &[("calc.py", "A = 2\n"), ("tests/test_a.py", &new)], "fix: A");
+    gate(&repo, "unchecked").gives("inconclusive", "did-not-load").says("not_installed");
+}
+
+#[test]
+fn what_seems_to_cure_no_bug_is_unchecked_unless_a_maintainer_says_otherwise() {
+    let renamed = [("lib.sh", "add() { printf '%s\\n' $(($1 - $2)); }\n")];
+    let repo = on_github(Repo::new(BASE));
+    repo.commit(&renamed);
+    gate_of(&repo, &json!({"title": "Fix lint errors"}), "unchecked").gives("inconclusive", "no-test");
+    repo.rp(&["action-summary"]).says("since it says `lint`").says("::warning title=This fix is unchecked::");
+    gate_of(&repo, &json!({"title": "Print otherwise", "body": "Closes #7"}), "unchecked")
+        .says("only a closing keyword");
+    gate_of(&repo, &json!({"title": "Fix sums"}), "failed");
+    gate_of(&repo, &json!({"title": "Fix lint errors", "labels": [{"name": "bug"}]}), "failed");
+    gate_of(repo.commit(VACUOUS), &json!({"title": "Fix a typo"}), "unchecked")
+        .gives("refuted", "red-passed");
+    gate_of(repo.commit(FIX), &json!({"title": "Fix a typo"}), "failed");
+
+    for (fail_on, expected) in [("no-test", "unchecked"), ("upkeep", "failed"), ("inconclusive", "failed")] {
+        let repo = with_policy(&json!({"failOn": [fail_on]}));
+        commit(&repo, &[("scripts/release.sh", "git tag v1\n")], "Fix the release");
+        gate(&repo, expected);
+        repo.rp(&["audit", "--gate", "main..HEAD"]).says(&format!("{expected:<14}  upkeep"));
+    }
+}
+
+#[test]
+fn upkeep_that_breaks_its_test_is_held_up() {
+    let repo = Repo::new(BASE);
+    commit(&repo, &[("lib.sh", "sum() { echo $(($1 - $2)); }\n"), VACUOUS[0]], "Fix a typo");
+    gate(&repo, "failed");
+}
+
+#[test]
 fn gitlab_and_merge_queues_are_read_from_their_variables() {
     let mut repo = Repo::new(BASE);
     repo.commit(FIX);

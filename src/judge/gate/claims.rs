@@ -46,9 +46,14 @@ impl Description {
         self.commit_messages.first().map(|it| subject(it))
     }
 
-    /// What the title says. With no pull request, the first commit's subject is the title.
+    /// With no pull request, the first commit's subject is the title.
+    pub fn title(&self) -> Option<&str> {
+        self.own_title().or(self.first_subject())
+    }
+
+    /// What the title says.
     pub fn kind(&self) -> Kind {
-        self.own_title().or(self.first_subject()).map_or(Kind::Unknown, title::kind)
+        self.title().map_or(Kind::Unknown, title::kind)
     }
 
     /// The first rule that applies decides.

@@ -1,27 +1,49 @@
-//! Whether a change holds anything that a test could prove.
+//! How much of a change a test could prove.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use crate::ecosystem::{
-    Names, VENDOR_FOLDER, code, is_a_manifest, is_lockfile, is_never_built, owner_of_manifest,
+    Names, VENDOR_FOLDER, code, is_a_build_file, is_a_manifest, is_a_tool_script, is_lockfile,
+    is_never_built, languages, owner_of_manifest, sketch,
 };
 use crate::judge::hints::is_check_file;
 use crate::model::content::{Diff, Mode};
-use crate::model::evidence::GateRecord;
+
 use crate::model::globs::Globs;
 use crate::model::path::RepoPath;
 use crate::model::split::{Split, Why};
-use crate::model::text::{has_word, regex};
-use crate::paths::EXAMPLE_FOLDERS;
+use crate::model::text::{has_word, quoted, regex};
+use crate::paths::{
+    EXAMPLE_FOLDERS, has_source_extension, is_a_style_sheet, is_a_tool_folder, is_source, lies_among_sources,
+    test_by_name,
+};
 
-/// Why the `fix` needs no proof. `None` if it needs one.
-pub fn exemption(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -> Option<GateRecord> {
-    let has_a_test = || split.tests().iter().any(|path| !holds_dependencies(path, diff));
-    let moves_a_version = || fix.iter().any(|path| changes_only_versions(path, diff));
-    let mut found = GateRecord::NoCode;
+/// How far a fix reaches, from the least to the most. Only the first two are sure enough to need no proof.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Depth {
+    /// Documentation, examples, comments, CI files and skipped paths.
+    NoCode,
+    /// Tools' settings, types, and versions of dependencies.
+    NoBehaviour,
+    /// Build files, developers' tools, styles, and data that the product does not read.
+    NoProductCode,
+    /// Names, calls, text or data of the product.
+    SameLogic,
+    AddsOrDropsLogic,
+    /// A branch, an operator or a number went, and another came.
+    RewritesLogic,
+}
+
+/// That of the file in `fix` that reaches furthest.
+pub fn depth(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -> Depth {
+    let has_a_test = LazyCell::new(|| split.tests().iter().any(|path| !holds_dependencies(path, diff)));
+    let moves_a_version = LazyCell::new(|| fix.iter().any(|path| changes_only_versions(path, diff)));
+    let mut deepest = Depth::NoCode;
     for path in fix.iter().filter(|path| !skipped.matches(path) && !is_check_file(path)) {
-        let is_the_products = matches!(split.0[path].why, Why::ReadByProduct | Why::FixOption);
-        let top_folder = path.folders().next().filter(|_| !is_the_products);
+        let why = split.0[path].why;
+        let top_folder =
+            path.folders().next().filter(|_| !matches!(why, Why::ReadByProduct | Why::FixOption));
         let only_explains =
             |folder| ["doc", "docs", ".github"].contains(&folder) || EXAMPLE_FOLDERS.contains(&folder);
         if top_folder.is_some_and(only_explains)
@@ -31,18 +53,73 @@ pub fn exemption(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -
         {
             continue;
         }
-        let is_a_setting = is_a_tools_setting(path, split.0[path].why);
         let is_a_bump =
-            || changes_only_versions(path, diff) || top_folder == Some(VENDOR_FOLDER) && moves_a_version();
-        if !(is_a_setting
+            || changes_only_versions(path, diff) || top_folder == Some(VENDOR_FOLDER) && *moves_a_version;
+        let keeps_the_behaviour = is_a_tools_setting(path, why)
             || both_texts(path, diff, code::differs_only_in_types)
-            || is_a_bump() && !has_a_test())
-        {
-            return None;
+            || is_a_bump() && !*has_a_test;
+        deepest = deepest.max(if keeps_the_behaviour {
+            Depth::NoBehaviour
+        } else {
+            depth_of_edit(path, why, diff)
+        });
+        if deepest == Depth::RewritesLogic {
+            break;
         }
-        found = GateRecord::NoBehaviour;
     }
-    Some(found)
+    deepest
+}
+
+fn depth_of_edit(path: &RepoPath, why: Why, diff: Diff) -> Depth {
+    let [old, new] = [diff.old, diff.new].map(|files| files.text(path).unwrap_or_default());
+    match why {
+        // The user, or a policy that the change itself brings, has put the file where it is.
+        Why::FixOption | Why::TestOption => return Depth::RewritesLogic,
+        _ if holds_dependencies(path, diff) => {
+            let is_about_the_product =
+                changes_only_versions(path, diff) || named_sources(&old) != named_sources(&new);
+            return if is_about_the_product { Depth::SameLogic } else { Depth::NoProductCode };
+        }
+        _ if !is_the_products(path, why, diff) => return Depth::NoProductCode,
+        _ => {}
+    }
+    if old != new && sketch::is_the_same_code(&old, &new) && !code::is_understood(path, &new) {
+        return Depth::NoProductCode;
+    }
+    let (before, after) = (sketch::logic(&old), sketch::logic(&new));
+    match (is_part_of(&before, &after), is_part_of(&after, &before)) {
+        (true, true) => Depth::SameLogic,
+        (false, false) => Depth::RewritesLogic,
+        _ => Depth::AddsOrDropsLogic,
+    }
+}
+
+/// Whether `whole` has each item of `part`, as often. Both are sorted.
+fn is_part_of(part: &[String], whole: &[String]) -> bool {
+    let mut rest = whole.iter();
+    part.iter().all(|item| rest.any(|other| other == item))
+}
+
+/// Whether it is the product's source code, or data that the product may read.
+fn is_the_products(path: &RepoPath, why: Why, diff: Diff) -> bool {
+    let is_for_the_build = is_a_build_file(path)
+        || is_a_tool_script(path) && path.parent().is_top()
+        || languages().any(|it| it.workspace_files.has(path.name()));
+    if is_for_the_build || is_a_style_sheet(path) {
+        false
+    } else if is_source(path, diff.new) || is_source(path, diff.old) {
+        // Further down, a folder such as `tools` may well be a part of the product.
+        !path.folders().next().is_some_and(is_a_tool_folder)
+    } else {
+        let may_be_read = matches!(why, Why::ReadByProduct | Why::Unclear) || lies_among_sources(path);
+        may_be_read && !path.folders().any(is_a_tool_folder)
+    }
+}
+
+/// The source files that a manifest points at, such as a package's entry point.
+fn named_sources(manifest: &str) -> Vec<RepoPath> {
+    let is_product = |path: &RepoPath| has_source_extension(path) && test_by_name(path).is_none();
+    quoted(manifest).filter(|it| !it.contains(' ')).map(RepoPath::from).filter(is_product).collect()
 }
 
 /// A dotfile at the top, or a file there that is named after its tool in the same way, such as `tsconfig.json`.
@@ -98,9 +175,17 @@ fn changes_only_versions(path: &RepoPath, diff: Diff) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use super::Depth::*;
     use super::*;
     use crate::ecosystem::fixture::tree;
     use crate::split::fixture::split_of;
+
+    fn depth_of(base: &[(&str, &str)], change: &[(&str, &str)]) -> Depth {
+        let (old, new) = (tree(base), tree(&[base, change].concat()));
+        let (changes, split) = split_of(&old, &new);
+        let diff = Diff { changes: &changes, old: &old, new: &new };
+        depth(&split.fix_without_documentation(), &split, diff, &Globs::default())
+    }
 
     #[test]
     fn settings_types_and_bare_bumps_need_no_proof() {
@@ -111,7 +196,6 @@ mod tests {
             (".eslintrc.json", "{}"),
             ("tsconfig.json", "{}"),
             ("tool.py", "'''Sumz.'''\nprint(__doc__)\n"),
-            ("config.json", "{}"),
             ("src/.settings.json", "{}"),
             ("docs/conf.py", "a = 1"),
             ("examples/sums.py", "a = 1"),
@@ -121,33 +205,50 @@ mod tests {
         let bump = ("package.json", r#"{"main": "a.js", "dependencies": {"ms": "^2.1.3"}}"#);
         let more_modules =
             ("go.mod", "module m\n\nrequire (\n\ta.example/b v1.1.0\n\ta.example/c v0.1.0\n)\n");
-        let (no_code, no_behaviour) = (Some(GateRecord::NoCode), Some(GateRecord::NoBehaviour));
         for (change, expected) in [
-            (&[("docs/conf.py", "a = 2"), ("tests/test_a.py", "a")][..], &no_code),
-            (&[("calc.py", "def add(a, b):\n    # Wrong.\n    return a - b\n")], &no_code),
-            (&[("calc.py", "def add(a: int, b: int):\n    return a - b\n")], &no_behaviour),
-            (&[(".eslintrc.json", "[]"), bump], &no_behaviour),
-            (&[more_modules, ("vendor/a.example/c/c.go", "package c")], &no_behaviour),
-            (&[("vendor/a.example/c/c.go", "package c")], &None),
-            (&[bump, ("a.test.js", "test('a', () => {})")], &None),
-            (&[("package.json", r#"{"main": "b.js", "dependencies": {"ms": "2.1.3"}}"#)], &None),
-            (&[("tsconfig.json", "[]")], &no_behaviour),
-            (&[("examples/sums.py", "a = 2")], &no_code),
-            (&[("Gemfile", "# Pinned\ngem 'a'\n"), ("a.test.js", "test('a', () => {})")], &no_code),
-            (&[("requirements/dev.txt", "mypy==1.1\n")], &no_behaviour),
-            (&[("config.json", "[]")], &None),
-            (&[("_codegen/main.go", "package main")], &no_code),
-            (&[("go.mod", "module m\n\nrequire (\n\ta.example/b v1.0.0 // Pinned\n)\n")], &no_behaviour),
-            (&[("tool.py", "'''Sums.'''\nprint(__doc__)\n")], &no_code),
-            (&[("tool.py", "'''Sumz.'''\nprint('''Sums.''')\n")], &None),
-            (&[("src/.settings.json", "[]")], &None),
-            (&[(".eslintrc.json", "[]"), ("calc.py", "def add(a, b):\n    return a + b\n")], &None),
+            (&[("docs/conf.py", "a = 2"), ("tests/test_a.py", "a")][..], NoCode),
+            (&[("calc.py", "def add(a, b):\n    # Wrong.\n    return a - b\n")], NoCode),
+            (&[("calc.py", "def add(a: int, b: int):\n    return a - b\n")], NoBehaviour),
+            (&[(".eslintrc.json", "[]"), bump], NoBehaviour),
+            (&[more_modules, ("vendor/a.example/c/c.go", "package c")], NoBehaviour),
+            (&[("vendor/a.example/c/c.go", "package c")], SameLogic),
+            (&[bump, ("a.test.js", "test('a', () => {})")], SameLogic),
+            (&[("package.json", r#"{"main": "b.js", "dependencies": {"ms": "2.1.3"}}"#)], SameLogic),
+            (&[("tsconfig.json", "[]")], NoBehaviour),
+            (&[("examples/sums.py", "a = 2")], NoCode),
+            (&[("Gemfile", "# Pinned\ngem 'a'\n"), ("a.test.js", "test('a', () => {})")], NoCode),
+            (&[("requirements/dev.txt", "mypy==1.1\n")], NoBehaviour),
+            (&[("_codegen/main.go", "package main")], NoCode),
+            (&[("go.mod", "module m\n\nrequire (\n\ta.example/b v1.0.0 // Pinned\n)\n")], NoBehaviour),
+            (&[("tool.py", "'''Sums.'''\nprint(__doc__)\n")], NoCode),
+            (&[("tool.py", "'''Sumz.'''\nprint('''Sums.''')\n")], SameLogic),
+            (&[("src/.settings.json", "[]")], SameLogic),
+            (&[(".eslintrc.json", "[]"), ("calc.py", "def add(a, b):\n    return a + b\n")], RewritesLogic),
         ] {
-            let (old, new) = (tree(&base), tree(&[&base[..], change].concat()));
-            let (changes, split) = split_of(&old, &new);
-            let diff = Diff { changes: &changes, old: &old, new: &new };
-            let found = exemption(&split.fix_without_documentation(), &split, diff, &Globs::default());
-            assert_eq!(&found, expected, "{change:?}");
+            assert_eq!(depth_of(&base, change), expected, "{change:?}");
+        }
+    }
+
+    #[test]
+    fn the_products_logic_is_told_from_what_lies_around_it() {
+        let product = ("src/calc.py", "RATES = open('rates.json')\n");
+        for (path, old, new, expected) in [
+            ("Makefile", "all:\n\tcc -O1\n", "all:\n\tcc -O2\n", NoProductCode),
+            ("package.json", r#"{"license": "MTI"}"#, r#"{"license": "MIT"}"#, NoProductCode),
+            ("scripts/release.py", "a = b - c", "a = b + c", NoProductCode),
+            ("docs-site/src/a.js", "f(1)", "f(2)", NoProductCode),
+            ("src/changes/changes.xml", "<a/>", "<b/>", NoProductCode),
+            ("src/a.css", "a { top: 1 }", "a { top: 2 }", NoProductCode),
+            ("notes.json", "{}", "[]", NoProductCode),
+            ("src/a.hpp", "A<B>::A() {}  // Sumz", "A<B>::A() {}  // Sums", NoProductCode),
+            ("rates.json", "{}", "[]", SameLogic),
+            ("rates.json", "[1]", "[2]", RewritesLogic),
+            ("src/tools/a.py", "f(a)", "f(b)", SameLogic),
+            ("src/a.py", "a = b // c", "a = b // d", SameLogic),
+            ("src/a.py", "f(a)", "if a:\n    f(a)", AddsOrDropsLogic),
+            ("src/a.swift", "let a = b < c", "let a = b <= c", RewritesLogic),
+        ] {
+            assert_eq!(depth_of(&[product, (path, old)], &[(path, new)]), expected, "{path}: {new}");
         }
     }
 }

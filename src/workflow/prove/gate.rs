@@ -5,7 +5,8 @@ use bstr::ByteSlice;
 use super::revisions::{Aim, Revisions};
 use super::study;
 use crate::error::{Error, Result};
-use crate::judge::gate::{self, scope};
+use crate::judge::gate;
+use crate::judge::gate::scope::{self, Depth};
 use crate::model::claim::{Description, PullRequest};
 use crate::model::content::Id;
 use crate::model::evidence::{GateRecord, RunArtifacts};
@@ -43,12 +44,12 @@ fn is_a_front_page(path: &RepoPath, rules: &Rules) -> bool {
         && !rules.overrides.iter().any(|(globs, _)| globs.matches(path))
 }
 
-/// Why the change needs no proof, going by the split that `prove` would make.
-pub fn exemption(context: &Context, revisions: &Revisions, change: &Snapshot) -> Result<Option<GateRecord>> {
+/// How far the fix reaches, going by the split that `prove` would make.
+pub fn depth(context: &Context, revisions: &Revisions, change: &Snapshot) -> Result<Depth> {
     let (rules, skipped) = (revisions.request.rules(), Globs::new(&revisions.gate.skip_paths)?);
     // The split would search every file for one that reads these, but nobody wants a test for their wording.
     if change.changes.keys().all(|path| is_a_front_page(path, &rules)) {
-        return Ok(Some(GateRecord::NoCode));
+        return Ok(Depth::NoCode);
     }
     study::divided(context, revisions, change, |diff, sides| {
         let (split, mut fix) = (&sides.split, sides.split.fix_without_documentation());
@@ -59,7 +60,7 @@ pub fn exemption(context: &Context, revisions: &Revisions, change: &Snapshot) ->
             _ => false,
         };
         fix.extend(split.0.iter().filter(may_be_the_fix).map(|(path, _)| path.clone()));
-        Ok(scope::exemption(&fix, split, diff, &skipped))
+        Ok(scope::depth(&fix, split, diff, &skipped))
     })
 }
 
@@ -70,7 +71,7 @@ fn screen(
     artifacts: &RunArtifacts,
 ) -> Result<GateRecord> {
     gate::screen(description, &revisions.gate, &context.redactor, || {
-        exemption(context, revisions, &revisions.change(context, &mut artifacts.clone(), None)?)
+        depth(context, revisions, &revisions.change(context, &mut artifacts.clone(), None)?)
     })
 }
 

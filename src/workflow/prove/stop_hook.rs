@@ -4,6 +4,7 @@ use super::revisions::{Aim, Revisions};
 use super::{Prover, gate, study};
 use crate::error::Result;
 use crate::exit::Exit;
+use crate::judge::gate::scope::Depth;
 use crate::judge::shortcuts::{self, Burden};
 use crate::model::claim::{Claim, Description};
 use crate::model::evidence::{Binding, RunArtifacts};
@@ -79,7 +80,7 @@ fn burden(
         None if only_claimed => Burden::None,
         None => Burden::without_a_claim(description, revisions.branch.as_deref()),
     };
-    let is_exempt = burden == Burden::None || gate::exemption(context, revisions, change)?.is_some();
+    let is_exempt = burden == Burden::None || gate::depth(context, revisions, change)? <= Depth::NoBehaviour;
     Ok(if is_exempt { Burden::None } else { burden })
 }
 

@@ -1,0 +1,83 @@
+//! Signs that a change which says "fix" cures no bug that a test could show.
+//!
+//! They are guesses, so all they do is turn a hold-up for a missing proof into `unchecked`.
+
+use super::scope::Depth;
+use super::title::{self, Kind};
+use crate::ecosystem::Names;
+use crate::model::claim::{Claim, Upkeep};
+use crate::model::text::words;
+
+/// What else than a bug people fix.
+#[rustfmt::skip]
+const SUBJECTS: Names = Names(&[
+    // Wording
+    "typo", "typos", "*spell*", "wording", "doc", "docs", "docstring*", "documentation", "comment", "comments",
+    // What a checker complains of
+    "lint*", "*lint", "clippy", "mypy", "pyright", "phpstan", "rubocop", "type", "types", "typing*", "typecheck*",
+    "warning", "warnings", "deprecat*", "unused", "redundant", "unnecessary",
+    // The project's own tools
+    "build", "builds", "compil*", "ci", "test", "tests",
+    // The same behaviour, in a better way
+    "simplify", "refactor*", "cleanup", "perf", "performance",
+    // Systems that the gate does not run on
+    "windows", "msvc", "mingw", "cygwin", "android", "*bsd",
+]);
+
+/// How a title begins whose change closes a request, and not a bug report.
+const VERBS_OF_NEW_WORK: &[&str] = &["add", "adds", "added", "support", "implement", "remove", "document"];
+
+/// The first word of `title` that names other work than a bug fix. Code in backticks does not count.
+fn word_for_other_work(title: &str) -> Option<String> {
+    let prose = title.split('`').step_by(2).collect::<Vec<_>>().join(" ").to_lowercase();
+    let first = words(&prose)
+        .next()
+        .filter(|first| VERBS_OF_NEW_WORK.contains(first) || title::kind(title) == Kind::Upkeep);
+    first.or_else(|| words(&prose).find(|word| SUBJECTS.has(word))).map(str::to_owned)
+}
+
+/// The more that a change does to the product's logic, the more it takes to doubt its claim.
+pub fn sign(claim: &Claim, title: &str, depth: Depth) -> Option<Upkeep> {
+    let (subject, only_closes_an_issue) = match claim {
+        // These are a maintainer's word.
+        Claim::Label(_) | Claim::Always => return None,
+        Claim::Title(text) | Claim::Subject(text) => (&**text, false),
+        Claim::KeywordInText(_) | Claim::KeywordInCommit(_) => ("", true),
+    };
+    let worded = || word_for_other_work(subject).or_else(|| word_for_other_work(title)).map(Upkeep::Word);
+    match depth {
+        Depth::NoCode | Depth::NoBehaviour | Depth::NoProductCode => Some(Upkeep::NoProductCode),
+        Depth::SameLogic if only_closes_an_issue => Some(Upkeep::OnlyClosesAnIssue),
+        Depth::SameLogic | Depth::AddsOrDropsLogic => worded(),
+        Depth::RewritesLogic => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Depth::*;
+    use super::*;
+    use crate::model::redact::Redactor;
+
+    #[test]
+    fn the_more_logic_a_change_touches_the_more_it_takes_to_doubt_it() {
+        let word = |word: &str| Some(Upkeep::Word(word.to_owned()));
+        let [titled, closing, labelled] = [Claim::Title, Claim::KeywordInText, Claim::Label];
+        for (claim, title, depth, expected) in [
+            (titled, "Fix sums", NoProductCode, Some(Upkeep::NoProductCode)),
+            (titled, "Fix sums", SameLogic, None),
+            (titled, "fix(types): sums", SameLogic, word("types")),
+            (titled, "Fix ESLint errors", AddsOrDropsLogic, word("eslint")),
+            (titled, "Fix ESLint errors", RewritesLogic, None),
+            (titled, "Fix `build` for empty input", SameLogic, None),
+            (titled, "fix: add the carry", AddsOrDropsLogic, None),
+            (closing, "Sum properly", SameLogic, Some(Upkeep::OnlyClosesAnIssue)),
+            (closing, "Sum properly", AddsOrDropsLogic, None),
+            (closing, "Add products", AddsOrDropsLogic, word("add")),
+            (closing, "chore: inline sums", AddsOrDropsLogic, word("chore")),
+            (labelled, "Fix a typo", NoProductCode, None),
+        ] {
+            assert_eq!(sign(&claim(Redactor::default().redact(title)), title, depth), expected, "{title}");
+        }
+    }
+}
