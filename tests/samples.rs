@@ -323,5 +323,5 @@ fn an_unhandled_rejection_is_no_test() {
     };
     let points = point(1, "sums", "AssertionError") + &point(2, "RangeError: too large", "RangeError");
     let results = read(format!("TAP version 13\n{points}\n1..2\n").as_bytes(), 1).results;
-    assert_eq!(Vec::from_iter(results.failures.iter().map(|test| &*test.id)), ["sums"]);
+    assert_eq!(results.failures.iter().map(|test| &*test.id).collect::<Vec<_>>(), ["sums"]);
 }

@@ -31,7 +31,7 @@ pub fn is_a_module(path: &RepoPath) -> bool {
 
 /// A module is named without its extension, or by the first of its folders that is missing.
 pub fn missed_as_a_module(path: &RepoPath, run: &Run) -> bool {
-    run.missing.files.iter().filter_map(|named| named.strip_prefix("module ")).any(|module| {
+    run.missing.modules().any(|module| {
         let last = module.rsplit(['.', '/']).next().unwrap_or_default();
         module.ends_with(path.name()) || last == path.stem() || path.folders().any(|folder| folder == last)
     })

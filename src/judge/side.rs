@@ -41,6 +41,10 @@ impl<'a> Side<'a> {
         self.runs.iter().any(|seen| seen.run.missing.download)
     }
 
+    pub fn missing_modules(&self) -> Vec<&'a str> {
+        self.runs.iter().flat_map(|seen| seen.run.missing.modules()).collect()
+    }
+
     /// Whether it went wrong as it would for want of a file.
     pub fn may_lack_files(&self) -> bool {
         let says_so = self.runs.iter().any(|seen| !seen.run.missing.files.is_empty());

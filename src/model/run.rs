@@ -76,6 +76,12 @@ pub struct Missing {
     pub was_killed: bool,
 }
 
+impl Missing {
+    pub fn modules(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().filter_map(|named| named.strip_prefix("module "))
+    }
+}
+
 /// A write outside the scratch copy, which the system refused.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct RefusedWrite {

@@ -70,6 +70,10 @@ fn unchecked(assessment: &Assessment) -> String {
     let reason = code(assessment.finding().map(|it| name_of(it.reason())).unwrap_or_default());
     let cause = if assessment.verdict() == Verdict::Refuted {
         format!("It is not proven, but the policy holds no change up for {reason}")
+    } else if assessment.machine_is_at_fault() {
+        "The test fails on both sides for want of a package, or just as old tests do on the base. \
+         This machine seems to lack something that it needs"
+            .to_owned()
     } else {
         format!("The tool could not tell whether the test shows the bug ({reason})")
     };

@@ -117,6 +117,32 @@ fn a_test_file_that_lacks_a_package_is_not_taken_for_one_that_does_not_run() {
 }
 
 #[test]
+#[ignore = "needs pytest"]
+fn a_test_that_fails_for_what_the_machine_lacks_is_unchecked() {
+    let with_a_test = |old: &str, new: &str| {
+        let old = format!(
+            "import calc\ndef connect():\n    raise OSError('no database')\ndef test_old():\n    {old}\n"
+        );
+        let repo = Repo::new(&[("calc.py", "A = 1\n"), ("test_calc.py", &old)]);
+        commit(
+            &repo,
+            &[("calc.py", "A = 2\n"), ("test_calc.py", &format!("{old}def test_new():\n    {new}\n"))],
+            "fix: A",
+        );
+        repo
+    };
+    for (old, new, expected) in [
+        ("connect()", "connect()", "unchecked"),
+        ("pass", "import not_installed", "unchecked"),
+        ("pass", "connect()", "failed"),
+        ("connect()", "calc.A / 0", "failed"),
+        ("assert False", "assert False", "failed"),
+    ] {
+        gate(&with_a_test(old, new), expected).gives("inconclusive", "fails-on-both");
+    }
+}
+
+#[test]
 fn what_seems_to_cure_no_bug_is_unchecked_unless_a_maintainer_says_otherwise() {
     let renamed = [("lib.sh", "add() { printf '%s\\n' $(($1 - $2)); }\n")];
     let repo = on_github(Repo::new(BASE));

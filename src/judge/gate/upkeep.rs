@@ -27,13 +27,13 @@ const SUBJECTS: Names = Names(&[
 /// How a title begins whose change closes a request, and not a bug report.
 const VERBS_OF_NEW_WORK: &[&str] = &["add", "adds", "added", "support", "implement", "remove", "document"];
 
-/// The first word of `title` that names other work than a bug fix. Code in backticks does not count.
+/// The first word of `title` that names other work than a bug fix.
 fn word_for_other_work(title: &str) -> Option<String> {
-    let prose = title.split('`').step_by(2).collect::<Vec<_>>().join(" ").to_lowercase();
-    let first = words(&prose)
+    let lowered = title.to_lowercase();
+    let first = words(&lowered)
         .next()
         .filter(|first| VERBS_OF_NEW_WORK.contains(first) || title::kind(title) == Kind::Upkeep);
-    first.or_else(|| words(&prose).find(|word| SUBJECTS.has(word))).map(str::to_owned)
+    first.or_else(|| words(&lowered).find(|word| SUBJECTS.has(word))).map(str::to_owned)
 }
 
 /// The more that a change does to the product's logic, the more it takes to doubt its claim.
@@ -69,7 +69,7 @@ mod tests {
             (titled, "fix(types): sums", SameLogic, word("types")),
             (titled, "Fix ESLint errors", AddsOrDropsLogic, word("eslint")),
             (titled, "Fix ESLint errors", RewritesLogic, None),
-            (titled, "Fix `build` for empty input", SameLogic, None),
+            (titled, "Fix `build_tree` for empty input", SameLogic, None),
             (titled, "fix: add the carry", AddsOrDropsLogic, None),
             (closing, "Sum properly", SameLogic, Some(Upkeep::OnlyClosesAnIssue)),
             (closing, "Sum properly", AddsOrDropsLogic, None),

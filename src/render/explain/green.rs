@@ -130,7 +130,7 @@ impl<'a> Case<'a> {
     pub(super) fn green_did_not_run(&self, why: String) -> Explanation<'a> {
         let Some(green) = self.run(Role::Green) else { return say(why, "", &self.green_again) };
         let lacks_a_package = self.found.green.outcome() == Some(Outcome::NotStarted)
-            || green.run.missing.files.iter().any(|it| it.starts_with("module "));
+            || green.run.missing.modules().next().is_some();
         if self.found.red.results().any(|it| it.total().ran() > 0) {
             say(
                 format!("{why} Without the fix, they run."),
