@@ -442,3 +442,16 @@ fn a_runner_that_is_not_read_can_hide_neither_a_skip_nor_a_load_error() {
             .gives("inconclusive", "new-name");
     }
 }
+
+#[test]
+#[ignore = "needs pytest"]
+fn tests_that_the_project_leaves_out_run_only_if_the_change_writes_one() {
+    let settings = ("pytest.ini", "[pytest]\npythonpath = .\naddopts = -m 'not slow'\nmarkers = slow\n");
+    let old = "import calc, pytest\nWANTED = 1\n@pytest.mark.slow\ndef test_for_hours():\n    pass\n";
+    for (mark, runs_slow_tests) in [("", false), ("@pytest.mark.slow\n", true)] {
+        let new = format!("{}{mark}def test_a():\n    assert calc.A == WANTED\n", old.replace('1', "2"));
+        let repo = Repo::new(&[settings, ("calc.py", "A = 1\n"), ("test_calc.py", old)]);
+        let ran = repo.commit(&[("calc.py", "A = 2\n"), ("test_calc.py", &new)]).prove(&[]).proves();
+        assert_eq!(ran.err.contains("-m ''"), runs_slow_tests, "{}", ran.err);
+    }
+}

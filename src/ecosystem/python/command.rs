@@ -118,10 +118,12 @@ fn pytest(cwd: &RepoPath, targets: &[&Target], project: Project) -> Step {
         ),
         (has_default(&["-x", "--maxfail", "--exitfirst"]), &["--maxfail=0"]),
         // The project leaves some tests out by default, and the changed one may be among them.
+        // In a whole file, those may take hours or need a network, so they come in only if that one did not run.
         (
             has_default(&["-m"])
                 && (is_narrow
-                    || targets.iter().any(|it| !it.selectors.is_empty()) && project.style == Style::Project),
+                    || targets.iter().any(|it| !it.selectors.is_empty())
+                        && project.style == Style::Everything),
             &["-m", ""],
         ),
     ];
