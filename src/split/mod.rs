@@ -341,6 +341,8 @@ mod tests {
             (&[test, product], "calc.py", Why::NotATest),
             (&[test, product], "fixtures.py", Why::NotATest),
             (&[test, product], "src/helpers.py", Why::Unclear),
+            (&[("tests/test_a.py", "import testing"), product], "src/testing.py", Why::Unclear),
+            (&[("tests/test_testing.py", "import testing"), product], "src/testing.py", Why::NotATest),
             (&[test, product], "helpers.go", Why::NotATest),
             (&[test], "helpers.py", Why::NotATest),
             (&[test, ("calc.py", "from helpers import a")], "helpers.py", Why::NotATest),

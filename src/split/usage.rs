@@ -156,6 +156,8 @@ impl Candidate<'_> {
             {
                 None
             }
+            // A library's helpers for its users' tests are a part of it, and have tests of their own.
+            Kind::Mock if is_in_the_product(path, files) && has_its_own_test_file(path, files) => None,
             // A new module of the product has no other users yet.
             Kind::Mock
                 if self.is_added && is_in_the_product(path, files) && !is_named_as_a_mock(path, files) =>
@@ -190,6 +192,18 @@ impl Candidate<'_> {
             }
         }
     }
+}
+
+/// Whether some test file is named after it, as `test_clock.py` or `ClockTest.java` is.
+fn has_its_own_test_file(path: &RepoPath, files: &dyn Files) -> bool {
+    let own = words_of(path.name());
+    let is_named_after_it = |test: &RepoPath| {
+        let mut words = words_of(test.name());
+        words.retain(|word| !["", "test", "tests", "spec"].contains(&word.as_str()));
+        words.iter().eq(own.iter().filter(|word| !word.is_empty()))
+    };
+    let is_a_test = |other: &&RepoPath| other.extension() == path.extension() && other.name() != path.name();
+    files.paths().iter().filter(is_a_test).any(is_named_after_it)
 }
 
 /// Only tests use a library's top module too. If there is nothing else, that is the product.
