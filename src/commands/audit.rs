@@ -4,7 +4,7 @@ use regex::{Regex, RegexBuilder};
 use super::Format;
 use crate::error::{Error, Result};
 use crate::exit::Exit;
-use crate::judge::gate::Gate;
+use crate::judge::gate::{Doubt, Gate};
 use crate::model::claim::Upkeep;
 use crate::model::finding::Verdict;
 use crate::model::text::name_of;
@@ -72,7 +72,7 @@ fn shard(text: &str) -> Result<Shard, &'static str> {
 fn reason_of(view: &View) -> String {
     match &view.assessment.report.gate {
         Some(gate) if !gate.applies() => name_of(gate),
-        _ if view.assessment.upkeep().is_some() => Upkeep::NAME.to_owned(),
+        _ if matches!(view.assessment.gate_doubt(), Some(Doubt::Upkeep(_))) => Upkeep::NAME.to_owned(),
         _ => view.reason.clone().unwrap_or_else(|| view.assessment.gate_objections().join(", ")),
     }
 }

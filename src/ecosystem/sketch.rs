@@ -1,33 +1,65 @@
 //! A rough reading of source code in any language, with no parser. It may be wrong, so it gives doubts and never a verdict.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
+use crate::model::lines::changed_ranges;
 use crate::model::text::regex;
+
+const STRING: &str = r#""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"#;
+const KEYWORDS: &str = "if|else|elif|elsif|unless|while|for|case|return|throw|raise|catch|except|rescue|break|continue|\
+                        and|or|not|[Tt]rue|[Ff]alse";
 
 /// `source` without what looks like a comment, Perl's POD, or a preprocessor's line other than `#define`.
 fn without_comments(source: &str) -> Cow<'_, str> {
+    const BLOCK: &str = r"/\*.*?\*/";
+    const POD: &str = r"^=[a-z].*?(?:^=cut|\z)";
+    const LINE: &str = r"(?:^|[ \t])(?://|#|--[ \t])[^\n]*";
     // Strings come first and are put back, since they may hold the marks of a comment.
-    regex!(r#"(?ms)("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|#[ \t]*define\b)|/\*.*?\*/|^=[a-z].*?(?:^=cut|\z)|(?:^|[ \t])(?://|#|--[ \t])[^\n]*"#)
-        .replace_all(source, "$1")
+    regex!(&format!(r"(?ms)({STRING}|[ \t]?#[ \t]*define)|{BLOCK}|{POD}|{LINE}")).replace_all(source, "$1")
 }
 
-/// Whether the two versions seem to differ only in comments, blank lines and what a preprocessor includes.
-pub fn is_the_same_code(old: &str, new: &str) -> bool {
-    let [old, new] = [old, new].map(without_comments);
-    let is_code = |line: &&str| !line.is_empty();
-    old.lines().map(str::trim_end).filter(is_code).eq(new.lines().map(str::trim_end).filter(is_code))
+/// What one stretch of changed lines does to the branches, operators, numbers and truth values in it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Edit {
+    KeepsLogic,
+    AddsOrDropsLogic,
+    /// One went, and another came.
+    RewritesLogic,
 }
 
-/// The branches, operators, numbers and truth values in `source`, sorted.
-pub fn logic(source: &str) -> Vec<String> {
+/// The branches, operators, numbers and truth values in `lines`, sorted.
+fn logic<'a>(lines: &[&'a str]) -> Vec<&'a str> {
     // Without spaces around it, a sign is as likely to be part of a type, a path or a name.
-    let logic = regex!(
-        r"(?-u)\b(?:if|else|elif|elsif|unless|while|for|case|return|throw|raise|catch|except|rescue|break|continue|and|or|not|[Tt]rue|[Ff]alse|[0-9]+)\b|&&|\|\||[=!]==?| [-+*/%<>]=? "
-    );
-    let mut found: Vec<_> =
-        logic.find_iter(&without_comments(source)).map(|it| it.as_str().to_owned()).collect();
-    found.sort_unstable();
-    found
+    let string_or_logic =
+        regex!(&format!(r"{STRING}|((?-u:\b)(?:{KEYWORDS}|[0-9]+)(?-u:\b)|&&|\|\||[=!]==?| [-+*/%<>]=? )"));
+    let found = lines.iter().flat_map(|line| string_or_logic.captures_iter(line));
+    let mut logic: Vec<_> = found.filter_map(|it| Some(it.get(1)?.as_str())).collect();
+    logic.sort_unstable();
+    logic
+}
+
+/// Whether `whole` has each item of `part`, as often. Both are sorted.
+fn is_part_of(part: &[&str], whole: &[&str]) -> bool {
+    let mut rest = whole.iter();
+    part.iter().all(|item| rest.any(|other| other == item))
+}
+
+/// Empty if the two versions seem to differ only in comments, blank lines and what a preprocessor includes.
+pub fn edits(old: &str, new: &str) -> Vec<Edit> {
+    let texts = [old, new].map(without_comments);
+    let [old, new] = texts
+        .each_ref()
+        .map(|text| text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect::<Vec<_>>());
+    let edit = |(removed, added): (Range<usize>, Range<usize>)| {
+        let (before, after) = (logic(&old[removed]), logic(&new[added]));
+        match (is_part_of(&before, &after), is_part_of(&after, &before)) {
+            (true, true) => Edit::KeepsLogic,
+            (false, false) => Edit::RewritesLogic,
+            _ => Edit::AddsOrDropsLogic,
+        }
+    };
+    changed_ranges(&old, &new).into_iter().map(edit).collect()
 }
 
 #[cfg(test)]
@@ -43,6 +75,7 @@ mod tests {
             ("f();\n\n=head1 Sumz\n\nText\n\n=cut\n\ng();\n", "f();\n\n=head1 Sums\n\n=cut\ng();\n", true),
             ("=pod\n\n=cut\nf(1);\n", "=pod\n\n=cut\nf(2);\n", false),
             ("#ifdef _WIN32\nf();\n#endif\n", "#include <a>\r\n#ifdef _MSC_VER\r\nf();\r\n#endif\r\n", true),
+            ("  #  define LIMIT 1\n", "  #  define LIMIT 2\n", false),
             ("#define LIMIT 1\n", "#define LIMIT 2\n", false),
             ("f(\"a // b\", '/*', 1) /* c */", "f(\"a // b\", '/*', 2) /* c */", false),
             ("echo $#a\n", "echo $#b\n", false),
@@ -50,17 +83,25 @@ mod tests {
             ("f a -- sumz\n", "f a -- sums\n", true),
             ("a = b % c + d\n", "a = b % c - d\n", false),
         ] {
-            assert_eq!(is_the_same_code(old, new), is_same, "{new}");
+            assert_eq!(edits(old, new).is_empty(), is_same, "{new}");
         }
     }
 
     #[test]
-    fn logic_leaves_out_names_types_and_comments() {
-        assert_eq!(
-            logic("if (a < 2 && b) return c - d; // or not"),
-            [" - ", " < ", "&&", "2", "if", "return"]
-        );
-        assert!(logic("List<T> format_v2 = cast<int>(*p->next);").is_empty());
+    fn an_edit_is_judged_by_its_logic_and_not_by_names_types_or_text() {
+        for (old, new, expected) in [
+            ("if (a < 2) return b;", "if (a <= 2) return b;", Edit::RewritesLogic),
+            ("f(a)", "if a and b: f(a)", Edit::AddsOrDropsLogic),
+            ("f(a + b + c)", "f(a + b)", Edit::AddsOrDropsLogic),
+            (
+                "List<T> v1 = (int) *p->next;",
+                "List<U> v2 = cast<int>(*p->next);  // or not",
+                Edit::KeepsLogic,
+            ),
+            ("version = '1.2.3'", "version = '1.2.4'", Edit::KeepsLogic),
+        ] {
+            assert_eq!(edits(old, new), [expected], "{new}");
+        }
     }
 
     proptest! {
@@ -69,8 +110,7 @@ mod tests {
         fn a_comment_after_a_line_changes_nothing(lines in prop::collection::vec("[a-z][a-z0-9 +<(),;]{0,12}", 0..6), words in "[a-z0-9 +]{0,12}") {
             let ended_by = |end: &str| lines.iter().map(|line| line.clone() + end).collect::<String>();
             let (plain, commented) = (ended_by(";\n"), ended_by(&format!(";  // {words}\n")));
-            prop_assert!(is_the_same_code(&plain, &commented));
-            prop_assert_eq!(logic(&plain), logic(&commented));
+            prop_assert!(edits(&plain, &commented).is_empty());
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Whether a change should be held up.
 
 mod claims;
+mod doubt;
 pub mod merge;
 mod prose;
 pub mod scope;
@@ -10,16 +11,16 @@ mod upkeep;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub use self::doubt::Doubt;
 use self::scope::Depth;
-use super::{Assessment, Side};
+use super::Assessment;
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::model::claim::{Claim, Description, Upkeep};
 use crate::model::evidence::{Demand, GateRecord};
-use crate::model::finding::{Finding, Reason, Verdict};
+use crate::model::finding::{Finding, Verdict};
 use crate::model::job::Role;
 use crate::model::redact::Redactor;
-use crate::model::results::Test;
 use crate::model::run::Outcome;
 use crate::model::settings::GatePolicy;
 use crate::model::text::name_of;
@@ -71,42 +72,13 @@ pub fn screen(
 }
 
 impl Assessment<'_> {
-    /// Why the change may need no test, if all that is wrong with it is that no test shows a bug.
-    pub fn upkeep(&self) -> Option<&Upkeep> {
-        use Reason::{AllSkipped, FixNotLoaded, NoFix, NoTest, NoTests, RedPassed, TestNotRun};
-        let Some(GateRecord::Applies(demand)) = &self.report.gate else { return None };
-        let shows_no_bug = |finding: &Finding| {
-            [NoTest, NoFix, NoTests, AllSkipped, TestNotRun, FixNotLoaded, RedPassed]
-                .contains(&finding.reason())
-        };
-        let findings = &self.found.findings;
-        let breaks_a_test =
-            findings.iter().any(|it| [Reason::GreenFailed, Reason::FailsOnBoth].contains(&it.reason()));
-        demand.upkeep.as_ref().filter(|_| findings.first().is_some_and(shows_no_bug) && !breaks_a_test)
-    }
-
-    /// Whether the change's tests fail on both sides for a cause that the change did not bring, such as no database.
-    pub fn machine_is_at_fault(&self) -> bool {
-        let Some(Finding::FailsOnBoth(tests)) = self.finding() else { return false };
-        let on_the_base = || self.report.evidence.runs_of(Role::Base).flat_map(|it| &it.run.results.failures);
-        let fails_as_old_tests_did = |test: &Test| {
-            test.signature().is_some() && on_the_base().any(|old| old.signature() == test.signature())
-        };
-        let [on_red, on_green] = [&self.found.red, &self.found.green].map(Side::missing_modules);
-        let lacks_a_package = on_green.iter().any(|module| on_red.contains(module));
-        !tests.is_empty()
-            && tests
-                .iter()
-                .all(|it| !it.failed_an_assertion() && (lacks_a_package || fails_as_old_tests_did(it)))
-    }
-
     /// The verdict, reason and warnings that the gate holds a change up for.
     pub fn gate_objections(&self) -> Vec<String> {
         let Some(GateRecord::Applies(demand)) = &self.report.gate else { return Vec::new() };
-        let (verdict, reason) = match self.upkeep() {
-            Some(_) => (Verdict::Inconclusive, Some(Upkeep::NAME.to_owned())),
-            None if self.machine_is_at_fault() => (Verdict::Inconclusive, None),
+        let (verdict, reason) = match self.gate_doubt() {
             None => (self.verdict(), self.finding().map(|finding| name_of(finding.reason()))),
+            Some(Doubt::Upkeep(_)) => (Verdict::Inconclusive, Some(Upkeep::NAME.to_owned())),
+            Some(Doubt::Machine | Doubt::Names) => (Verdict::Inconclusive, None),
         };
         let warnings = self.warnings.iter().map(|warning| name_of(warning.code));
         let said = [name_of(verdict)].into_iter().chain(reason).chain(warnings);

@@ -2,7 +2,7 @@
 
 use super::phrase::{Phrase, code, listed};
 use crate::judge::Assessment;
-use crate::judge::gate::Gate;
+use crate::judge::gate::{Doubt, Gate};
 use crate::model::claim::{Claim, Upkeep};
 use crate::model::evidence::{Demand, GateRecord};
 use crate::model::finding::{Finding, Reason, Verdict};
@@ -55,7 +55,9 @@ fn upkeep(sign: &Upkeep) -> String {
         Upkeep::OnlyClosesAnIssue => {
             "only a closing keyword calls it a fix, and it changes no branch, operator or number".to_owned()
         }
-        Upkeep::Word(word) => format!("it says {}, and rewrites no branch, operator or number", code(word)),
+        Upkeep::Word(word) => {
+            format!("it says {}, and rewrites little or none of the code's logic", code(word))
+        }
     };
     format!(
         "The gate lets this change through unchecked. It may cure no bug that a test could show, since {cause}. \
@@ -64,18 +66,21 @@ fn upkeep(sign: &Upkeep) -> String {
 }
 
 fn unchecked(assessment: &Assessment) -> String {
-    if let Some(sign) = assessment.upkeep() {
-        return upkeep(sign);
-    }
     let reason = code(assessment.finding().map(|it| name_of(it.reason())).unwrap_or_default());
-    let cause = if assessment.verdict() == Verdict::Refuted {
-        format!("It is not proven, but the policy holds no change up for {reason}")
-    } else if assessment.machine_is_at_fault() {
-        "The test fails on both sides for want of a package, or just as old tests do on the base. \
-         This machine seems to lack something that it needs"
-            .to_owned()
-    } else {
-        format!("The tool could not tell whether the test shows the bug ({reason})")
+    let cause = match assessment.gate_doubt() {
+        Some(Doubt::Upkeep(sign)) => return upkeep(sign),
+        Some(Doubt::Machine) => {
+            "The tests fail here for a cause that the change does not seem to bring, such as a missing package \
+             or service"
+                .to_owned()
+        }
+        Some(Doubt::Names) => {
+            "A test shows the bug, but another failure has a name that the run with the fix never gives".to_owned()
+        }
+        None if assessment.verdict() == Verdict::Refuted => {
+            format!("It is not proven, but the policy holds no change up for {reason}")
+        }
+        None => format!("The tool could not tell whether the test shows the bug ({reason})"),
     };
     format!("The gate lets this fix through unchecked. {cause}, so a reviewer must judge the test.")
 }

@@ -143,6 +143,32 @@ fn a_test_that_fails_for_what_the_machine_lacks_is_unchecked() {
 }
 
 #[test]
+fn a_failure_that_green_never_names_is_unchecked_beside_evidence_and_a_skipped_one_is_held_up() {
+    for (with_the_fix, expected) in
+        [("echo 1..1", "unchecked"), ("echo 'ok 2 - stray # SKIP'; echo 1..2", "failed")]
+    {
+        let test = format!(
+            ". ./lib.sh\nif [ $(add 2 3) = 5 ]; then echo 'ok 1 - sums'; {with_the_fix}\n\
+             else echo 'not ok 1 - sums'; echo 'not ok 2 - stray'; echo 1..2; exit 1; fi\n"
+        );
+        let repo = Repo::new(BASE);
+        commit(&repo, &[FIX[0], ("tests/add.sh", &test)], "Fix sums");
+        gate(&repo, expected).gives("inconclusive", "test-not-run");
+    }
+}
+
+#[test]
+#[ignore = "needs make"]
+fn a_suite_that_fails_before_it_comes_to_the_changed_data_is_unchecked() {
+    for (first_step, expected) in [("false", "unchecked"), ("true", "failed")] {
+        let rules = format!("test:\n\t{first_step}\n\tsh {}\n", VACUOUS[0].0);
+        let repo = Repo::new(&[BASE, &[("Makefile", &rules), ("tests/sums.csv", "2,0,2\n")]].concat());
+        commit(&repo, &[FIX[0], VACUOUS[0], ("tests/sums.csv", "2,3,5\n")], "Fix sums");
+        gate(&repo, expected).gives("inconclusive", "test-not-run");
+    }
+}
+
+#[test]
 fn what_seems_to_cure_no_bug_is_unchecked_unless_a_maintainer_says_otherwise() {
     let renamed = [("lib.sh", "add() { printf '%s\\n' $(($1 - $2)); }\n")];
     let repo = on_github(Repo::new(BASE));
@@ -247,7 +273,7 @@ fn audit_gives_the_gates_answer_for_each_merge_and_each_branch() {
 fn a_fix_to_the_readme_or_an_example_needs_no_test_unless_it_is_declared_to_be_the_fix() {
     for path in ["README.md", "examples/sums.sh"] {
         let repo = Repo::new(&[BASE, &[("help.go", "//go:embed README.md"), (path, "Sumz")]].concat());
-        commit(&repo, &[(path, "Sums")], "Fix a typo");
+        commit(&repo, &[(path, "Sums")], "Fix sums");
         gate(&repo, "not-applicable");
         assert_eq!(repo.prove(&["--gate", "--fix", path]).exits(1).value()["gate"], "failed");
     }

@@ -3,9 +3,10 @@
 use std::cell::LazyCell;
 use std::collections::HashSet;
 
+use crate::ecosystem::sketch::{self, Edit};
 use crate::ecosystem::{
     Names, VENDOR_FOLDER, code, is_a_build_file, is_a_manifest, is_a_tool_script, is_lockfile,
-    is_never_built, languages, owner_of_manifest, sketch,
+    is_never_built, languages, owner_of_manifest,
 };
 use crate::judge::hints::is_check_file;
 use crate::model::content::{Diff, Mode};
@@ -19,6 +20,9 @@ use crate::paths::{
     test_by_name,
 };
 
+/// So many edits tell what kind of change it is, and further files are not read.
+const EDIT_LIMIT: usize = 500;
+
 /// How far a fix reaches, from the least to the most. Only the first two are sure enough to need no proof.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Depth {
@@ -31,15 +35,14 @@ pub enum Depth {
     /// Names, calls, text or data of the product.
     SameLogic,
     AddsOrDropsLogic,
-    /// A branch, an operator or a number went, and another came.
+    /// Most of its edits replace a branch, an operator or a number. In a sweep, some edit always does.
     RewritesLogic,
 }
 
-/// That of the file in `fix` that reaches furthest.
 pub fn depth(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -> Depth {
     let has_a_test = LazyCell::new(|| split.tests().iter().any(|path| !holds_dependencies(path, diff)));
     let moves_a_version = LazyCell::new(|| fix.iter().any(|path| changes_only_versions(path, diff)));
-    let mut deepest = Depth::NoCode;
+    let (mut deepest, mut edits) = (Depth::NoCode, Vec::new());
     for path in fix.iter().filter(|path| !skipped.matches(path) && !is_check_file(path)) {
         let why = split.0[path].why;
         let top_folder =
@@ -58,46 +61,44 @@ pub fn depth(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -> De
         let keeps_the_behaviour = is_a_tools_setting(path, why)
             || both_texts(path, diff, code::differs_only_in_types)
             || is_a_bump() && !*has_a_test;
-        deepest = deepest.max(if keeps_the_behaviour {
-            Depth::NoBehaviour
+        if keeps_the_behaviour {
+            deepest = deepest.max(Depth::NoBehaviour);
         } else {
-            depth_of_edit(path, why, diff)
-        });
-        if deepest == Depth::RewritesLogic {
+            deepest = Depth::NoProductCode;
+            edits.extend(edits_to_the_product(path, why, diff));
+        }
+        if edits.len() > EDIT_LIMIT {
             break;
         }
     }
-    deepest
+    let count = |wanted: Edit| edits.iter().filter(|edit| **edit == wanted).count();
+    if edits.is_empty() {
+        deepest
+    } else if count(Edit::KeepsLogic) == edits.len() {
+        Depth::SameLogic
+    } else if count(Edit::RewritesLogic) * 2 > edits.len() {
+        Depth::RewritesLogic
+    } else {
+        Depth::AddsOrDropsLogic
+    }
 }
 
-fn depth_of_edit(path: &RepoPath, why: Why, diff: Diff) -> Depth {
+fn edits_to_the_product(path: &RepoPath, why: Why, diff: Diff) -> Vec<Edit> {
     let [old, new] = [diff.old, diff.new].map(|files| files.text(path).unwrap_or_default());
-    match why {
-        // The user, or a policy that the change itself brings, has put the file where it is.
-        Why::FixOption | Why::TestOption => return Depth::RewritesLogic,
-        _ if holds_dependencies(path, diff) => {
-            let is_about_the_product =
-                changes_only_versions(path, diff) || named_sources(&old) != named_sources(&new);
-            return if is_about_the_product { Depth::SameLogic } else { Depth::NoProductCode };
-        }
-        _ if !is_the_products(path, why, diff) => return Depth::NoProductCode,
-        _ => {}
+    let one_edit_if = |holds: bool| Vec::from_iter(holds.then_some(Edit::KeepsLogic));
+    // The user, or a policy that the change itself brings, has put such a file where it is.
+    let is_declared = matches!(why, Why::FixOption | Why::TestOption);
+    if !is_declared && holds_dependencies(path, diff) {
+        return one_edit_if(changes_only_versions(path, diff) || named_sources(&old) != named_sources(&new));
     }
-    if old != new && sketch::is_the_same_code(&old, &new) && !code::is_understood(path, &new) {
-        return Depth::NoProductCode;
+    if !is_declared && !is_the_products(path, why, diff) {
+        return Vec::new();
     }
-    let (before, after) = (sketch::logic(&old), sketch::logic(&new));
-    match (is_part_of(&before, &after), is_part_of(&after, &before)) {
-        (true, true) => Depth::SameLogic,
-        (false, false) => Depth::RewritesLogic,
-        _ => Depth::AddsOrDropsLogic,
+    match sketch::edits(&old, &new) {
+        // A parser knows better what a comment is. With equal texts, what changed is the mode or the line ends.
+        none if none.is_empty() => one_edit_if(is_declared || old == new || code::is_understood(path, &new)),
+        edits => edits,
     }
-}
-
-/// Whether `whole` has each item of `part`, as often. Both are sorted.
-fn is_part_of(part: &[String], whole: &[String]) -> bool {
-    let mut rest = whole.iter();
-    part.iter().all(|item| rest.any(|other| other == item))
 }
 
 /// Whether it is the product's source code, or data that the product may read.
@@ -246,6 +247,7 @@ mod tests {
             ("src/tools/a.py", "f(a)", "f(b)", SameLogic),
             ("src/a.py", "a = b // c", "a = b // d", SameLogic),
             ("src/a.py", "f(a)", "if a:\n    f(a)", AddsOrDropsLogic),
+            ("src/a.py", "a = 1\nb\nc = d\ne\nf = g", "a = 2\nb\nc = D\ne\nf = G", AddsOrDropsLogic),
             ("src/a.swift", "let a = b < c", "let a = b <= c", RewritesLogic),
         ] {
             assert_eq!(depth_of(&[product, (path, old)], &[(path, new)]), expected, "{path}: {new}");

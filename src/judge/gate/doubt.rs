@@ -1,0 +1,74 @@
+//! Where a missing proof may not be the author's doing. The gate then says `unchecked`, and the verdict stays as it is.
+
+use crate::judge::{Assessment, Side, outcome_of};
+use crate::model::claim::Upkeep;
+use crate::model::evidence::GateRecord;
+use crate::model::finding::{Finding, Reason};
+use crate::model::job::{Observation, Role};
+use crate::model::results::Test;
+use crate::model::run::Outcome;
+
+/// The reasons that say only that no test shows a bug.
+const SHOWS_NO_BUG: [Reason; 7] = [
+    Reason::NoTest,
+    Reason::NoFix,
+    Reason::NoTests,
+    Reason::AllSkipped,
+    Reason::TestNotRun,
+    Reason::FixNotLoaded,
+    Reason::RedPassed,
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Doubt<'a> {
+    /// There may be no bug to show.
+    Upkeep(&'a Upkeep),
+    /// The tests fail for a cause that the change did not bring, such as a missing package or database.
+    Machine,
+    /// Some test shows the bug, but red has a failure under a name that green's runner never gives.
+    Names,
+}
+
+impl Assessment<'_> {
+    pub fn gate_doubt(&self) -> Option<Doubt<'_>> {
+        let Some(GateRecord::Applies(demand)) = &self.report.gate else { return None };
+        let finding = self.finding()?;
+        match finding {
+            Finding::FailsOnBoth(tests) if self.fail_for_an_outside_cause(tests) => Some(Doubt::Machine),
+            Finding::FailsWithoutTheTests => Some(Doubt::Machine),
+            Finding::NewTestsNotRun(files) if !files.is_empty() && self.suite_fails() => Some(Doubt::Machine),
+            Finding::TestNotRun(tests) if self.are_only_unmatched(tests) => Some(Doubt::Names),
+            _ => {
+                demand.upkeep.as_ref().filter(|_| SHOWS_NO_BUG.contains(&finding.reason())).map(Doubt::Upkeep)
+            }
+        }
+    }
+
+    /// Whether no assertion fails, and both sides lack a module or old tests had the same error on the base.
+    fn fail_for_an_outside_cause(&self, tests: &[Test]) -> bool {
+        let on_the_base = || self.report.evidence.runs_of(Role::Base).flat_map(|it| &it.run.results.failures);
+        let fails_as_old_tests_did = |test: &Test| {
+            test.signature().is_some() && on_the_base().any(|old| old.signature() == test.signature())
+        };
+        let [on_red, on_green] = [&self.found.red, &self.found.green].map(Side::missing_modules);
+        let lacks_a_module = on_green.iter().any(|module| on_red.contains(module));
+        let is_explained =
+            |test: &Test| !test.failed_an_assertion() && (lacks_a_module || fails_as_old_tests_did(test));
+        !tests.is_empty() && tests.iter().all(is_explained)
+    }
+
+    /// A suite that fails here may have stopped before it came to the changed files.
+    fn suite_fails(&self) -> bool {
+        let evidence = &self.report.evidence;
+        let is_wide = |seen: &&Observation| evidence.plan.kind(seen.job.attempt).scope.is_wide();
+        evidence.runs_of(Role::Green).filter(is_wide).any(|seen| outcome_of(seen) != Outcome::Passed)
+    }
+
+    /// Runners report an error outside any test as if it were one. A real test that green skips is named there.
+    fn are_only_unmatched(&self, tests: &[Test]) -> bool {
+        let is_named_on_green =
+            |test: &Test| self.found.green.results().any(|it| it.counts_of(&test.id).is_some());
+        let skips_some = self.found.green.results().any(|it| !it.names_all() && it.total().skipped > 0);
+        !self.found.flipped.is_empty() && !skips_some && !tests.iter().any(is_named_on_green)
+    }
+}
