@@ -45,12 +45,12 @@ fn is_part_of(part: &[&str], whole: &[&str]) -> bool {
     part.iter().all(|item| rest.any(|other| other == item))
 }
 
-/// Empty if the two versions seem to differ only in comments, blank lines and what a preprocessor includes.
+/// Empty if the two versions seem to differ only in comments, layout and what a preprocessor includes.
 pub fn edits(old: &str, new: &str) -> Vec<Edit> {
     let texts = [old, new].map(without_comments);
     let [old, new] = texts
         .each_ref()
-        .map(|text| text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect::<Vec<_>>());
+        .map(|text| text.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>());
     let edit = |(removed, added): (Range<usize>, Range<usize>)| {
         let (before, after) = (logic(&old[removed]), logic(&new[added]));
         match (is_part_of(&before, &after), is_part_of(&after, &before)) {
@@ -79,7 +79,7 @@ mod tests {
             ("#define LIMIT 1\n", "#define LIMIT 2\n", false),
             ("f(\"a // b\", '/*', 1) /* c */", "f(\"a // b\", '/*', 2) /* c */", false),
             ("echo $#a\n", "echo $#b\n", false),
-            ("if a:\n  b\nc\n", "if a:\n  b\n  c\n", false),
+            ("{\n\tf();\n}\n", "{\n    f();\n}\n", true),
             ("f a -- sumz\n", "f a -- sums\n", true),
             ("a = b % c + d\n", "a = b % c - d\n", false),
         ] {

@@ -4,7 +4,7 @@ use super::freshness;
 use super::side::Side;
 use crate::exit::Exit;
 use crate::model::claim::Upkeep;
-use crate::model::conclusion::{Conclusion, SideRuns, Warning, WarningCode};
+use crate::model::conclusion::{Conclusion, SideRuns, TestResult, Warning, WarningCode};
 use crate::model::content::Changes;
 use crate::model::evidence::Report;
 use crate::model::finding::{Finding, Reason, Strength, Verdict};
@@ -95,6 +95,24 @@ pub fn public_names() -> Vec<String> {
 impl<'a> Assessment<'a> {
     pub fn finding(&self) -> Option<&Finding> {
         self.found.findings.first()
+    }
+
+    /// What the runner gave as its reason, where a skipped test is why there is no proof.
+    pub fn skip_reason(&self) -> Option<&'a str> {
+        let all_are_skipped = match self.finding()?.reason() {
+            Reason::AllSkipped => true,
+            Reason::TestNotRun => false,
+            _ => return None,
+        };
+        let rows =
+            self.conclusion.rows.iter().filter(|row| [row.red, row.green].contains(&TestResult::Skipped));
+        let is_in_the_table = |name: &str| rows.clone().any(|row| row.test.id.ends_with(name));
+        let reasons =
+            || self.found.green.results().chain(self.found.red.results()).flat_map(|it| &it.skip_reasons);
+        let found = reasons()
+            .find(|(name, _)| is_in_the_table(name))
+            .or(reasons().next().filter(|_| all_are_skipped));
+        found.map(|(_, reason)| &**reason)
     }
 
     pub fn verdict(&self) -> Verdict {

@@ -45,7 +45,9 @@ pub enum Upkeep {
     NoProductCode,
     /// It leaves the logic as it is, and only a closing keyword calls it a fix.
     OnlyClosesAnIssue,
-    /// It rewrites no logic, and its title has this word, such as `typo` or `lint`.
+    /// It leaves the logic as it is in many places, as a renaming does.
+    Sweep,
+    /// Its title has this word, such as `typo` or `lint`.
     Word(String),
 }
 

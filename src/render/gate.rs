@@ -55,9 +55,8 @@ fn upkeep(sign: &Upkeep) -> String {
         Upkeep::OnlyClosesAnIssue => {
             "only a closing keyword calls it a fix, and it changes no branch, operator or number".to_owned()
         }
-        Upkeep::Word(word) => {
-            format!("it says {}, and rewrites little or none of the code's logic", code(word))
-        }
+        Upkeep::Sweep => "it edits many places, and changes no branch, operator or number".to_owned(),
+        Upkeep::Word(word) => format!("it says {}", code(word)),
     };
     format!(
         "The gate lets this change through unchecked. It may cure no bug that a test could show, since {cause}. \
@@ -70,7 +69,7 @@ fn unchecked(assessment: &Assessment) -> String {
     let cause = match assessment.gate_doubt() {
         Some(Doubt::Upkeep(sign)) => return upkeep(sign),
         Some(Doubt::Machine) => {
-            "The tests fail here for a cause that the change does not seem to bring, such as a missing package \
+            "The tests fail or skip here for a cause that the change does not seem to bring, such as a missing package \
              or service"
                 .to_owned()
         }

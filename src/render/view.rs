@@ -291,7 +291,7 @@ impl<'a> View<'a> {
             heading: capitalised(&name_of(assessment.verdict())),
             reason: assessment.finding().map(|finding| name_of(finding.reason())),
             elsewhere: elsewhere.map(Phrase::from),
-            why: match super::cause::of_a_skip(assessment) {
+            why: match assessment.skip_reason() {
                 Some(reason) => {
                     explanation.why.and(&format!("The runner's reason for the skip: {}.", code(reason)))
                 }

@@ -114,6 +114,8 @@ fn a_test_file_that_lacks_a_package_is_not_taken_for_one_that_does_not_run() {
     let new = format!("{test}def test_two():\n    assert calc.A == 2\n");
     commit(&repo, &[("calc.py", "A = 2\n"), ("tests/test_a.py", &new)], "fix: A");
     gate(&repo, "unchecked").gives("inconclusive", "did-not-load").says("not_installed");
+    let skips = "import pytest\ndef test_a():\n    pytest.importorskip('not_installed')\n";
+    gate(repo.write(&[("tests/test_a.py", skips)]), "unchecked").says("fail or skip here");
 }
 
 #[test]

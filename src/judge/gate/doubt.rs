@@ -5,8 +5,10 @@ use crate::model::claim::Upkeep;
 use crate::model::evidence::GateRecord;
 use crate::model::finding::{Finding, Reason};
 use crate::model::job::{Observation, Role};
+use crate::model::redact::Redactor;
 use crate::model::results::Test;
 use crate::model::run::Outcome;
+use crate::runner::missing;
 
 /// The reasons that say only that no test shows a bug.
 const SHOWS_NO_BUG: [Reason; 7] = [
@@ -23,10 +25,14 @@ const SHOWS_NO_BUG: [Reason; 7] = [
 pub enum Doubt<'a> {
     /// There may be no bug to show.
     Upkeep(&'a Upkeep),
-    /// The tests fail for a cause that the change did not bring, such as a missing package or database.
+    /// The tests fail or skip for a cause that the change did not bring, such as a missing package or database.
     Machine,
     /// Some test shows the bug, but red has a failure under a name that green's runner never gives.
     Names,
+}
+
+fn names_a_missing_module(text: &str) -> bool {
+    missing::all(text, &Redactor::default()).modules().next().is_some()
 }
 
 impl Assessment<'_> {
@@ -35,6 +41,7 @@ impl Assessment<'_> {
         let finding = self.finding()?;
         match finding {
             Finding::FailsOnBoth(tests) if self.fail_for_an_outside_cause(tests) => Some(Doubt::Machine),
+            _ if self.skip_reason().is_some_and(names_a_missing_module) => Some(Doubt::Machine),
             Finding::FailsWithoutTheTests => Some(Doubt::Machine),
             Finding::NewTestsNotRun(files) if !files.is_empty() && self.suite_fails() => Some(Doubt::Machine),
             Finding::TestNotRun(tests) if self.are_only_unmatched(tests) => Some(Doubt::Names),

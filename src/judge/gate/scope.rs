@@ -20,10 +20,10 @@ use crate::paths::{
     test_by_name,
 };
 
-/// So many edits tell what kind of change it is, and further files are not read.
-const EDIT_LIMIT: usize = 500;
+/// A bug seldom lies in so many places.
+const SWEEP_EDITS: usize = 10;
 
-/// How far a fix reaches, from the least to the most. Only the first two are sure enough to need no proof.
+/// How much a change looks like a bug fix, from the least to the most. Only the first two are sure enough to need no proof.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Depth {
     /// Documentation, examples, comments, CI files and skipped paths.
@@ -32,11 +32,13 @@ pub enum Depth {
     NoBehaviour,
     /// Build files, developers' tools, styles, and data that the product does not read.
     NoProductCode,
-    /// Names, calls, text or data of the product.
+    /// Names, calls, text or data of the product, in many places.
+    Sweep,
+    /// The same, in a few.
     SameLogic,
-    AddsOrDropsLogic,
-    /// Most of its edits replace a branch, an operator or a number. In a sweep, some edit always does.
-    RewritesLogic,
+    OtherLogic,
+    /// Its one edit replaces a branch, an operator or a number, as the plainest bug fixes do.
+    OneSwap,
 }
 
 pub fn depth(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -> Depth {
@@ -67,19 +69,17 @@ pub fn depth(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -> De
             deepest = Depth::NoProductCode;
             edits.extend(edits_to_the_product(path, why, diff));
         }
-        if edits.len() > EDIT_LIMIT {
+        // Nothing in the other files could change the answer.
+        if edits.len() > 1 && edits.iter().any(|edit| *edit != Edit::KeepsLogic) {
             break;
         }
     }
-    let count = |wanted: Edit| edits.iter().filter(|edit| **edit == wanted).count();
-    if edits.is_empty() {
-        deepest
-    } else if count(Edit::KeepsLogic) == edits.len() {
-        Depth::SameLogic
-    } else if count(Edit::RewritesLogic) * 2 > edits.len() {
-        Depth::RewritesLogic
-    } else {
-        Depth::AddsOrDropsLogic
+    match edits[..] {
+        [] => deepest,
+        [Edit::RewritesLogic] => Depth::OneSwap,
+        _ if edits.iter().any(|edit| *edit != Edit::KeepsLogic) => Depth::OtherLogic,
+        _ if edits.len() >= SWEEP_EDITS => Depth::Sweep,
+        _ => Depth::SameLogic,
     }
 }
 
@@ -224,7 +224,7 @@ mod tests {
             (&[("tool.py", "'''Sums.'''\nprint(__doc__)\n")], NoCode),
             (&[("tool.py", "'''Sumz.'''\nprint('''Sums.''')\n")], SameLogic),
             (&[("src/.settings.json", "[]")], SameLogic),
-            (&[(".eslintrc.json", "[]"), ("calc.py", "def add(a, b):\n    return a + b\n")], RewritesLogic),
+            (&[(".eslintrc.json", "[]"), ("calc.py", "def add(a, b):\n    return a + b\n")], OneSwap),
         ] {
             assert_eq!(depth_of(&base, change), expected, "{change:?}");
         }
@@ -243,12 +243,14 @@ mod tests {
             ("notes.json", "{}", "[]", NoProductCode),
             ("src/a.hpp", "A<B>::A() {}  // Sumz", "A<B>::A() {}  // Sums", NoProductCode),
             ("rates.json", "{}", "[]", SameLogic),
-            ("rates.json", "[1]", "[2]", RewritesLogic),
+            ("rates.json", "[1]", "[2]", OneSwap),
             ("src/tools/a.py", "f(a)", "f(b)", SameLogic),
             ("src/a.py", "a = b // c", "a = b // d", SameLogic),
-            ("src/a.py", "f(a)", "if a:\n    f(a)", AddsOrDropsLogic),
-            ("src/a.py", "a = 1\nb\nc = d\ne\nf = g", "a = 2\nb\nc = D\ne\nf = G", AddsOrDropsLogic),
-            ("src/a.swift", "let a = b < c", "let a = b <= c", RewritesLogic),
+            ("src/a.py", "f(a)", "if a:\n    f(a)", OtherLogic),
+            ("src/a.py", "a = 1\nb\nc = d\ne\nf = g", "a = 2\nb\nc = D\ne\nf = G", OtherLogic),
+            ("src/a.py", "if a:\n    b\nc\n", "if a:\n    b\n    c\n", SameLogic),
+            ("src/a.py", &"f(a)\nb\n".repeat(10), &"g(a)\nb\n".repeat(10), Sweep),
+            ("src/a.swift", "let a = b < c", "let a = b <= c", OneSwap),
         ] {
             assert_eq!(depth_of(&[product, (path, old)], &[(path, new)]), expected, "{path}: {new}");
         }

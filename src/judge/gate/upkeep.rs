@@ -19,7 +19,7 @@ const SUBJECTS: Names = Names(&[
     // The project's own tools
     "build", "builds", "compil*", "ci", "test", "tests",
     // The same behaviour, in a better way
-    "simplify", "refactor*", "cleanup", "perf", "performance",
+    "simplify", "refactor*", "cleanup", "perf", "performance", "faster",
     // Systems that the gate does not run on
     "windows", "msvc", "mingw", "cygwin", "android", "*bsd",
 ]);
@@ -47,9 +47,10 @@ pub fn sign(claim: &Claim, title: &str, depth: Depth) -> Option<Upkeep> {
     let worded = || word_for_other_work(subject).or_else(|| word_for_other_work(title)).map(Upkeep::Word);
     match depth {
         Depth::NoCode | Depth::NoBehaviour | Depth::NoProductCode => Some(Upkeep::NoProductCode),
+        Depth::Sweep => Some(Upkeep::Sweep),
         Depth::SameLogic if only_closes_an_issue => Some(Upkeep::OnlyClosesAnIssue),
-        Depth::SameLogic | Depth::AddsOrDropsLogic => worded(),
-        Depth::RewritesLogic => None,
+        Depth::SameLogic | Depth::OtherLogic => worded(),
+        Depth::OneSwap => None,
     }
 }
 
@@ -65,16 +66,17 @@ mod tests {
         let [titled, closing, labelled] = [Claim::Title, Claim::KeywordInText, Claim::Label];
         for (claim, title, depth, expected) in [
             (titled, "Fix sums", NoProductCode, Some(Upkeep::NoProductCode)),
+            (titled, "Fix sums", Sweep, Some(Upkeep::Sweep)),
             (titled, "Fix sums", SameLogic, None),
             (titled, "fix(types): sums", SameLogic, word("types")),
-            (titled, "Fix ESLint errors", AddsOrDropsLogic, word("eslint")),
-            (titled, "Fix ESLint errors", RewritesLogic, None),
+            (titled, "Fix ESLint errors", OtherLogic, word("eslint")),
+            (titled, "Fix ESLint errors", OneSwap, None),
             (titled, "Fix `build_tree` for empty input", SameLogic, None),
-            (titled, "fix: add the carry", AddsOrDropsLogic, None),
+            (titled, "fix: add the carry", OtherLogic, None),
             (closing, "Sum properly", SameLogic, Some(Upkeep::OnlyClosesAnIssue)),
-            (closing, "Sum properly", AddsOrDropsLogic, None),
-            (closing, "Add products", AddsOrDropsLogic, word("add")),
-            (closing, "chore: inline sums", AddsOrDropsLogic, word("chore")),
+            (closing, "Sum properly", OtherLogic, None),
+            (closing, "Add products", OtherLogic, word("add")),
+            (closing, "chore: inline sums", OtherLogic, word("chore")),
             (labelled, "Fix a typo", NoProductCode, None),
         ] {
             assert_eq!(sign(&claim(Redactor::default().redact(title)), title, depth), expected, "{title}");
