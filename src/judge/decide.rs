@@ -25,6 +25,7 @@ pub struct Decision<'a> {
     pub table: Table<'a>,
     pub merge_base: Side<'a>,
     pub has_crashed: bool,
+    pub is_inherited: bool,
     pub others: Option<OtherTests>,
     pub losses: Option<Losses<'a>>,
 }
@@ -57,6 +58,9 @@ impl<'a> Inquiry<'a> {
         decision.findings = all.into_iter().flatten().collect();
         decision.findings.sort_by_key(Finding::reason);
 
+        if let Some(finding) = decision.findings.first() {
+            decision.is_inherited = self.is_inherited(finding, &decision.table.green, attempt)?;
+        }
         let wants_losses =
             decision.findings.is_empty() || self.plan.guards_other_tests || self.plan.checks_old_tests;
         if wants_losses && green_works {

@@ -13,6 +13,7 @@ pub mod gate;
 mod generated;
 pub mod hints;
 mod hunks;
+mod inherited;
 mod inquiry;
 mod listing;
 mod losses;

@@ -31,6 +31,7 @@ pub fn summarise(inquiry: Inquiry, decision: &Decision) -> Conclusion {
         merge_base: side_runs(inquiry, &decision.merge_base, decision.merge_base.outcome()),
         evidence: flips(inquiry, decision),
         has_crashed: decision.has_crashed,
+        is_inherited: decision.is_inherited,
         warnings: warnings(inquiry, decision, &rows),
         rows,
         others: decision.others,

@@ -23,6 +23,8 @@ pub struct Conclusion {
     pub evidence: Flips,
     /// Whether red's failure is a crash in one of the change's own tests.
     pub has_crashed: bool,
+    /// Whether the tests fail or skip with the fix just as the base's do. Only the gate asks.
+    pub is_inherited: bool,
     /// The tests to show: the evidence, the change's own, and those that fail with the fix.
     pub rows: Vec<TestRow>,
     pub warnings: Vec<Warning>,

@@ -245,6 +245,8 @@ pub struct Plan {
     pub reach: Reach,
     /// Whether broken and dropped tests are looked for whatever the verdict.
     pub guards_other_tests: bool,
+    /// Whether the answer is for the gate.
+    pub is_gated: bool,
     /// Whether the change does more to the base's tests than add to them.
     pub edits_old_tests: bool,
     /// Whether it adds something like `.only`, which may shut out tests in other files.

@@ -39,6 +39,7 @@ pub struct Request {
     pub reach: Reach,
     /// Whether broken and dropped tests are looked for whatever the verdict.
     pub guards_other_tests: bool,
+    pub is_gated: bool,
     policy: Policy,
     split: SplitOptions,
     overrides: Vec<(Globs, Why)>,
@@ -103,6 +104,7 @@ impl Request {
             declared,
             reach: if worktree.suite || policy.suite { Reach::Suite } else { Reach::Files },
             guards_other_tests: false,
+            is_gated: false,
             policy: policy.clone(),
             choices: Choices {
                 command: None,

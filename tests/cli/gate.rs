@@ -142,6 +142,22 @@ fn a_test_that_fails_for_what_the_machine_lacks_is_unchecked() {
     ] {
         gate(&with_a_test(old, new), expected).gives("inconclusive", "fails-on-both");
     }
+    let skip = |reason: &str| format!("import pytest; pytest.skip('{reason}')");
+    gate(&with_a_test(&skip("no GPU"), &skip("no GPU")), "unchecked");
+    gate(&with_a_test(&skip("no GPU"), &skip("later")), "failed");
+}
+
+#[test]
+#[ignore = "needs make"]
+fn a_task_that_fails_on_the_base_too_is_unchecked() {
+    for (check, expected) in
+        [("test -d /no/such/folder", "unchecked"), ("grep -q 2,0,2 tests/sums.csv", "failed")]
+    {
+        let rules = format!("test:\n\t{check}\n");
+        let repo = Repo::new(&[BASE, &[("Makefile", &rules), ("tests/sums.csv", "2,0,2\n")]].concat());
+        commit(&repo, &[FIX[0], ("tests/sums.csv", "2,3,5\n")], "Fix sums");
+        gate(&repo, expected).gives("inconclusive", "fails-on-both");
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use crate::judge::{Assessment, Side, outcome_of};
 use crate::model::claim::Upkeep;
+use crate::model::conclusion::TestResult;
 use crate::model::evidence::GateRecord;
 use crate::model::finding::{Finding, Reason};
 use crate::model::job::{Observation, Role};
@@ -40,28 +41,21 @@ impl Assessment<'_> {
         let Some(GateRecord::Applies(demand)) = &self.report.gate else { return None };
         let finding = self.finding()?;
         match finding {
-            Finding::FailsOnBoth(tests) if self.fail_for_an_outside_cause(tests) => Some(Doubt::Machine),
+            _ if self.conclusion.is_inherited => Some(Doubt::Machine),
+            Finding::FailsOnBoth(tests) if self.fail_for_want_of_a_module(tests) => Some(Doubt::Machine),
             _ if self.skip_reason().is_some_and(names_a_missing_module) => Some(Doubt::Machine),
             Finding::FailsWithoutTheTests => Some(Doubt::Machine),
             Finding::NewTestsNotRun(files) if !files.is_empty() && self.suite_fails() => Some(Doubt::Machine),
-            Finding::TestNotRun(tests) if self.are_only_unmatched(tests) => Some(Doubt::Names),
+            Finding::TestNotRun(_) if self.are_only_unmatched() => Some(Doubt::Names),
             _ => {
                 demand.upkeep.as_ref().filter(|_| SHOWS_NO_BUG.contains(&finding.reason())).map(Doubt::Upkeep)
             }
         }
     }
 
-    /// Whether no assertion fails, and both sides lack a module or old tests had the same error on the base.
-    fn fail_for_an_outside_cause(&self, tests: &[Test]) -> bool {
-        let on_the_base = || self.report.evidence.runs_of(Role::Base).flat_map(|it| &it.run.results.failures);
-        let fails_as_old_tests_did = |test: &Test| {
-            test.signature().is_some() && on_the_base().any(|old| old.signature() == test.signature())
-        };
+    fn fail_for_want_of_a_module(&self, tests: &[Test]) -> bool {
         let [on_red, on_green] = [&self.found.red, &self.found.green].map(Side::missing_modules);
-        let lacks_a_module = on_green.iter().any(|module| on_red.contains(module));
-        let is_explained =
-            |test: &Test| !test.failed_an_assertion() && (lacks_a_module || fails_as_old_tests_did(test));
-        !tests.is_empty() && tests.iter().all(is_explained)
+        on_green.iter().any(|module| on_red.contains(module)) && !tests.iter().any(Test::failed_an_assertion)
     }
 
     /// A suite that fails here may have stopped before it came to the changed files.
@@ -72,10 +66,9 @@ impl Assessment<'_> {
     }
 
     /// Runners report an error outside any test as if it were one. A real test that green skips is named there.
-    fn are_only_unmatched(&self, tests: &[Test]) -> bool {
-        let is_named_on_green =
-            |test: &Test| self.found.green.results().any(|it| it.counts_of(&test.id).is_some());
-        let skips_some = self.found.green.results().any(|it| !it.names_all() && it.total().skipped > 0);
-        !self.found.flipped.is_empty() && !skips_some && !tests.iter().any(is_named_on_green)
+    fn are_only_unmatched(&self) -> bool {
+        let names_a_skip = self.conclusion.rows.iter().any(|row| row.green == TestResult::Skipped);
+        let counts_a_skip = self.found.green.results().any(|it| !it.names_all() && it.total().skipped > 0);
+        !self.found.flipped.is_empty() && !names_a_skip && !counts_a_skip
     }
 }

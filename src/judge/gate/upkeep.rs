@@ -19,7 +19,7 @@ const SUBJECTS: Names = Names(&[
     // The project's own tools
     "build", "builds", "compil*", "ci", "test", "tests",
     // The same behaviour, in a better way
-    "simplify", "refactor*", "cleanup", "perf", "performance", "faster",
+    "simplify", "refactor*", "cleanup", "perf", "performance", "faster", "optimi*",
     // Systems that the gate does not run on
     "windows", "msvc", "mingw", "cygwin", "android", "*bsd",
 ]);

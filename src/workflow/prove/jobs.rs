@@ -61,6 +61,7 @@ impl<'s> Jobs<'s> {
             checks_old_tests: choices.old_tests,
             reach: request.reach,
             guards_other_tests: request.guards_other_tests,
+            is_gated: request.is_gated,
             hunks_budget_ms: choices.hunks_budget_ms.unwrap_or(DEFAULT_HUNKS_BUDGET_MS),
             ..study.plan.clone()
         };

@@ -82,12 +82,13 @@ pub fn record(
         context.store.update(|report| report.gate = Some(gate.clone()))?;
         Ok(LoadedReport::fresh(context, Report { gate: Some(gate), ..Report::default() }))
     };
-    let revisions = match Revisions::resolve(context, aim, options) {
+    let mut revisions = match Revisions::resolve(context, aim, options) {
         Err(error) if switches.gate && gate::has_no_common_history(context, aim, options, &error) => {
             return let_through(GateRecord::NoCommonHistory);
         }
         resolved => resolved?,
     };
+    revisions.request.is_gated = switches.gate;
     let mut artifacts = context.store.read()?.report.artifacts;
     checkout::prune(context.repo, &mut artifacts);
     let gate =
@@ -200,10 +201,11 @@ impl<'a> Prover<'a> {
 
     /// For evidence that is not stored. The outer error is in the options or the policy, and the inner in the change.
     pub fn audit(&mut self, aim: &Aim, options: &CommitOptions, has_a_gate: bool) -> Result<Result<Report>> {
-        let revisions = match Revisions::resolve(self.context, aim, options) {
+        let mut revisions = match Revisions::resolve(self.context, aim, options) {
             Err(error) if error.exit != Exit::Usage => return Ok(Err(error)),
             resolved => resolved?,
         };
+        revisions.request.is_gated = has_a_gate;
         let gate =
             match has_a_gate.then(|| gate::screen_in_history(self.context, &revisions, aim)).transpose() {
                 Ok(gate) => gate,
