@@ -10,7 +10,7 @@ use super::validity::RedFailure;
 use super::verdict::{Cause, Meaning, Row, Status, Touch};
 use crate::model::job::{Attempt, Observation, Role};
 use crate::model::plan::TestKind;
-use crate::model::results::{Results, Test};
+use crate::model::results::{Results, Test, Trouble};
 use crate::model::run::{Ending, Outcome};
 use crate::model::spec::Expect;
 
@@ -247,8 +247,10 @@ impl<'a> Inquiry<'a> {
             let has_lost_some = |red: &Results| match (&results.runner, red.failures.is_empty()) {
                 (None, _) => results.skips_mentioned > red.skips_mentioned,
                 (Some(_), true) => !counts_cover(results, red),
-                // A run that stopped early never came to the tests that both sides skip.
-                (Some(_), false) => trouble(red).is_none() && results.total().skipped > red.total().skipped,
+                // A run that crashed never came to the tests that both sides skip.
+                (Some(_), false) => {
+                    red.trouble != Some(Trouble::Crashed) && results.total().skipped > red.total().skipped
+                }
             };
             if fails_unnamed(seen) {
                 FAILED

@@ -27,6 +27,8 @@ struct Tap {
     seen: Counts,
     trailer: Counts,
     subtests: Vec<String>,
+    /// For each depth, the results whose parent has not been reported yet.
+    children: Vec<Counts>,
     /// Tape numbers assertions. Its tests are the comments above them.
     comment: Option<String>,
     held: Option<Point>,
@@ -75,7 +77,8 @@ impl Reader for Tap {
         } else if line.starts_with("Bail out!") {
             ledger.report(Trouble::Crashed);
         }
-        ledger.is_open()
+        // Perl announces nothing, so its first results may be a subtest's indented ones.
+        ledger.is_open() || !self.subtests.is_empty()
     }
 
     fn finish(&mut self, ledger: &mut Ledger) {
@@ -110,11 +113,15 @@ impl Tap {
             .contains('#')
             .then(|| regex!(r"(?i)(?:^| )# ?(skip|todo|time=)").find(described))
             .flatten();
+        let children = self.children.get(depth + 1).copied().unwrap_or_default();
         let status = match directive {
             Some(directive) if !directive.as_str().ends_with('=') => Status::Skipped,
+            _ if is_ok && children.skipped > 0 && children.ran() == 0 => Status::Skipped,
             _ if is_ok => Status::Passed,
             _ => Status::Failed,
         };
+        self.children.resize(depth + 1, Counts::default());
+        self.children[depth] += Counts::one(status);
         if !ledger.has_room_for(status) && self.comment.is_none() {
             self.release(ledger);
             self.seen += Counts::one(status);
@@ -207,7 +214,9 @@ impl Tap {
             Some(("exitCode", _)) => held.trouble = Some(Trouble::DidNotLoad),
             Some(("signal", signal)) if signal != "~" => held.trouble = Some(Trouble::Crashed),
             // AVA reports an unhandled rejection under its message, as if it were a test.
-            Some(("name", exception)) if held.name.starts_with(&format!("{exception}: ")) => {
+            Some(("name", exception))
+                if self.subtests.is_empty() && held.name.starts_with(&format!("{exception}: ")) =>
+            {
                 held.trouble = Some(Trouble::DidNotLoad);
             }
             Some(("name", exception)) => held.how = how_it_failed(exception).map(str::to_owned),

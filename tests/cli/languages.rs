@@ -253,6 +253,9 @@ fn perl_tests_run_under_prove() {
         changed(&[("lib/Calc.pm", &module("-"))], &[("lib/Calc.pm", fix), ("t/calc.t", test)]).prove(ONCE)
     };
     prove(&module("+"), &dies_in_a_subtest).proves_by(&["zero"]);
+    let only_skips =
+        test.replace("is Calc::add(2, 0), 2;", "Calc::add(2, 3) == 5 or die; SKIP: { skip 'later', 1 }");
+    prove(&module("+"), &only_skips).gives("inconclusive", "test-not-run");
     prove(&(module("-") + "sub plus { $_[1] + $_[2] }\n1;\n"), &with_a_new_name.replace("(2, 3)", "(5, 0)"))
         .gives("inconclusive", "new-name");
 }
