@@ -39,23 +39,10 @@ const TOP_TEST_FOLDERS: &[&str] = &["t", "testing"];
 /// Below these, even source code is something to read and not part of the product.
 pub const EXAMPLE_FOLDERS: &[&str] = &["example", "examples", "samples", "cases", "corpus", "demo", "demos"];
 /// What these hold serves the project's developers, unless they lie within the product.
-const TOOL_FOLDERS: &[&str] = &[
-    "scripts",
-    "script",
-    "tools",
-    "bench",
-    "benches",
-    "benchmark",
-    "benchmarks",
-    "docs",
-    "doc",
-    "site",
-    "website",
-    "changes",
-    "fuzz",
-    "fuzzing",
-    "contrib",
-];
+pub const TOOL_FOLDERS: &[&str] =
+    &["scripts", "script", "tools", "bench", "benches", "benchmark", "benchmarks", "docs", "doc", "fuzz"];
+/// These mostly do too, but not so surely that a file's side may rest on it.
+const LIKELY_TOOL_FOLDERS: &[&str] = &["site", "website", "docs-site", "changes", "fuzzing", "contrib"];
 /// Wherever these lie, what they hold is read by some test and is no test itself.
 const SAMPLE_FOLDERS: &[&str] = &[
     "cases",
@@ -142,9 +129,8 @@ pub fn is_a_style_sheet(path: &RepoPath) -> bool {
     has_extension(path, STYLE_EXTENSIONS)
 }
 
-/// Whether it is named like `scripts` or `docs-site`.
-pub fn is_a_tool_folder(name: &str) -> bool {
-    name.split(['-', '_']).next().is_some_and(|word| TOOL_FOLDERS.contains(&word))
+pub fn may_hold_tools(folder: &str) -> bool {
+    TOOL_FOLDERS.contains(&folder) || LIKELY_TOOL_FOLDERS.contains(&folder)
 }
 
 /// In these languages `spec` is no word for a test.

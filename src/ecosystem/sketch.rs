@@ -12,7 +12,7 @@ const KEYWORDS: &str = "if|else|elif|elsif|unless|while|for|case|return|throw|ra
 
 /// `source` without what looks like a comment, Perl's POD, or a preprocessor's line other than `#define`.
 fn without_comments(source: &str) -> Cow<'_, str> {
-    const BLOCK: &str = r"/\*.*?\*/";
+    const BLOCK: &str = r"(?:^|[ \t(,;])/\*.*?(?:\*/|\z)";
     const POD: &str = r"^=[a-z].*?(?:^=cut|\z)";
     const LINE: &str = r"(?:^|[ \t])(?://|#|--[ \t])[^\n]*";
     // Strings come first and are put back, since they may hold the marks of a comment.
@@ -30,9 +30,11 @@ pub enum Edit {
 
 /// The branches, operators, numbers and truth values in `lines`, sorted.
 fn logic<'a>(lines: &[&'a str]) -> Vec<&'a str> {
-    // Without spaces around it, a sign is as likely to be part of a type, a path or a name.
+    const ARROW_OR_TYPE: &str = r"[-=]>|<[[:word:]:, ]*>";
+    // Without spaces around it, a star is as likely to be a pointer's.
+    const OPERATOR: &str = r"&&|\|\||[=!]==?|[-+/%<>!]=?| \*=? ";
     let string_or_logic =
-        regex!(&format!(r"{STRING}|((?-u:\b)(?:{KEYWORDS}|[0-9]+)(?-u:\b)|&&|\|\||[=!]==?| [-+*/%<>]=? )"));
+        regex!(&format!(r"{STRING}|{ARROW_OR_TYPE}|((?-u:\b)(?:{KEYWORDS}|[0-9]+)(?-u:\b)|{OPERATOR})"));
     let found = lines.iter().flat_map(|line| string_or_logic.captures_iter(line));
     let mut logic: Vec<_> = found.filter_map(|it| Some(it.get(1)?.as_str())).collect();
     logic.sort_unstable();
@@ -78,6 +80,7 @@ mod tests {
             ("  #  define LIMIT 1\n", "  #  define LIMIT 2\n", false),
             ("#define LIMIT 1\n", "#define LIMIT 2\n", false),
             ("f(\"a // b\", '/*', 1) /* c */", "f(\"a // b\", '/*', 2) /* c */", false),
+            ("glob qq{$d/*};\nf(1);\ns/^\\s*//;\n", "glob qq{$d/*};\nf(2);\ns/^\\s*//;\n", false),
             ("echo $#a\n", "echo $#b\n", false),
             ("{\n\tf();\n}\n", "{\n    f();\n}\n", true),
             ("f a -- sumz\n", "f a -- sums\n", true),
@@ -91,6 +94,9 @@ mod tests {
     fn an_edit_is_judged_by_its_logic_and_not_by_names_types_or_text() {
         for (old, new, expected) in [
             ("if (a < 2) return b;", "if (a <= 2) return b;", Edit::RewritesLogic),
+            ("a[i-n]", "a[i+n]", Edit::RewritesLogic),
+            ("f(a<b)", "f(a>b)", Edit::RewritesLogic),
+            ("f(a)", "f(!a)", Edit::AddsOrDropsLogic),
             ("f(a)", "if a and b: f(a)", Edit::AddsOrDropsLogic),
             ("f(a + b + c)", "f(a + b)", Edit::AddsOrDropsLogic),
             (

@@ -59,7 +59,7 @@ impl<'a> Inquiry<'a> {
         decision.findings.sort_by_key(Finding::reason);
 
         if let Some(finding) = decision.findings.first() {
-            decision.is_inherited = self.is_inherited(finding, &decision.table.green, attempt)?;
+            decision.is_inherited = self.is_inherited(finding, &decision.table, attempt)?;
         }
         let wants_losses =
             decision.findings.is_empty() || self.plan.guards_other_tests || self.plan.checks_old_tests;
@@ -77,7 +77,8 @@ impl<'a> Inquiry<'a> {
             return Ok(Some(obstacle));
         }
         // If the tests load without the fix, it is the fix that keeps them from it.
-        if green.outcome() == Some(Outcome::DidNotLoad) {
+        let may_lack_a_module = self.plan.is_gated && green.outcome() == Some(Outcome::AllSkipped);
+        if green.outcome() == Some(Outcome::DidNotLoad) || may_lack_a_module {
             *red = self.once(Role::Red, decision.attempt)?;
         }
         Ok(self.green_has_no_result(green))

@@ -2,22 +2,28 @@
 
 use super::inquiry::{Asking, Inquiry};
 use super::side::{Side, outcome_of};
+use super::table::Table;
 use crate::model::finding::{Finding, Reason};
 use crate::model::job::{Attempt, Observation};
 use crate::model::results::{Results, Test};
 use crate::model::run::Outcome;
 
-fn fails_alike(green: &Observation, base: &Observation) -> bool {
+fn fails_alike(green: &Observation, red: &Side, base: &Observation) -> bool {
     let (now, then) = (&green.run.results, &base.run.results);
     // Unrelated assertions often fail with the same words.
     let has_an_old_error = |test: &Test| {
         let is_the_same = |old: &Test| old.signature().is_some() && old.signature() == test.signature();
         !test.failed_an_assertion() && then.failures.iter().any(is_the_same)
     };
+    // Where the fix changes the error, it is the code that fails.
+    let failed_before = |test: &Test| {
+        let mut on_red = red.results().filter_map(|results| results.failure(&test.id));
+        then.has_failure(&test.id) && on_red.all(|it| it.signature() == test.signature())
+    };
     if now.failures.is_empty() {
         outcome_of(base) == Outcome::Failed && green.run.signature == base.run.signature
     } else {
-        now.failures.iter().all(|test| then.has_failure(&test.id) || has_an_old_error(test))
+        now.failures.iter().all(|test| failed_before(test) || has_an_old_error(test))
     }
 }
 
@@ -34,11 +40,13 @@ fn skips_alike(now: &Results, then: &Results) -> bool {
 
 impl Inquiry<'_> {
     /// This costs a run of the base, so it is asked only for the gate, which would hold the change up.
-    pub fn is_inherited(&self, finding: &Finding, green: &Side, attempt: Attempt) -> Asking<bool> {
-        let Some(green) = green.first().filter(|_| self.plan.is_gated) else { return Ok(false) };
+    pub fn is_inherited(&self, finding: &Finding, table: &Table, attempt: Attempt) -> Asking<bool> {
+        let Some(green) = table.green.first().filter(|_| self.plan.is_gated) else { return Ok(false) };
         let results = &green.run.results;
         Ok(match finding.reason() {
-            Reason::FailsOnBoth => self.base(attempt)?.first().is_some_and(|base| fails_alike(green, base)),
+            Reason::FailsOnBoth => {
+                self.base(attempt)?.first().is_some_and(|base| fails_alike(green, &table.red, base))
+            }
             Reason::AllSkipped | Reason::TestNotRun if results.total().skipped > 0 => {
                 self.base(attempt)?.results().any(|base| skips_alike(results, base))
             }

@@ -53,10 +53,11 @@ fn upkeep(sign: &Upkeep) -> String {
     let cause = match sign {
         Upkeep::NoProductCode => "it seems to change none of the product's code or data".to_owned(),
         Upkeep::OnlyClosesAnIssue => {
-            "only a closing keyword calls it a fix, and it changes no branch, operator or number".to_owned()
+            "only a closing keyword calls it a fix, and it seems to change no branch, operator or number"
+                .to_owned()
         }
-        Upkeep::Sweep => "it edits many places, and changes no branch, operator or number".to_owned(),
-        Upkeep::Word(word) => format!("it says {}", code(word)),
+        Upkeep::Sweep => "it edits many places, and seems to change no branch, operator or number".to_owned(),
+        Upkeep::Word(word) => format!("its title or a commit's subject has the word {}", code(word)),
     };
     format!(
         "The gate lets this change through unchecked. It may cure no bug that a test could show, since {cause}. \

@@ -341,8 +341,7 @@ mod tests {
             (&[test, product], "calc.py", Why::NotATest),
             (&[test, product], "fixtures.py", Why::NotATest),
             (&[test, product], "src/helpers.py", Why::Unclear),
-            (&[("tests/test_a.py", "import testing"), product], "src/testing.py", Why::Unclear),
-            (&[("tests/test_testing.py", "import testing"), product], "src/testing.py", Why::NotATest),
+            (&[test, ("site/a.js", "require('../fixtures/rate')")], "fixtures/rate.js", Why::NotATest),
             (&[test, product], "helpers.go", Why::NotATest),
             (&[test], "helpers.py", Why::NotATest),
             (&[test, ("calc.py", "from helpers import a")], "helpers.py", Why::NotATest),
@@ -350,6 +349,19 @@ mod tests {
             (&[test, product, ("package.json", r#"{"main": "helpers.js"}"#)], "helpers.js", Why::NotATest),
         ] {
             assert_eq!(whys(&[others, &[(path, "a = 1")]].concat(), &[(path, "a = 2")]), [why], "{path}");
+        }
+    }
+
+    #[test]
+    fn a_test_kit_in_the_product_is_fix_where_its_own_test_changes_and_a_fake_is_not() {
+        for (name, test, why) in [
+            ("testing", "tests/test_testing.py", Why::NotATest),
+            ("testing", "tests/test_calc.py", Why::Unclear),
+            ("fake_db", "tests/test_fake_db.py", Why::Unclear),
+        ] {
+            let (path, import) = (format!("src/{name}.py"), format!("import {name}"));
+            let base = [(&*path, "f(1)"), ("src/calc.py", ""), (test, "")];
+            assert_eq!(whys(&base, &[(&path, "f(2)"), (test, &import)])[0], why, "{test}");
         }
     }
 

@@ -12,7 +12,7 @@ use crate::model::content::{Changes, Files};
 use crate::model::path::RepoPath;
 use crate::model::split::Why;
 use crate::paths::{
-    has_source_extension, is_a_tool_folder, is_about_the_project, is_documentation, is_plainly_among_tests,
+    TOOL_FOLDERS, has_source_extension, is_about_the_project, is_documentation, is_plainly_among_tests,
     is_sample, is_source, lies_among_sources, may_be_product,
 };
 
@@ -106,7 +106,8 @@ fn kind_of(path: &RepoPath, files: &dyn Files) -> Option<Kind> {
 
 /// The part of a file that is the product's, and the part that is tests.
 fn parts<'t>(user: &RepoPath, text: &'t str, files: &dyn Files) -> (&'t str, &'t str) {
-    let is_among_tools = user.folders().any(is_a_tool_folder) && !is_in_the_product(user, files);
+    let is_among_tools =
+        user.folders().any(|folder| TOOL_FOLDERS.contains(&folder)) && !is_in_the_product(user, files);
     let is_a_task_file = user.name().starts_with('.') || ecosystem::is_a_tool_script(user);
     if by_name(user).is_some() || is_named_as_a_mock(user, files) {
         ("", text)
@@ -135,6 +136,8 @@ struct Candidate<'a> {
     path: &'a RepoPath,
     kind: Kind,
     is_added: bool,
+    /// Whether the change also has a test file that is named after it.
+    has_its_own_test: bool,
 }
 
 impl Candidate<'_> {
@@ -157,10 +160,11 @@ impl Candidate<'_> {
                 None
             }
             // A library's helpers for its users' tests are a part of it, and have tests of their own.
-            Kind::Mock if is_in_the_product(path, files) && has_its_own_test_file(path, files) => None,
             // A new module of the product has no other users yet.
             Kind::Mock
-                if self.is_added && is_in_the_product(path, files) && !is_named_as_a_mock(path, files) =>
+                if (self.is_added || self.has_its_own_test)
+                    && is_in_the_product(path, files)
+                    && !is_named_as_a_mock(path, files) =>
             {
                 None
             }
@@ -194,8 +198,8 @@ impl Candidate<'_> {
     }
 }
 
-/// Whether some test file is named after it, as `test_clock.py` or `ClockTest.java` is.
-fn has_its_own_test_file(path: &RepoPath, files: &dyn Files) -> bool {
+/// Whether a changed test file is named after it, as `test_clock.py` or `ClockTest.java` is.
+fn has_its_own_test(path: &RepoPath, changes: &Changes) -> bool {
     let own = words_of(path.name());
     let is_named_after_it = |test: &RepoPath| {
         let mut words = words_of(test.name());
@@ -203,7 +207,7 @@ fn has_its_own_test_file(path: &RepoPath, files: &dyn Files) -> bool {
         words.iter().eq(own.iter().filter(|word| !word.is_empty()))
     };
     let is_a_test = |other: &&RepoPath| other.extension() == path.extension() && other.name() != path.name();
-    files.paths().iter().filter(is_a_test).any(is_named_after_it)
+    changes.keys().filter(is_a_test).any(is_named_after_it)
 }
 
 /// Only tests use a library's top module too. If there is nothing else, that is the product.
@@ -215,25 +219,23 @@ fn is_the_only_source(path: &RepoPath, files: &dyn Files) -> bool {
 }
 
 /// The side of each of `paths` for which use says something else than the name, or casts doubt on it.
-pub fn sides(
-    paths: &[&RepoPath],
+pub fn sides<'p>(
+    paths: &[&'p RepoPath],
     files: &dyn Files,
     changes: &Changes,
     command: &CommandWords,
 ) -> HashMap<RepoPath, Why> {
     let set_up: Vec<_> = ECOSYSTEMS.iter().flat_map(|it| it.set_up_files(paths, files)).collect();
-    let candidate = |path: &&'_ RepoPath| {
+    let candidate = |path: &&'p RepoPath| {
         let kind = if by_name(path).is_none() && set_up.contains(path) {
             Kind::SetUp
         } else {
             kind_of(path, files)?
         };
-        Some((kind, changes[*path].is_added()))
+        let has_its_own_test = kind == Kind::Mock && has_its_own_test(path, changes);
+        Some(Candidate { path, kind, is_added: changes[*path].is_added(), has_its_own_test })
     };
-    let candidates: Vec<_> = paths
-        .iter()
-        .filter_map(|path| candidate(path).map(|(kind, is_added)| Candidate { path, kind, is_added }))
-        .collect();
+    let candidates: Vec<_> = paths.iter().filter_map(candidate).collect();
     let wanted: Vec<_> = candidates.iter().map(|it| (it.path, folders_of(it.path, it.kind, files))).collect();
     let found = mentions::find(&wanted, files, parts, |user| changes.contains_key(user));
     let side = |(candidate, mut uses): (&Candidate, Uses)| {

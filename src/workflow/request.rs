@@ -4,7 +4,7 @@ use super::Context;
 use crate::ecosystem::ladder::Declared;
 use crate::error::{Error, Result};
 use crate::model::content::{Changes, Files};
-use crate::model::evidence::Choices;
+use crate::model::evidence::{Choices, GateRecord};
 use crate::model::globs::Globs;
 use crate::model::job::Phase;
 use crate::model::path::RepoPath;
@@ -205,6 +205,14 @@ impl Request {
                 .reporting(results)
                 .reading_junit(self.junit.as_deref()),
         )
+    }
+
+    /// Asks for the runs that the gate needs, if there is one.
+    pub fn serve(&mut self, gate: Option<&GateRecord>) {
+        let Some(GateRecord::Applies(demand)) = gate else { return };
+        self.is_gated = true;
+        // Upkeep is let through with no proof, so it must be seen to break nothing.
+        self.guards_other_tests = demand.upkeep.is_some();
     }
 
     pub fn rules(&self) -> Rules {

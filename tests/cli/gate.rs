@@ -116,6 +116,8 @@ fn a_test_file_that_lacks_a_package_is_not_taken_for_one_that_does_not_run() {
     gate(&repo, "unchecked").gives("inconclusive", "did-not-load").says("not_installed");
     let skips = "import pytest\ndef test_a():\n    pytest.importorskip('not_installed')\n";
     gate(repo.write(&[("tests/test_a.py", skips)]), "unchecked").says("fail or skip here");
+    let skips_the_product = skips.replace("not_installed", "calc").replace("')", "', exc_type=ImportError)");
+    gate(repo.write(&[("tests/test_a.py", &skips_the_product), ("calc.py", "import maht\n")]), "failed");
 }
 
 #[test]
@@ -192,7 +194,7 @@ fn what_seems_to_cure_no_bug_is_unchecked_unless_a_maintainer_says_otherwise() {
     let repo = on_github(Repo::new(BASE));
     repo.commit(&renamed);
     gate_of(&repo, &json!({"title": "Fix lint errors"}), "unchecked").gives("inconclusive", "no-test");
-    repo.rp(&["action-summary"]).says("since it says `lint`").says("::warning title=This fix is unchecked::");
+    repo.rp(&["action-summary"]).says("has the word `lint`").says("::warning title=This fix is unchecked::");
     gate_of(&repo, &json!({"title": "Print otherwise", "body": "Closes #7"}), "unchecked")
         .says("only a closing keyword");
     gate_of(&repo, &json!({"title": "Fix sums"}), "failed");
@@ -210,10 +212,23 @@ fn what_seems_to_cure_no_bug_is_unchecked_unless_a_maintainer_says_otherwise() {
 }
 
 #[test]
-fn upkeep_that_breaks_its_test_is_held_up() {
-    let repo = Repo::new(BASE);
-    commit(&repo, &[("lib.sh", "sum() { echo $(($1 - $2)); }\n"), VACUOUS[0]], "Fix a typo");
-    gate(&repo, "failed");
+#[ignore = "needs pytest"]
+fn upkeep_that_breaks_a_test_and_a_fix_that_only_changes_the_error_are_held_up() {
+    let old = "import calc\ndef test_old():\n    assert calc.A == 'a'\n";
+    let repo = Repo::new(&[("calc.py", "A = 'a'\n"), ("test_calc.py", old)]);
+    let new = format!("{old}def test_new():\n    assert calc.A\n");
+    commit(&repo, &[("calc.py", "A = 'b'\n"), ("test_calc.py", &new)], "Fix lint errors");
+    for options in [&["--gate"][..], &["--gate", "--suite"]] {
+        repo.prove(options).exits(1).gives("refuted", "green-failed");
+    }
+
+    let repo = Repo::new(&[("calc.py", "A = 'b'\n"), ("test_calc.py", old)]);
+    commit(
+        &repo,
+        &[("calc.py", "A = 'c'\n"), ("test_calc.py", &format!("{old}    assert calc.A\n"))],
+        "Fix A",
+    );
+    gate(&repo, "failed").gives("inconclusive", "fails-on-both");
 }
 
 #[test]

@@ -32,10 +32,6 @@ pub enum Doubt<'a> {
     Names,
 }
 
-fn names_a_missing_module(text: &str) -> bool {
-    missing::all(text, &Redactor::default()).modules().next().is_some()
-}
-
 impl Assessment<'_> {
     pub fn gate_doubt(&self) -> Option<Doubt<'_>> {
         let Some(GateRecord::Applies(demand)) = &self.report.gate else { return None };
@@ -43,7 +39,7 @@ impl Assessment<'_> {
         match finding {
             _ if self.conclusion.is_inherited => Some(Doubt::Machine),
             Finding::FailsOnBoth(tests) if self.fail_for_want_of_a_module(tests) => Some(Doubt::Machine),
-            _ if self.skip_reason().is_some_and(names_a_missing_module) => Some(Doubt::Machine),
+            _ if self.skip_for_want_of_a_module() => Some(Doubt::Machine),
             Finding::FailsWithoutTheTests => Some(Doubt::Machine),
             Finding::NewTestsNotRun(files) if !files.is_empty() && self.suite_fails() => Some(Doubt::Machine),
             Finding::TestNotRun(_) if self.are_only_unmatched() => Some(Doubt::Names),
@@ -56,6 +52,14 @@ impl Assessment<'_> {
     fn fail_for_want_of_a_module(&self, tests: &[Test]) -> bool {
         let [on_red, on_green] = [&self.found.red, &self.found.green].map(Side::missing_modules);
         on_green.iter().any(|module| on_red.contains(module)) && !tests.iter().any(Test::failed_an_assertion)
+    }
+
+    /// If red has the module, it is the fix that asks for one that is not there.
+    fn skip_for_want_of_a_module(&self) -> bool {
+        let Some(reason) = self.skip_reason() else { return false };
+        let is_so_on_red =
+            self.found.red.results().flat_map(|it| &it.skip_reasons).any(|(_, it)| &**it == reason);
+        is_so_on_red && missing::all(reason, &Redactor::default()).modules().next().is_some()
     }
 
     /// A suite that fails here may have stopped before it came to the changed files.

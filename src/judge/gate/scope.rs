@@ -16,7 +16,7 @@ use crate::model::path::RepoPath;
 use crate::model::split::{Split, Why};
 use crate::model::text::{has_word, quoted, regex};
 use crate::paths::{
-    EXAMPLE_FOLDERS, has_source_extension, is_a_style_sheet, is_a_tool_folder, is_source, lies_among_sources,
+    EXAMPLE_FOLDERS, has_source_extension, is_a_style_sheet, is_source, lies_among_sources, may_hold_tools,
     test_by_name,
 };
 
@@ -91,29 +91,33 @@ fn edits_to_the_product(path: &RepoPath, why: Why, diff: Diff) -> Vec<Edit> {
     if !is_declared && holds_dependencies(path, diff) {
         return one_edit_if(changes_only_versions(path, diff) || named_sources(&old) != named_sources(&new));
     }
-    if !is_declared && !is_the_products(path, why, diff) {
+    if !is_declared && (is_for_the_build(path) || is_a_style_sheet(path)) {
         return Vec::new();
     }
     match sketch::edits(&old, &new) {
+        // Where a file lies is a weaker sign than such an edit.
+        edits if edits == [Edit::RewritesLogic] => edits,
+        _ if !is_declared && !is_the_products(path, why, diff) => Vec::new(),
         // A parser knows better what a comment is. With equal texts, what changed is the mode or the line ends.
         none if none.is_empty() => one_edit_if(is_declared || old == new || code::is_understood(path, &new)),
         edits => edits,
     }
 }
 
+fn is_for_the_build(path: &RepoPath) -> bool {
+    is_a_build_file(path) || languages().any(|it| it.workspace_files.has(path.name()))
+}
+
 /// Whether it is the product's source code, or data that the product may read.
 fn is_the_products(path: &RepoPath, why: Why, diff: Diff) -> bool {
-    let is_for_the_build = is_a_build_file(path)
-        || is_a_tool_script(path) && path.parent().is_top()
-        || languages().any(|it| it.workspace_files.has(path.name()));
-    if is_for_the_build || is_a_style_sheet(path) {
+    if is_a_tool_script(path) && path.parent().is_top() {
         false
     } else if is_source(path, diff.new) || is_source(path, diff.old) {
         // Further down, a folder such as `tools` may well be a part of the product.
-        !path.folders().next().is_some_and(is_a_tool_folder)
+        !path.folders().next().is_some_and(may_hold_tools)
     } else {
         let may_be_read = matches!(why, Why::ReadByProduct | Why::Unclear) || lies_among_sources(path);
-        may_be_read && !path.folders().any(is_a_tool_folder)
+        may_be_read && !path.folders().any(may_hold_tools)
     }
 }
 
@@ -236,8 +240,11 @@ mod tests {
         for (path, old, new, expected) in [
             ("Makefile", "all:\n\tcc -O1\n", "all:\n\tcc -O2\n", NoProductCode),
             ("package.json", r#"{"license": "MTI"}"#, r#"{"license": "MIT"}"#, NoProductCode),
-            ("scripts/release.py", "a = b - c", "a = b + c", NoProductCode),
-            ("docs-site/src/a.js", "f(1)", "f(2)", NoProductCode),
+            ("scripts/release.py", "f(a)", "if a: f(a)", NoProductCode),
+            ("tools/calc.py", "a = b - c", "a = b + c", OneSwap),
+            ("Calc.psm1", "$a - $b", "$a + $b", OneSwap),
+            ("docs-site/src/a.js", "f(a)", "f(b)", NoProductCode),
+            ("doc_parser/a.js", "f(a)", "f(b)", SameLogic),
             ("src/changes/changes.xml", "<a/>", "<b/>", NoProductCode),
             ("src/a.css", "a { top: 1 }", "a { top: 2 }", NoProductCode),
             ("notes.json", "{}", "[]", NoProductCode),

@@ -12,14 +12,14 @@ use crate::model::text::words;
 #[rustfmt::skip]
 const SUBJECTS: Names = Names(&[
     // Wording
-    "typo", "typos", "*spell*", "wording", "doc", "docs", "docstring*", "documentation", "comment", "comments",
+    "typo", "typos", "*spell*", "wording", "doc", "docs", "docstring*", "documentation", 
     // What a checker complains of
-    "lint*", "*lint", "clippy", "mypy", "pyright", "phpstan", "rubocop", "type", "types", "typing*", "typecheck*",
+    "lint*", "*lint", "clippy", "mypy", "pyright", "phpstan", "rubocop", "types", "hint", "hints", "typing*", "typecheck*",
     "warning", "warnings", "deprecat*", "unused", "redundant", "unnecessary",
     // The project's own tools
-    "build", "builds", "compil*", "ci", "test", "tests",
+    "build", "builds", "compil*", "ci", 
     // The same behaviour, in a better way
-    "simplify", "refactor*", "cleanup", "perf", "performance", "faster", "optimi*",
+    "simplify", "refactor*",  "perf", "performance", "faster", "optimi*",
     // Systems that the gate does not run on
     "windows", "msvc", "mingw", "cygwin", "android", "*bsd",
 ]);
@@ -72,6 +72,7 @@ mod tests {
             (titled, "Fix ESLint errors", OtherLogic, word("eslint")),
             (titled, "Fix ESLint errors", OneSwap, None),
             (titled, "Fix `build_tree` for empty input", SameLogic, None),
+            (titled, "Fix a missing content type, and add a test", OtherLogic, None),
             (titled, "fix: add the carry", OtherLogic, None),
             (closing, "Sum properly", SameLogic, Some(Upkeep::OnlyClosesAnIssue)),
             (closing, "Sum properly", OtherLogic, None),

@@ -88,7 +88,7 @@ pub fn record(
         }
         resolved => resolved?,
     };
-    revisions.request.is_gated = switches.gate;
+
     let mut artifacts = context.store.read()?.report.artifacts;
     checkout::prune(context.repo, &mut artifacts);
     let gate =
@@ -96,6 +96,7 @@ pub fn record(
             Some(gate) if !gate.applies() => return let_through(gate),
             gate => gate,
         };
+    revisions.request.serve(gate.as_ref());
     if let Some(fresh) =
         switches.if_stale.then(|| fresh_evidence(context, &revisions, gate.as_ref())).transpose()?.flatten()
     {
@@ -205,7 +206,7 @@ impl<'a> Prover<'a> {
             Err(error) if error.exit != Exit::Usage => return Ok(Err(error)),
             resolved => resolved?,
         };
-        revisions.request.is_gated = has_a_gate;
+
         let gate =
             match has_a_gate.then(|| gate::screen_in_history(self.context, &revisions, aim)).transpose() {
                 Ok(gate) => gate,
@@ -216,6 +217,7 @@ impl<'a> Prover<'a> {
             let evidence = Evidence { commit: revisions.green, binding, ..Evidence::default() };
             return Ok(Ok(Report { evidence, gate, ..Report::default() }));
         }
+        revisions.request.serve(gate.as_ref());
         match self.prove(&revisions, &mut RunArtifacts::new(), false) {
             Err(error) if error.exit == Exit::Usage => Err(error),
             proved => Ok(proved.map(|report| Report { gate, ..report })),
