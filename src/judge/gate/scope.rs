@@ -39,6 +39,8 @@ pub enum Depth {
     OtherLogic,
     /// Its one edit replaces a branch, an operator or a number, as the plainest bug fixes do.
     OneSwap,
+    /// It seems to leave a script that cannot run, which no upkeep does.
+    SyntaxError,
 }
 
 pub fn depth(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -> Depth {
@@ -65,11 +67,13 @@ pub fn depth(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -> De
             || is_a_bump() && !*has_a_test;
         if keeps_the_behaviour {
             deepest = deepest.max(Depth::NoBehaviour);
+        } else if code::no_longer_parses(path, diff) {
+            return Depth::SyntaxError;
         } else {
             deepest = Depth::NoProductCode;
             edits.extend(edits_to_the_product(path, why, diff));
         }
-        // Nothing in the other files could change the answer.
+        // A large change is known by now, and parsing the rest of it would be slow.
         if edits.len() > 1 && edits.iter().any(|edit| *edit != Edit::KeepsLogic) {
             break;
         }
@@ -257,6 +261,7 @@ mod tests {
             ("src/a.py", "a = 1\nb\nc = d\ne\nf = g", "a = 2\nb\nc = D\ne\nf = G", OtherLogic),
             ("src/a.py", "if a:\n    b\nc\n", "if a:\n    b\n    c\n", SameLogic),
             ("src/a.py", &"f(a)\nb\n".repeat(10), &"g(a)\nb\n".repeat(10), Sweep),
+            ("src/a.py", "f(a)", "f(a", SyntaxError),
             ("src/a.swift", "let a = b < c", "let a = b <= c", OneSwap),
         ] {
             assert_eq!(depth_of(&[product, (path, old)], &[(path, new)]), expected, "{path}: {new}");

@@ -8,18 +8,19 @@ use crate::ecosystem::Names;
 use crate::model::claim::{Claim, Upkeep};
 use crate::model::text::words;
 
-/// What else than a bug people fix.
+/// Words for what people fix that is no bug, or none that a test here could show.
 #[rustfmt::skip]
 const SUBJECTS: Names = Names(&[
     // Wording
-    "typo", "typos", "*spell*", "wording", "doc", "docs", "docstring*", "documentation", 
-    // What a checker complains of
-    "lint*", "*lint", "clippy", "mypy", "pyright", "phpstan", "rubocop", "types", "hint", "hints", "typing*", "typecheck*",
-    "warning", "warnings", "deprecat*", "unused", "redundant", "unnecessary",
+    "typo", "typos", "*spell*", "wording", "doc", "docs", "docstring*", "documentation",
+    // Types
+    "types", "typing*", "typecheck*", "hint", "hints", "mypy", "pyright", "phpstan",
+    // What a linter or a compiler complains of
+    "lint*", "*lint", "clippy", "rubocop", "warning", "warnings", "deprecat*", "unused", "redundant", "unnecessary",
     // The project's own tools
-    "build", "builds", "compil*", "ci", 
+    "build", "builds", "compil*", "ci",
     // The same behaviour, in a better way
-    "simplify", "refactor*",  "perf", "performance", "faster", "optimi*",
+    "simplify", "refactor*", "perf", "performance", "faster", "optimi*",
     // Systems that the gate does not run on
     "windows", "msvc", "mingw", "cygwin", "android", "*bsd",
 ]);
@@ -50,7 +51,7 @@ pub fn sign(claim: &Claim, title: &str, depth: Depth) -> Option<Upkeep> {
         Depth::Sweep => Some(Upkeep::Sweep),
         Depth::SameLogic if only_closes_an_issue => Some(Upkeep::OnlyClosesAnIssue),
         Depth::SameLogic | Depth::OtherLogic => worded(),
-        Depth::OneSwap => None,
+        Depth::OneSwap | Depth::SyntaxError => None,
     }
 }
 
