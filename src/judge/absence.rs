@@ -3,7 +3,7 @@
 use crate::model::path::RepoPath;
 use crate::model::plan::Plan;
 use crate::model::redact::Redacted;
-use crate::model::results::Test;
+use crate::model::results::{Test, Trouble};
 use crate::model::run::Run;
 use crate::model::text::has_word;
 use crate::paths::has_source_extension;
@@ -71,9 +71,10 @@ pub fn new_name<'a>(plan: &'a Plan, run: &Run, test: &'a Test) -> Option<&'a str
         .iter()
         .chain(&plan.new_signatures)
         .find(|name| failure.has_wrong_arguments && is_on_its_line(name));
-    // The cause of the only failure may stand anywhere in the output.
+    // The cause of the only failure may stand anywhere in the output, and so may that of a test that died.
     let is_the_only_one = run.results.failures.len() == 1;
-    let anywhere = among(plan, &run.missing.names).next().filter(|_| is_the_only_one);
+    let may_have_died = run.results.trouble == Some(Trouble::Crashed) && !test.failed_an_assertion();
+    let anywhere = among(plan, &run.missing.names).next().filter(|_| is_the_only_one || may_have_died);
     let module = missed_module(plan, run).filter(|_| is_the_only_one || !test.failed_an_assertion());
     let used = exported.or(new_parameter).map(String::as_str);
     among(plan, &failure.missing)

@@ -76,7 +76,7 @@ impl<'a> Inquiry<'a> {
         {
             return Ok(Some(obstacle));
         }
-        // If the tests load without the fix, it is the fix that keeps them from it.
+        // If the tests load without the fix, it is the fix that keeps them from it. The gate asks so of a skip too.
         let may_lack_a_module = self.plan.is_gated && green.outcome() == Some(Outcome::AllSkipped);
         if green.outcome() == Some(Outcome::DidNotLoad) || may_lack_a_module {
             *red = self.once(Role::Red, decision.attempt)?;

@@ -256,8 +256,12 @@ fn perl_tests_run_under_prove() {
     let only_skips =
         test.replace("is Calc::add(2, 0), 2;", "Calc::add(2, 3) == 5 or die; SKIP: { skip 'later', 1 }");
     prove(&module("+"), &only_skips).gives("inconclusive", "test-not-run");
-    prove(&(module("-") + "sub plus { $_[1] + $_[2] }\n1;\n"), &with_a_new_name.replace("(2, 3)", "(5, 0)"))
-        .gives("inconclusive", "new-name");
+    let (with_plus, calls_plus) =
+        (module("-") + "sub plus { $_[1] + $_[2] }\n1;\n", with_a_new_name.replace("(2, 3)", "(5, 0)"));
+    prove(&with_plus, &calls_plus).gives("inconclusive", "new-name");
+    let twice =
+        [("lib/Calc.pm", &*with_plus), ("t/a.t", &calls_plus), ("t/b.t", &calls_plus.replace("zero", "nil"))];
+    changed(&[("lib/Calc.pm", &module("-"))], &twice).prove(ONCE).gives("inconclusive", "new-name");
 }
 
 #[test]

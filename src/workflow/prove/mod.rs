@@ -88,7 +88,6 @@ pub fn record(
         }
         resolved => resolved?,
     };
-
     let mut artifacts = context.store.read()?.report.artifacts;
     checkout::prune(context.repo, &mut artifacts);
     let gate =
