@@ -107,7 +107,7 @@ impl TestFile {
 
     /// Finds what the change does to it. In a file that `holds_code_too`, only the tests themselves are looked at.
     pub fn compare(&mut self, diff: Diff, holds_code_too: bool) {
-        let [old, new] = [diff.old, diff.new].map(|files| files.text(&self.path).unwrap_or_default());
+        let [old, new] = diff.texts(&self.path);
         let whole = || Vec::from_iter((!old.is_empty()).then(|| TestBlock::whole(&old)));
         self.old_tests = Self::read(&self.path, diff.old).map_or_else(whole, |it| it.tests);
         let known: HashSet<_> =

@@ -197,3 +197,10 @@ pub struct Diff<'a> {
     pub old: &'a dyn Files,
     pub new: &'a dyn Files,
 }
+
+impl Diff<'_> {
+    /// The old and the new text of `path`. A version that is not there is empty.
+    pub fn texts(self, path: &RepoPath) -> [String; 2] {
+        [self.old, self.new].map(|files| files.text(path).unwrap_or_default())
+    }
+}

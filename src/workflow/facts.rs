@@ -17,14 +17,10 @@ const READ_FILES: usize = 200;
 /// As in a hunk of `git diff`.
 const CONTEXT_LINES: usize = 3;
 
-fn versions(path: &RepoPath, diff: Diff) -> [String; 2] {
-    [diff.old, diff.new].map(|files| files.text(path).unwrap_or_default())
-}
-
 /// Another operating system that the fix's hunks or their files' names have a word for.
 fn other_platform(diff: Diff, fix: &[RepoPath]) -> Option<String> {
     let hunks = |path: &RepoPath| {
-        let [old, new] = versions(path, diff);
+        let [old, new] = diff.texts(path);
         let (old, new) = (lines(&old), lines(&new));
         let around = |(removed, added): (std::ops::Range<usize>, std::ops::Range<usize>)| {
             let with_context =
@@ -58,7 +54,7 @@ fn sources(diff: Diff, fix: &[RepoPath]) -> Vec<Vec<RepoPath>> {
     let mut shipped: Vec<_> = code.iter().filter(is_shipped).map(|path| vec![(*path).clone()]).collect();
     if shipped.len() > CHECKED_SOURCES {
         shipped.sort_by_cached_key(|group| {
-            let [old, new] = versions(&group[0], diff);
+            let [old, new] = diff.texts(&group[0]);
             let (added, deleted) = line_counts(&old, &new);
             std::cmp::Reverse(added + deleted)
         });
@@ -94,7 +90,7 @@ pub fn gather(diff: Diff, split: &Split, tests: &ChangedTests, fix: Vec<RepoPath
     let source_names: Vec<_> =
         fix.iter().filter(|it| has_source_extension(it)).take(READ_FILES).map(RepoPath::name).collect();
     let adds_a_focus = |path: &RepoPath| {
-        let [old, new] = versions(path, diff);
+        let [old, new] = diff.texts(path);
         signs::adds_a_focus(&old, &new)
     };
     let is_only_types = |path: &RepoPath| {

@@ -88,7 +88,7 @@ pub fn depth(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -> De
 }
 
 fn edits_to_the_product(path: &RepoPath, why: Why, diff: Diff) -> Vec<Edit> {
-    let [old, new] = [diff.old, diff.new].map(|files| files.text(path).unwrap_or_default());
+    let [old, new] = diff.texts(path);
     let one_edit_if = |holds: bool| Vec::from_iter(holds.then_some(Edit::KeepsLogic));
     // The user, or a policy that the change itself brings, has put such a file where it is.
     let is_declared = matches!(why, Why::FixOption | Why::TestOption);
@@ -144,7 +144,7 @@ fn is_a_tools_setting(path: &RepoPath, why: Why) -> bool {
 
 /// Asks `compare` about the old and the new text of `path`. If they are equal, what changed is its mode or its line ends.
 fn both_texts(path: &RepoPath, diff: Diff, compare: fn(&RepoPath, &str, &str) -> bool) -> bool {
-    let [old, new] = [diff.old, diff.new].map(|files| files.text(path).unwrap_or_default());
+    let [old, new] = diff.texts(path);
     old != new && compare(path, &old, &new)
 }
 
