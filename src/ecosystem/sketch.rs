@@ -1,7 +1,7 @@
 //! A rough reading of source code in any language, with no parser. It may be wrong, so it gives doubts and never a verdict.
 
 use std::borrow::Cow;
-use std::ops::Range;
+use std::collections::HashSet;
 
 use crate::model::lines::changed_ranges;
 use crate::model::text::regex;
@@ -23,9 +23,9 @@ fn without_comments(source: &str) -> Cow<'_, str> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Edit {
     KeepsLogic,
-    AddsOrDropsLogic,
-    /// One went, and another came.
-    RewritesLogic,
+    ChangesLogic,
+    /// On a single line, one went and another came.
+    SwapsLogic,
 }
 
 /// The branches, operators, numbers and truth values in `lines`, sorted.
@@ -47,21 +47,38 @@ fn is_part_of(part: &[&str], whole: &[&str]) -> bool {
     part.iter().all(|item| rest.any(|other| other == item))
 }
 
-/// Empty if the two versions seem to differ only in comments, layout and what a preprocessor includes.
+/// Whether only strings differ, and one of those holds words, letters beyond ASCII or a version.
+pub fn is_reworded(old: &str, new: &str) -> bool {
+    const VERSION: &str = r"[0-9]+\.[0-9]+\.[0-9]+";
+    let string = regex!(&format!("{STRING}|{VERSION}"));
+    // An entry of a table comes with its key, its comma and its braces.
+    let entry_or_layout =
+        regex!(&format!(r"(?:[[:word:]]+:[ \t]*)?(?:{STRING})|{VERSION}|[[:space:],:{{}}]"));
+    let is_for_people = regex!(&format!(r"[[:alpha:]]{{2}} [[:alpha:]]{{2}}|[^[:ascii:]]|^.?v?{VERSION}.?$"));
+    let texts = [old, new].map(without_comments);
+    let [old_code, new_code] = texts.each_ref().map(|text| entry_or_layout.replace_all(text, ""));
+    let [old_strings, new_strings]: [HashSet<_>; 2] =
+        texts.each_ref().map(|text| string.find_iter(text).map(|it| it.as_str()).collect());
+    old_code == new_code
+        && old_strings.symmetric_difference(&new_strings).any(|it| is_for_people.is_match(it))
+}
+
+fn edit(removed: &[&str], added: &[&str]) -> Edit {
+    let (before, after) = (logic(removed), logic(added));
+    match (is_part_of(&before, &after), is_part_of(&after, &before)) {
+        (true, true) => Edit::KeepsLogic,
+        (false, false) if removed.len() == 1 && added.len() == 1 => Edit::SwapsLogic,
+        _ => Edit::ChangesLogic,
+    }
+}
+
+/// Empty if the two versions seem to differ only in comments, indentation and what a preprocessor includes.
 pub fn edits(old: &str, new: &str) -> Vec<Edit> {
     let texts = [old, new].map(without_comments);
     let [old, new] = texts
         .each_ref()
         .map(|text| text.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>());
-    let edit = |(removed, added): (Range<usize>, Range<usize>)| {
-        let (before, after) = (logic(&old[removed]), logic(&new[added]));
-        match (is_part_of(&before, &after), is_part_of(&after, &before)) {
-            (true, true) => Edit::KeepsLogic,
-            (false, false) => Edit::RewritesLogic,
-            _ => Edit::AddsOrDropsLogic,
-        }
-    };
-    changed_ranges(&old, &new).into_iter().map(edit).collect()
+    changed_ranges(&old, &new).into_iter().map(|(removed, added)| edit(&old[removed], &new[added])).collect()
 }
 
 #[cfg(test)]
@@ -93,20 +110,38 @@ mod tests {
     #[test]
     fn an_edit_is_judged_by_its_logic_and_not_by_names_types_or_text() {
         for (old, new, expected) in [
-            ("if (a < 2) return b;", "if (a <= 2) return b;", Edit::RewritesLogic),
-            ("a[i-n]", "a[i+n]", Edit::RewritesLogic),
-            ("f(a<b)", "f(a>b)", Edit::RewritesLogic),
-            ("f(a)", "f(!a)", Edit::AddsOrDropsLogic),
-            ("f(a)", "if a and b: f(a)", Edit::AddsOrDropsLogic),
-            ("f(a + b + c)", "f(a + b)", Edit::AddsOrDropsLogic),
+            ("if (a < 2) return b;", "if (a <= 2) return b;", Edit::SwapsLogic),
+            ("a[i-n]", "a[i+n]", Edit::SwapsLogic),
+            ("f(a<b)", "f(a>b)", Edit::SwapsLogic),
+            ("f(a)", "f(!a)", Edit::ChangesLogic),
+            ("f(a)", "if a and b: f(a)", Edit::ChangesLogic),
+            ("f(a + b + c)", "f(a + b)", Edit::ChangesLogic),
             (
                 "List<T> v1 = (int) *p->next;",
                 "List<U> v2 = cast<int>(*p->next);  // or not",
                 Edit::KeepsLogic,
             ),
-            ("version = '1.2.3'", "version = '1.2.4'", Edit::KeepsLogic),
+            ("if !(a == b &&\nc)", "if a != b ||\n!c", Edit::ChangesLogic),
+            ("mode = 'cors'", "mode = 'include'", Edit::KeepsLogic),
         ] {
             assert_eq!(edits(old, new), [expected], "{new}");
+        }
+    }
+
+    #[test]
+    fn text_for_people_is_told_from_text_for_programs() {
+        for (old, new, expected) in [
+            ("version = '1.2.3'", "version = '1.2.4'", true),
+            ("3.1.0\n", "3.2.0\n", true),
+            ("raise E('is nto used', a)", "raise E(\n'is not used',\na,\n)", true),
+            (r#"{"count": "Zähler"}"#, r#"{"count": "Anzahl"}"#, true),
+            ("words = {}", "words = {\r\n  card: 'carte de crédit',\r\n}", true),
+            ("mode = 'cors'", "mode = 'include'", false),
+            ("raise E('is nto used', a)", "raise E('is not used', b)", false),
+            ("open(a, 'r', 'the name')", "open(a, 'rb', 'the name')", false),
+            ("f('a')  # 'is nto'", "f('b')  # 'is not'", false),
+        ] {
+            assert_eq!(is_reworded(old, new), expected, "{new}");
         }
     }
 

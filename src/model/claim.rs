@@ -43,7 +43,9 @@ pub enum Claim {
 pub enum Upkeep {
     /// It changes only build files, tools, styles, comments or data that the product does not read.
     NoProductCode,
-    /// It leaves the logic as it is, and only a closing keyword calls it a fix.
+    /// It changes only quoted text that people read, such as messages and translations.
+    Wording,
+    /// Only a closing keyword calls it a fix, and it is no small change to the logic.
     OnlyClosesAnIssue,
     /// It leaves the logic as it is in many places, as a renaming does.
     Sweep,

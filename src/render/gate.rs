@@ -52,8 +52,9 @@ fn failure(assessment: &Assessment) -> String {
 fn upkeep(sign: &Upkeep) -> String {
     let cause = match sign {
         Upkeep::NoProductCode => "it seems to change none of the product's code or data".to_owned(),
+        Upkeep::Wording => "it seems to change only messages, translations or a version number".to_owned(),
         Upkeep::OnlyClosesAnIssue => {
-            "only a closing keyword calls it a fix, and it seems to change no branch, operator or number"
+            "only a closing keyword calls it a fix, and it is not just a change to a branch, an operator or a number"
                 .to_owned()
         }
         Upkeep::Sweep => "it edits many places, and seems to change no branch, operator or number".to_owned(),

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 
 use crate::ecosystem::sketch::{self, Edit};
 use crate::ecosystem::{
-    Names, VENDOR_FOLDER, code, is_a_build_file, is_a_manifest, is_a_tool_script, is_lockfile,
-    is_never_built, languages, owner_of_manifest,
+    Language, Names, VENDOR_FOLDER, code, is_a_build_file, is_a_manifest, is_a_tool_script, is_lockfile,
+    is_never_built, language_of, languages, owner_of_manifest,
 };
 use crate::judge::hints::is_check_file;
-use crate::model::content::{Diff, Mode};
+use crate::model::content::{Diff, Files, Mode};
 
 use crate::model::globs::Globs;
 use crate::model::path::RepoPath;
@@ -22,6 +22,8 @@ use crate::paths::{
 
 /// A bug seldom lies in so many places.
 const SWEEP_EDITS: usize = 10;
+/// New work seldom lies in so few.
+const NARROW_EDITS: usize = 2;
 
 /// How much a change looks like a bug fix, from the least to the most. Only the first two are sure enough to need no proof.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,12 +34,14 @@ pub enum Depth {
     NoBehaviour,
     /// Build files, developers' tools, styles, and data that the product does not read.
     NoProductCode,
-    /// Names, calls, text or data of the product, in many places.
+    /// Messages, translations and version numbers.
+    Wording,
+    /// Names, calls or data of the product in many places, and no branch, operator or number.
     Sweep,
-    /// The same, in a few.
-    SameLogic,
-    OtherLogic,
-    /// Its one edit replaces a branch, an operator or a number, as the plainest bug fixes do.
+    Ordinary,
+    /// One or two edits, with a branch, an operator or a number among them.
+    Narrow,
+    /// It replaces one of those on a single line, as the plainest bug fixes do.
     OneSwap,
     /// It seems to leave a script that cannot run, which no upkeep does.
     SyntaxError,
@@ -62,6 +66,7 @@ pub fn depth(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -> De
         }
         let is_a_bump =
             || changes_only_versions(path, diff) || top_folder == Some(VENDOR_FOLDER) && *moves_a_version;
+        let is_reworded = || both_texts(path, diff, |_, old, new| sketch::is_reworded(old, new));
         let keeps_the_behaviour = is_a_tools_setting(path, why)
             || both_texts(path, diff, code::differs_only_in_types)
             || is_a_bump() && !*has_a_test;
@@ -69,22 +74,28 @@ pub fn depth(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -> De
             deepest = deepest.max(Depth::NoBehaviour);
         } else if code::no_longer_parses(path, diff) {
             return Depth::SyntaxError;
+        } else if !holds_dependencies(path, diff) && is_reworded() {
+            deepest = Depth::Wording;
         } else {
-            deepest = Depth::NoProductCode;
+            deepest = deepest.max(Depth::NoProductCode);
             edits.extend(edits_to_the_product(path, why, diff));
         }
         // A large change is known by now, and parsing the rest of it would be slow.
-        if edits.len() > 1 && edits.iter().any(|edit| *edit != Edit::KeepsLogic) {
+        if edits.len() > NARROW_EDITS && touches_logic(&edits) {
             break;
         }
     }
-    match edits[..] {
-        [] => deepest,
-        [Edit::RewritesLogic] => Depth::OneSwap,
-        _ if edits.iter().any(|edit| *edit != Edit::KeepsLogic) => Depth::OtherLogic,
-        _ if edits.len() >= SWEEP_EDITS => Depth::Sweep,
-        _ => Depth::SameLogic,
+    match edits.len() {
+        0 => deepest,
+        1 if edits[0] == Edit::SwapsLogic => Depth::OneSwap,
+        ..=NARROW_EDITS if touches_logic(&edits) => Depth::Narrow,
+        SWEEP_EDITS.. if !touches_logic(&edits) => Depth::Sweep,
+        _ => Depth::Ordinary,
     }
+}
+
+fn touches_logic(edits: &[Edit]) -> bool {
+    edits.iter().any(|edit| *edit != Edit::KeepsLogic)
 }
 
 fn edits_to_the_product(path: &RepoPath, why: Why, diff: Diff) -> Vec<Edit> {
@@ -100,7 +111,7 @@ fn edits_to_the_product(path: &RepoPath, why: Why, diff: Diff) -> Vec<Edit> {
     }
     match sketch::edits(&old, &new) {
         // Where a file lies is a weaker sign than such an edit.
-        edits if edits == [Edit::RewritesLogic] => edits,
+        edits if edits == [Edit::SwapsLogic] => edits,
         _ if !is_declared && !is_the_products(path, why, diff) => Vec::new(),
         // A parser knows better what a comment is. With equal texts, what changed is the mode or the line ends.
         none if none.is_empty() => one_edit_if(is_declared || old == new || code::is_understood(path, &new)),
@@ -114,7 +125,7 @@ fn is_for_the_build(path: &RepoPath) -> bool {
 
 /// Whether it is the product's source code, or data that the product may read.
 fn is_the_products(path: &RepoPath, why: Why, diff: Diff) -> bool {
-    if is_a_tool_script(path) && path.parent().is_top() {
+    if is_a_tool_script(path) && path.parent().is_top() || is_a_script_on_the_side(path, diff.new) {
         false
     } else if is_source(path, diff.new) || is_source(path, diff.old) {
         // Further down, a folder such as `tools` may well be a part of the product.
@@ -123,6 +134,16 @@ fn is_the_products(path: &RepoPath, why: Why, diff: Diff) -> bool {
         let may_be_read = matches!(why, Why::ReadByProduct | Why::Unclear) || lies_among_sources(path);
         may_be_read && !path.folders().any(may_hold_tools)
     }
+}
+
+/// Whether its language is neither the project's main one nor that of any test, as with `ci.sh` beside Go.
+fn is_a_script_on_the_side(path: &RepoPath, files: &dyn Files) -> bool {
+    let own = language_of(path);
+    let written_in = |language: &'static Language| files.paths().iter().filter(|it| language.is_source(it));
+    let count = LazyCell::new(|| written_in(own).count());
+    own.is_interpreted
+        && written_in(own).all(|it| test_by_name(it).is_none())
+        && languages().any(|other| written_in(other).count() > *count)
 }
 
 /// The source files that a manifest points at, such as a package's entry point.
@@ -220,9 +241,9 @@ mod tests {
             (&[("calc.py", "def add(a: int, b: int):\n    return a - b\n")], NoBehaviour),
             (&[(".eslintrc.json", "[]"), bump], NoBehaviour),
             (&[more_modules, ("vendor/a.example/c/c.go", "package c")], NoBehaviour),
-            (&[("vendor/a.example/c/c.go", "package c")], SameLogic),
-            (&[bump, ("a.test.js", "test('a', () => {})")], SameLogic),
-            (&[("package.json", r#"{"main": "b.js", "dependencies": {"ms": "2.1.3"}}"#)], SameLogic),
+            (&[("vendor/a.example/c/c.go", "package c")], Ordinary),
+            (&[bump, ("a.test.js", "test('a', () => {})")], Ordinary),
+            (&[("package.json", r#"{"main": "b.js", "dependencies": {"ms": "2.1.3"}}"#)], Ordinary),
             (&[("tsconfig.json", "[]")], NoBehaviour),
             (&[("examples/sums.py", "a = 2")], NoCode),
             (&[("Gemfile", "# Pinned\ngem 'a'\n"), ("a.test.js", "test('a', () => {})")], NoCode),
@@ -230,12 +251,21 @@ mod tests {
             (&[("_codegen/main.go", "package main")], NoCode),
             (&[("go.mod", "module m\n\nrequire (\n\ta.example/b v1.0.0 // Pinned\n)\n")], NoBehaviour),
             (&[("tool.py", "'''Sums.'''\nprint(__doc__)\n")], NoCode),
-            (&[("tool.py", "'''Sumz.'''\nprint('''Sums.''')\n")], SameLogic),
-            (&[("src/.settings.json", "[]")], SameLogic),
+            (&[("tool.py", "'''Sumz.'''\nprint('''Sums.''')\n")], Ordinary),
+            (&[("src/.settings.json", "[]")], Ordinary),
             (&[(".eslintrc.json", "[]"), ("calc.py", "def add(a, b):\n    return a + b\n")], OneSwap),
         ] {
             assert_eq!(depth_of(&base, change), expected, "{change:?}");
         }
+    }
+
+    #[test]
+    fn a_script_is_the_products_if_most_code_or_some_test_is_in_its_language() {
+        let (script, change) = (("ci.sh", "go test\n"), [("ci.sh", "go vet\n")]);
+        let go = [("a.go", "package a"), ("b.go", "package a"), ("c.go", "package a")];
+        assert_eq!(depth_of(&[&go[..], &[script]].concat(), &change), NoProductCode);
+        assert_eq!(depth_of(&[&go[..], &[script, ("tests/ci.bats", "")]].concat(), &change), Ordinary);
+        assert_eq!(depth_of(&[go[0], script], &change), Ordinary);
     }
 
     #[test]
@@ -248,18 +278,19 @@ mod tests {
             ("tools/calc.py", "a = b - c", "a = b + c", OneSwap),
             ("Calc.psm1", "$a - $b", "$a + $b", OneSwap),
             ("docs-site/src/a.js", "f(a)", "f(b)", NoProductCode),
-            ("doc_parser/a.js", "f(a)", "f(b)", SameLogic),
+            ("doc_parser/a.js", "f(a)", "f(b)", Ordinary),
             ("src/changes/changes.xml", "<a/>", "<b/>", NoProductCode),
             ("src/a.css", "a { top: 1 }", "a { top: 2 }", NoProductCode),
             ("notes.json", "{}", "[]", NoProductCode),
             ("src/a.hpp", "A<B>::A() {}  // Sumz", "A<B>::A() {}  // Sums", NoProductCode),
-            ("rates.json", "{}", "[]", SameLogic),
+            ("rates.json", "{}", "[]", Ordinary),
             ("rates.json", "[1]", "[2]", OneSwap),
-            ("src/tools/a.py", "f(a)", "f(b)", SameLogic),
-            ("src/a.py", "a = b // c", "a = b // d", SameLogic),
-            ("src/a.py", "f(a)", "if a:\n    f(a)", OtherLogic),
-            ("src/a.py", "a = 1\nb\nc = d\ne\nf = g", "a = 2\nb\nc = D\ne\nf = G", OtherLogic),
-            ("src/a.py", "if a:\n    b\nc\n", "if a:\n    b\n    c\n", SameLogic),
+            ("src/tools/a.py", "f(a)", "f(b)", Ordinary),
+            ("src/a.py", "a = b // c", "a = b // d", Ordinary),
+            ("src/a.py", "f(a)", "if a:\n    f(a)", Narrow),
+            ("src/a.py", "f('a tpyo in it')", "f('a typo in it')", Wording),
+            ("src/a.py", "a = 1\nb\nc = d\ne\nf = g", "a = 2\nb\nc = D\ne\nf = G", Ordinary),
+            ("src/a.py", "if a:\n    b\nc\n", "if a:\n    b\n    c\n", Ordinary),
             ("src/a.py", &"f(a)\nb\n".repeat(10), &"g(a)\nb\n".repeat(10), Sweep),
             ("src/a.py", "f(a)", "f(a", SyntaxError),
             ("src/a.swift", "let a = b < c", "let a = b <= c", OneSwap),

@@ -14,9 +14,10 @@ const SUBJECTS: Names = Names(&[
     // Wording
     "typo", "typos", "*spell*", "wording", "doc", "docs", "docstring*", "documentation",
     // Types
-    "types", "typing*", "typecheck*", "hint", "hints", "mypy", "pyright", "phpstan",
+    "types", "typing*", "typecheck*", "hint", "hints", "annotation*", "mypy", "pyright", "phpstan",
     // What a linter or a compiler complains of
-    "lint*", "*lint", "clippy", "rubocop", "warning", "warnings", "deprecat*", "unused", "redundant", "unnecessary",
+    "lint*", "*lint", "clippy", "flake8", "rubocop", "staticcheck",
+    "warning", "warnings", "deprecat*", "unused", "redundant*", "unnecessary",
     // The project's own tools
     "build", "builds", "compil*", "ci",
     // The same behaviour, in a better way
@@ -48,9 +49,10 @@ pub fn sign(claim: &Claim, title: &str, depth: Depth) -> Option<Upkeep> {
     let worded = || word_for_other_work(subject).or_else(|| word_for_other_work(title)).map(Upkeep::Word);
     match depth {
         Depth::NoCode | Depth::NoBehaviour | Depth::NoProductCode => Some(Upkeep::NoProductCode),
+        Depth::Wording => Some(Upkeep::Wording),
         Depth::Sweep => Some(Upkeep::Sweep),
-        Depth::SameLogic if only_closes_an_issue => Some(Upkeep::OnlyClosesAnIssue),
-        Depth::SameLogic | Depth::OtherLogic => worded(),
+        Depth::Ordinary if only_closes_an_issue => Some(Upkeep::OnlyClosesAnIssue),
+        Depth::Ordinary | Depth::Narrow => worded(),
         Depth::OneSwap | Depth::SyntaxError => None,
     }
 }
@@ -67,18 +69,19 @@ mod tests {
         let [titled, closing, labelled] = [Claim::Title, Claim::KeywordInText, Claim::Label];
         for (claim, title, depth, expected) in [
             (titled, "Fix sums", NoProductCode, Some(Upkeep::NoProductCode)),
+            (titled, "Fix sums", Wording, Some(Upkeep::Wording)),
             (titled, "Fix sums", Sweep, Some(Upkeep::Sweep)),
-            (titled, "Fix sums", SameLogic, None),
-            (titled, "fix(types): sums", SameLogic, word("types")),
-            (titled, "Fix ESLint errors", OtherLogic, word("eslint")),
+            (titled, "Fix sums", Ordinary, None),
+            (titled, "fix(types): sums", Ordinary, word("types")),
+            (titled, "Fix ESLint errors", Narrow, word("eslint")),
             (titled, "Fix ESLint errors", OneSwap, None),
-            (titled, "Fix `build_tree` for empty input", SameLogic, None),
-            (titled, "Fix a missing content type, and add a test", OtherLogic, None),
-            (titled, "fix: add the carry", OtherLogic, None),
-            (closing, "Sum properly", SameLogic, Some(Upkeep::OnlyClosesAnIssue)),
-            (closing, "Sum properly", OtherLogic, None),
-            (closing, "Add products", OtherLogic, word("add")),
-            (closing, "chore: inline sums", OtherLogic, word("chore")),
+            (titled, "Fix `build_tree` for empty input", Ordinary, None),
+            (titled, "Fix a missing content type, and add a test", Narrow, None),
+            (titled, "fix: add the carry", Narrow, None),
+            (closing, "Sum properly", Ordinary, Some(Upkeep::OnlyClosesAnIssue)),
+            (closing, "Sum properly", Narrow, None),
+            (closing, "Add products", Narrow, word("add")),
+            (closing, "chore: inline sums", Narrow, word("chore")),
             (labelled, "Fix a typo", NoProductCode, None),
         ] {
             assert_eq!(sign(&claim(Redactor::default().redact(title)), title, depth), expected, "{title}");
