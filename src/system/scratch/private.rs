@@ -83,7 +83,9 @@ pub fn borrow_objects(files: &Sandbox, git_dir: &Utf8Path, objects: &Utf8Path) -
     if fs::read_to_string(&path).is_ok_and(|known| known.lines().any(|line| line == objects)) {
         return Ok(());
     }
-    files.append_to(&path).and_then(|mut file| writeln!(file, "{objects}")).doing("write", &path)
+    // Both sides are composed at once. `writeln!` would write in two parts, between which the other's line can come.
+    let line = format!("{objects}\n");
+    files.append_to(&path).and_then(|mut file| file.write_all(line.as_bytes())).doing("write", &path)
 }
 
 fn config(git_dir: &Utf8Path, repo: &Repo) -> String {
@@ -123,4 +125,25 @@ fn config(git_dir: &Utf8Path, repo: &Repo) -> String {
         };
     }
     config
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn folders_that_are_borrowed_at_the_same_time_each_get_a_line() {
+        let temporary = tempfile::tempdir().unwrap();
+        let git_dir = Utf8Path::from_path(temporary.path()).unwrap();
+        fs::create_dir_all(git_dir.join("objects/info")).unwrap();
+        let files = Sandbox::open(git_dir).unwrap();
+        let borrow = |side: &str| {
+            for number in 0..500 {
+                borrow_objects(&files, git_dir, Utf8Path::new(&format!("/{side}{number}"))).unwrap();
+            }
+        };
+        crate::system::git::both(|| borrow("red"), || borrow("green"));
+        let listed = fs::read_to_string(git_dir.join("objects/info/alternates")).unwrap();
+        assert_eq!(listed.lines().filter(|line| line.matches('/').count() == 1).count(), 1000);
+    }
 }
