@@ -190,8 +190,16 @@ fn definitions_that_differ(lines: &[&str], others: &[&str]) -> Vec<Option<String
     let is_inert = regex!(
         r"^\s*(?:$|#[ !]|#$|//|/?\*|import\b|from \S+ import|use |using |#include|package |.*\brequire\b|[\])};,]+$|end$|class |mod |#\[|(?:RSpec\.)?(?:describe|context|suite)\b|\w+,?$)"
     );
+    let mut statement = "";
     let differs = |at: &usize| {
-        !same.contains(lines[*at].trim().trim_end_matches(',')) && !is_inert.is_match(lines[*at])
+        let line = lines[*at];
+        if line.starts_with(|first: char| !first.is_whitespace()) {
+            statement = line;
+        }
+        let is_in_a_list_of_imports = statement.trim_end() == "import (";
+        !same.contains(line.trim().trim_end_matches(','))
+            && !is_inert.is_match(line)
+            && !is_in_a_list_of_imports
     };
     (0..lines.len()).filter(differs).map(|at| name_around(lines, at)).collect()
 }
