@@ -71,10 +71,19 @@ pub fn new_name<'a>(plan: &'a Plan, run: &Run, test: &'a Test) -> Option<&'a str
         .iter()
         .chain(&plan.new_signatures)
         .find(|name| failure.has_wrong_arguments && is_on_its_line(name));
-    // The cause of the only failure may stand anywhere in the output, and so may that of a test that died.
     let is_the_only_one = run.results.failures.len() == 1;
-    let may_have_died = run.results.trouble == Some(Trouble::Crashed) && !test.failed_an_assertion();
-    let anywhere = among(plan, &run.missing.names).next().filter(|_| is_the_only_one || may_have_died);
+    // A missing name that no test is seen to use may be the cause of any failure.
+    let belongs_to_no_test = |name: &str| {
+        let mut failures = run.results.failures.iter().filter_map(|it| it.failure.as_ref());
+        failures.all(|it| it.missing.iter().all(|missing| &**missing != name))
+    };
+    let may_be_the_cause = |name: &&str| match run.results.trouble {
+        _ if is_the_only_one => true,
+        None => belongs_to_no_test(name),
+        Some(Trouble::Crashed) => !test.failed_an_assertion(),
+        Some(_) => false,
+    };
+    let anywhere = among(plan, &run.missing.names).find(may_be_the_cause);
     let module = missed_module(plan, run).filter(|_| is_the_only_one || !test.failed_an_assertion());
     let used = exported.or(new_parameter).map(String::as_str);
     among(plan, &failure.missing)

@@ -79,7 +79,7 @@ pub struct Failure {
     /// That line.
     pub source: Option<Redacted>,
     pub in_set_up: bool,
-    /// Names that the error says are not there.
+    /// Names that the error says are not there, or that the run says so of and the test has used.
     pub missing: Vec<Redacted>,
     /// New names that the test uses, if it failed over an undefined value.
     pub undefined_in: Vec<String>,

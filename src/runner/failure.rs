@@ -1,12 +1,15 @@
 //! Gives each failure its message and its place in the test, whichever way the runner reported it.
 
+use std::sync::Arc;
+
 use super::missing;
 use super::words::how_it_failed;
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::plan::ChangedTest;
-use crate::model::redact::Redactor;
-use crate::model::results::{Failure, Results};
+use crate::model::redact::{Redacted, Redactor};
+use crate::model::results::Failure;
+use crate::model::run::Run;
 use crate::model::text::{has_word, head, regex};
 
 /// Failures past this many keep only their names.
@@ -90,19 +93,30 @@ fn failure_in(excerpt: &str, title: &str, titles: &[String], redactor: &Redactor
 }
 
 impl Sources<'_> {
-    /// The new names in the body of `own`, if it failed over an undefined value.
-    fn undefined_in(&self, own: &ChangedTest, message: &str) -> Vec<String> {
-        if !["undefined", "NaN", "(nil)"].iter().any(|word| has_word(message, word)) {
-            return Vec::new();
-        }
+    /// Notes the names that `own` uses and may have failed over, though its message does not say so.
+    fn add_suspects(&self, own: &ChangedTest, missed_in_the_run: &[Redacted], failure: &mut Failure) {
         let (text, (first, last)) = (self.files.text(&own.path).unwrap_or_default(), own.lines);
-        let body = text.lines().take(last).skip(first.saturating_sub(1)).collect::<Vec<_>>().join("\n");
-        self.new_exports.iter().filter(|name| has_word(&body, name)).cloned().collect()
+        let uses = |name: &str, up_to: usize| {
+            text.lines().take(up_to).skip(first.saturating_sub(1)).any(|line| has_word(line, name))
+        };
+        let message = failure.message.as_deref().unwrap_or_default();
+        if ["undefined", "NaN", "(nil)"].iter().any(|word| has_word(message, word)) {
+            failure.undefined_in = self.new_exports.iter().filter(|name| uses(name, last)).cloned().collect();
+        }
+        // A child process or a thread prints its error elsewhere. What follows the failing line never ran.
+        let reached = match &failure.place {
+            Some((path, line)) if *path == own.path && (first..=last).contains(line) => *line,
+            _ => last,
+        };
+        let is_unsaid = |name: &&Redacted| uses(name, reached) && !failure.missing.contains(name);
+        let unsaid: Vec<_> = missed_in_the_run.iter().filter(is_unsaid).cloned().collect();
+        failure.missing.extend(unsaid);
     }
 }
 
 /// `output` is the end of what the run printed. The runner's traces are dropped here.
-pub fn describe(results: &mut Results, excerpt: &str, output: &str, sources: &Sources) {
+pub fn describe(run: &mut Run, output: &str, sources: &Sources) {
+    let (results, excerpt) = (Arc::make_mut(&mut run.results), run.excerpt.as_deref().unwrap_or_default());
     let titles: Vec<_> =
         results.failures.iter().take(DESCRIBED).map(|test| test.title().to_owned()).collect();
     for (test, title) in results.failures.iter_mut().zip(&titles) {
@@ -126,8 +140,8 @@ pub fn describe(results: &mut Results, excerpt: &str, output: &str, sources: &So
             failure.source = source.map(|it| sources.redactor.redact(head(it.trim(), 300)));
             failure.place = Some((holder.path.clone(), line));
         }
-        if let Some((own, message)) = own.zip(failure.message.as_deref()) {
-            failure.undefined_in = sources.undefined_in(own, message);
+        if let Some(own) = own {
+            sources.add_suspects(own, &run.missing.names, failure);
         }
     }
 }

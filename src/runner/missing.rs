@@ -8,7 +8,7 @@ const LIMIT: usize = 30;
 
 /// Each has the name as its one group.
 const NAMES: &[&str] = &[
-    r#"(?:has no attribute|have the attribute|import name|keyword argument|fixture|(?:global )?name|export named|exported member(?: named)?|[Pp]roperty|object method|[Cc]lass|[Uu]nresolved reference:?|member named|undefined reference to|declaration of function|undeclared identifier|undefined (?:local variable or )?method|unresolved import) ['"`‘](?:[\w\\]+(?:::|\\))*(\w+)[?!=]?['"`’]"#,
+    r#"(?:has no attribute|have the attribute|import name|keyword argument|fixture|(?:global )?name|export named|exported member(?: named)?|[Pp]roperty|object method|[Cc]lass|[Uu]nresolved reference:?|member named|undefined reference to|declaration of function|undeclared identifier|undefined (?:local variable or )?method|unresolved import) \\?['"`‘](?:[\w\\]+(?:::|\\))*(\w+)[?!=\\]?['"`’]"#,
     r#"(?:[Uu]nknown|[Uu]nrecognized|[Nn]o such|unexpected) (?:option|flag|argument)s?:? ['"]?--(\w+)"#,
     r"not ok [0-9]+ - \S+->can\('(\w+)'\)",
     r"(?:to respond to [:`]|does not implement(?: the \w+ method)?: )(\w+)",
@@ -120,6 +120,7 @@ mod tests {
     fn each_language_says_which_name_is_missing() {
         for error in [
             "AttributeError: module 'calc' has no attribute 'triple'",
+            r#"stderr=b'File "a"\nAttributeError: module \'calc\' has no attribute \'triple\'\n'"#,
             "TypeError: add() got an unexpected keyword argument 'triple'",
             "TypeError: (0 , _calc.triple) is not a function",
             "error TS2305: Module '\"./a\"' has no exported member 'triple'.",

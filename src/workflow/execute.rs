@@ -319,8 +319,8 @@ fn mark_missing_report(step: &Step, mut run: Run) -> Run {
 
 /// Finds where each test failed, and keeps only the names and the output that are to be stored.
 pub fn complete(run: &mut Run, end: &Redacted, sources: &Sources, mode: OutputCapture) {
+    failure::describe(run, end, sources);
     let results = Arc::make_mut(&mut run.results);
-    failure::describe(results, run.excerpt.as_deref().unwrap_or_default(), end, sources);
     results.keep_names_of(sources.tests);
     if run.ending != Ending::Exited(0) && results.total().failed == 0 {
         let is_named = |path: &&RepoPath| {

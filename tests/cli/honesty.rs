@@ -79,6 +79,36 @@ fn a_new_method_is_new_though_the_file_had_its_name() {
 }
 
 #[test]
+#[ignore = "needs python3"]
+fn a_new_name_that_a_child_process_misses_shows_no_bug_and_hides_none() {
+    let child = "subprocess.run([sys.executable, '-c', 'import calc; calc.triple(2)']).returncode == 0";
+    let with_triple = format!("{}def triple(a):\n    return 3 * a\n", FIX.1);
+    for (first, second, expected) in [
+        ("in_a_child()", "in_a_child()", "new-name"),
+        (child, "calc.triple(2) == 6", "new-name"),
+        (child, "calc.add(1, 2) == 3\n        calc.triple(2)", "proven"),
+    ] {
+        let tests = test("calc, subprocess, sys", first)
+            + &format!(
+                "    def test_too(self):\n        assert {second}\ndef in_a_child():\n    return {child}\n"
+            );
+        assert_eq!(reason(&[BUG], &[("calc.py", &with_triple), ("test_a.py", &tests)]), expected, "{second}");
+    }
+}
+
+#[test]
+#[ignore = "needs go"]
+fn deleting_a_test_and_its_import_is_no_test() {
+    let source = |sign: &str| format!("package calc\n\nfunc Add(a, b int) int {{ return a {sign} b }}\n");
+    let kept =
+        "package calc\n\nimport (\n\t\"testing\"\n)\n\nfunc TestZero(t *testing.T) {\n\tAdd(0, 0)\n}\n";
+    let old = kept.replace("import (\n", "import (\n\t\"fmt\"\n")
+        + "\nfunc TestPrint(t *testing.T) {\n\tfmt.Println(Add(1, 2))\n}\n";
+    let base = [("go.mod", "module calc\n"), ("calc.go", &source("-")), ("calc_test.go", &old)];
+    assert_eq!(reason(&base, &[("calc.go", &source("+")), ("calc_test.go", kept)]), "no-test");
+}
+
+#[test]
 #[ignore = "needs rspec"]
 fn new_ruby_methods_and_failing_set_up_show_no_bug() {
     let library = |more: &str| format!("module Calc\n  def self.add(a{more}\nend\n");

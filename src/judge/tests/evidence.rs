@@ -50,7 +50,8 @@ fn a_failure_must_show_a_bug() {
             ("red: -a -b NOFILE | green: +a +b", "did-not-load"),
             ("red: =a -b NOFILE | green: +a +b", "proven a b"),
             ("red: -a +b NAMELESS | green: +a +b", "new-name"),
-            ("red: -a -b NAMELESS | green: +a +b", "proven a b"),
+            ("red: -a -b NAMELESS | green: +a +b", "new-name"),
+            ("red: -a ?b NAMELESS | green: +a +b", "proven a"),
             ("red: CRASH NAMELESS | green: +a +b", "new-name"),
             ("red: ?cases | green: +a +b", "new-name"),
             ("red: -cases | green: +a +b", "test-not-run"),
@@ -121,7 +122,7 @@ fn an_error_may_name_a_missing_file_as_a_module() {
 #[test]
 fn a_failure_over_an_undefined_value_names_the_new_export_that_the_test_uses() {
     let plan = Plan { new_exports: vec!["LIMIT".to_owned()], ..plan() };
-    let run = observe(JobId { role: Role::Red, attempt: Attempt::default() }, "-a -b NAMELESS", &plan).run;
+    let run = observe(JobId { role: Role::Red, attempt: Attempt::default() }, "-a ?b NAMELESS", &plan).run;
     let names = |failure: Option<Failure>, how: &str| {
         let test =
             Test { failure: failure.map(Box::new), how: Some(text(how)), ..run.results.failures[0].clone() };
