@@ -203,6 +203,10 @@ fn what_seems_to_cure_no_bug_is_unchecked_unless_a_maintainer_says_otherwise() {
         .gives("refuted", "red-passed");
     gate_of(repo.commit(FIX), &json!({"title": "Fix a typo"}), "failed");
 
+    let repo = Repo::new(&[BASE, &[("usage.sh", "echo 'Adds to numbers'\n")]].concat());
+    commit(&repo, &[("usage.sh", "echo 'Adds two numbers'\n")], "Fix the usage line");
+    gate(&repo, "unchecked").says("only messages, translations or a version number");
+
     for (fail_on, expected) in [("no-test", "unchecked"), ("upkeep", "failed"), ("inconclusive", "failed")] {
         let repo = with_policy(&json!({"failOn": [fail_on]}));
         commit(&repo, &[("scripts/release.sh", "git tag v1\n")], "Fix the release");
