@@ -103,7 +103,13 @@ pub fn in_output(output: &str, has_crashed: bool) -> Option<String> {
         let first = *lines_of(output.lines().find(|it| it.starts_with("E "))?).first()?;
         lines.iter().position(|line| *line == first)
     };
-    let at = fatal(&lines).or_else(of_a_crash).or_else(|| stated(&lines)).or_else(marked);
+    // Go's compiler gives the place and the complaint, and no word for error.
+    let located = || {
+        lines.iter().position(|line| {
+            regex!(r"^[!-~]+:[0-9]+:[0-9]+: ").is_match(line) && !line.contains(" warning: ")
+        })
+    };
+    let at = fatal(&lines).or_else(of_a_crash).or_else(|| stated(&lines)).or_else(marked).or_else(located);
     // Where no error is stated, the last line says most.
     at.or(lines.len().checked_sub(1)).map(|at| with_its_values(&lines, at))
 }
@@ -123,6 +129,10 @@ mod tests {
         for (output, cause) in [
             (maven, "Failed to execute goal on project calc: Could not resolve dependencies"),
             (javac, "/a/Calc.java:[3,21] ';' expected"),
+            (
+                "# calc\n./a_test.go:8:5: not enough arguments in call to Add\n\thave (int)\n\twant (int, int)",
+                "./a_test.go:8:5: not enough arguments in call to Add",
+            ),
             ("[ERROR]   Non-resolvable parent POM\n[ERROR] \n", "Non-resolvable parent POM"),
             (&rspec, "LoadError: cannot load such file -- nosuch"),
             (
