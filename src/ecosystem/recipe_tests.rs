@@ -2,21 +2,25 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::Project;
 use super::changed_tests::ChangedTests;
 use super::fixture::tree;
+use super::javascript::JavaScript;
 use super::ladder::Ladder;
-use crate::model::content::{Change, Changes, Diff, Entry, Id, Mode};
+use super::{Packages, Project};
+use crate::model::content::{Change, Changes, Diff, Entry, Files, Id, Mode};
 use crate::model::host::Host;
 use crate::model::path::RepoPath;
 use crate::model::plan::Style;
 use crate::model::split::{Placement, Split, Why};
 use crate::model::text::name_of;
 
-/// A machine on which nothing is installed.
-struct Bare;
+/// A machine with nothing on it but these programs.
+struct Bare(&'static [&'static str]);
 
 impl Host for Bare {
+    fn has_program(&self, name: &str) -> bool {
+        self.0.contains(&name)
+    }
     fn variable(&self, _: &str) -> Option<String> {
         None
     }
@@ -34,6 +38,17 @@ impl Host for Bare {
     }
 }
 
+fn project<'a>(files: &'a dyn Files, host: &'a Bare) -> Project<'a> {
+    Project {
+        files,
+        host,
+        checkout: "/checkout".into(),
+        ignored: &[],
+        may_download: false,
+        style: Style::Project,
+    }
+}
+
 /// The commands for a change that adds the part of `test` between `«` and `»`, one a line.
 fn recipes(others: &[(&str, &str)], (path, test): (&str, &str)) -> String {
     let (before, rest) = test.split_once('«').unwrap();
@@ -46,14 +61,7 @@ fn recipes(others: &[(&str, &str)], (path, test): (&str, &str)) -> String {
     );
     let diff = Diff { changes: &changes, old: &old, new: &new };
     let tests = ChangedTests::find(diff, &split, &RepoPath::default(), &[]).with_readers(diff, &[]);
-    let project = Project {
-        files: &new,
-        host: &Bare,
-        checkout: "/checkout".into(),
-        ignored: &[],
-        may_download: false,
-        style: Style::Project,
-    };
+    let project = project(&new, &Bare(&[]));
     let fix: Vec<_> = others.iter().map(|(path, _)| RepoPath::from(*path)).collect();
     let commands = Ladder { tests: &tests, declared: &[], project, fix: &fix }.commands(false);
     commands
@@ -232,4 +240,13 @@ fn c() {
     task project: ctest --test-dir build --output-on-failure
     task checked: ASAN_OPTIONS=detect_leaks=0 ctest --test-dir build-with-sanitizers --output-on-failure
     ");
+}
+
+#[test]
+fn of_two_lockfiles_the_one_whose_manager_is_installed_is_used() {
+    let files = tree(&[("package.json", "{}"), ("package-lock.json", "{}"), ("yarn.lock", "")]);
+    for (host, expected) in [(Bare(&["npm"]), "npm install"), (Bare(&["npm", "yarn"]), "yarn install")] {
+        let steps = JavaScript.install(&["package.json".into()], project(&files, &host)).unwrap();
+        assert!(steps[0].line().starts_with(expected), "{}", steps[0].line());
+    }
 }

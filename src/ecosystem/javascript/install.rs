@@ -9,13 +9,13 @@ use crate::model::step::Step;
 
 /// The program that runs the scripts of the package in `folder`.
 pub fn manager(folder: &RepoPath, project: Project) -> &'static str {
-    let locked = lockfiles::nearest(folder, project.files).map(|(manager, _)| manager);
+    let locked = lockfiles::nearest(folder, project).map(|(manager, _)| manager);
     locked.filter(|manager| project.host.has_program(manager)).unwrap_or("npm")
 }
 
 pub fn steps(pinning: &[RepoPath], project: Project) -> Option<Vec<Step>> {
     let package = project.files.nearest_folder_with(pinning.first()?, &[MANIFEST])?;
-    let (manager, locked_in) = lockfiles::nearest(&package, project.files).unzip();
+    let (manager, locked_in) = lockfiles::nearest(&package, project).unzip();
     let folder = locked_in.clone().unwrap_or(package);
     let is_berry =
         project.files.text(&folder.join("yarn.lock")).is_some_and(|text| text.contains("__metadata:"));

@@ -3,8 +3,7 @@
 use yaml_rust2::{Yaml, YamlLoader};
 
 use crate::ecosystem::manifest::{self, entries};
-use crate::ecosystem::{ANY_PACKAGE, Pins};
-use crate::model::content::Files;
+use crate::ecosystem::{ANY_PACKAGE, Pins, Project};
 use crate::model::path::RepoPath;
 use crate::model::text::digest;
 
@@ -17,10 +16,13 @@ const MANAGERS: [(&str, &str); 6] = [
     ("npm-shrinkwrap.json", "npm"),
 ];
 
-/// The package manager whose lockfile is the nearest, and the folder of that.
-pub fn nearest(folder: &RepoPath, files: &dyn Files) -> Option<(&'static str, RepoPath)> {
-    let manager_in = |above: &RepoPath| MANAGERS.iter().find(|(name, _)| files.has(&above.join(name)));
-    folder.ancestors().find_map(|above| Some((manager_in(&above)?.1, above)))
+/// The package manager whose lockfile is the nearest, and the folder of that. Of several there, an installed one wins.
+pub fn nearest(folder: &RepoPath, project: Project) -> Option<(&'static str, RepoPath)> {
+    let manager_in = |above: &RepoPath| {
+        let locking = MANAGERS.iter().filter(|(name, _)| project.files.has(&above.join(name)));
+        locking.map(|(_, manager)| *manager).min_by_key(|manager| !project.host.has_program(manager))
+    };
+    folder.ancestors().find_map(|above| Some((manager_in(&above)?, above)))
 }
 
 pub fn is_pinning(path: &RepoPath) -> bool {
