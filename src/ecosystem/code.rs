@@ -1,12 +1,12 @@
 //! A source file without what cannot change its behaviour.
 
-use tree_sitter::Node;
+use tree_sitter::{Node, Tree};
 
 use super::syntax::{field, parse, text, walk};
 use super::{Ecosystem, Names, grammar_of, language_of, only_declares_types};
 use crate::model::content::{Diff, Files};
 use crate::model::path::RepoPath;
-use crate::model::text::{contains_any, regex, starts_with_any};
+use crate::model::text::{contains_any, starts_with_any};
 
 /// The kinds of node, in any grammar, that do more than give a name to a literal.
 const COMPUTING: Names = Names(&[
@@ -32,14 +32,16 @@ fn is_a_directive(comment: &str, ecosystem: &dyn Ecosystem) -> bool {
 }
 
 /// The tokens, with brackets around those of each marked node. `None` if the parser does not understand all of `source`.
-fn tokens(
-    path: &RepoPath,
+pub(super) fn tokens(
+    tree: &Tree,
+    ecosystem: &dyn Ecosystem,
     source: &str,
     is_left_out: impl Fn(Node) -> bool,
     is_marked: impl Fn(Node) -> bool,
 ) -> Option<String> {
-    let (ecosystem, grammar) = grammar_of(path)?;
-    let tree = parse(grammar, source).filter(|tree| !tree.root_node().has_error())?;
+    if tree.root_node().has_error() {
+        return None;
+    }
     let (mut tokens, mut ends, mut done) = (String::new(), Vec::new(), 0);
     walk(tree.root_node(), |node| {
         while ends.pop_if(|end| *end <= node.start_byte()).is_some() {
@@ -67,46 +69,36 @@ fn tokens(
 }
 
 /// A decorator may make a help text of a docstring.
-fn is_decorated(docstring: Node) -> bool {
-    let mut above = std::iter::successors(docstring.parent(), Node::parent);
-    above.nth(2).is_some_and(|it| it.kind() == "decorated_definition")
+pub(super) fn is_a_plain_docstring(node: Node, ecosystem: &dyn Ecosystem) -> bool {
+    let mut above = std::iter::successors(Some(node), Node::parent);
+    ecosystem.is_a_docstring(node) && above.nth(3).is_none_or(|it| it.kind() != "decorated_definition")
 }
 
 /// `source` in a form that comments, docstrings and layout do not alter. `None` if no parser can tell.
 pub fn of(path: &RepoPath, source: &str) -> Option<String> {
-    let (ecosystem, _) = grammar_of(path)?;
+    let (ecosystem, grammar) = grammar_of(path)?;
     if contains_any(source, ecosystem.language().reflection_marks) {
         return None;
     }
     // Line ends can be the bug, as in a shell script.
     let (has_crlf, source) = (source.contains("\r\n"), &source.replace("\r\n", "\n"));
-    let tokens =
-        tokens(path, source, |node| ecosystem.is_a_docstring(node) && !is_decorated(node), |_| true)?;
+    let is_left_out = |node: Node| is_a_plain_docstring(node, ecosystem);
+    let tokens = tokens(&parse(grammar, source)?, ecosystem, source, is_left_out, |_| true)?;
     Some(format!("{has_crlf} {}", tokens.trim_end_matches([')', ' '])))
-}
-
-/// Whether the two versions differ in nothing that is there at run time.
-pub fn differs_only_in_types(path: &RepoPath, old: &str, new: &str) -> bool {
-    let Some((ecosystem, _)) = grammar_of(path) else { return false };
-    let at_run_time = |source: &str| {
-        // TypeScript's grammar stumbles over call signatures that no semicolon parts.
-        let source =
-            &*regex!(r"(?m)^(?:export )?interface .*\{\n(?:(?:[ \t].*)?\n)*\}").replace_all(source, "");
-        let is_left_out = |node: Node| {
-            ecosystem.is_a_docstring(node) && !is_decorated(node)
-                || ecosystem.is_about_types(node, source)
-                || node.kind().ends_with("comment")
-        };
-        let is_a_statement = |node: Node| node.kind() == "block" || node.kind().ends_with("_statement");
-        tokens(path, source, is_left_out, is_a_statement).map(|it| it.trim_end_matches([')', ' ']).to_owned())
-    };
-    only_declares_types(path) || at_run_time(old).is_some_and(|old| Some(old) == at_run_time(new))
 }
 
 /// Whether the two versions differ only in comments and docstrings, even such as the program could read.
 pub fn differs_only_in_prose(path: &RepoPath, old: &str, new: &str) -> bool {
-    let Some((ecosystem, _)) = grammar_of(path) else { return false };
-    let without_prose = |source: &str| tokens(path, source, |node| ecosystem.is_a_docstring(node), |_| true);
+    let Some((ecosystem, grammar)) = grammar_of(path) else { return false };
+    let without_prose = |source: &str| {
+        tokens(
+            &parse(grammar.clone(), source)?,
+            ecosystem,
+            source,
+            |node| ecosystem.is_a_docstring(node),
+            |_| true,
+        )
+    };
     without_prose(old).is_some_and(|old| Some(old) == without_prose(new))
 }
 
@@ -203,30 +195,6 @@ mod tests {
         ] {
             let (old, code) = (of(&path.into(), old), of(&path.into(), new));
             assert_eq!(code.is_some() && old == code, is_same, "{new}");
-        }
-        assert!(!differs_only_in_types(&"a.py".into(), "b = a[1:]\n", "b = a[:1]\n"));
-    }
-
-    #[test]
-    fn types_alone_are_told_from_behaviour() {
-        for (path, old, new, expected) in [
-            (
-                "a.ts",
-                "export function f(a: A) { return a as B }",
-                "export type C = 1\nexport function f<T>(a?: T): C { return a as C }",
-                true,
-            ),
-            (
-                "a.ts",
-                "interface F {\n\t<A>(a: A): A\n}",
-                "interface F {\n\t<A>(a: A): B<A>\n\t<A>(a: A): A\n}",
-                true,
-            ),
-            ("a.ts", "export const f = (a: A) => a", "export const f = (a: A) => a + 1", false),
-            ("a.py", "def f(a): return a", "from typing import Any\ndef f(a: Any) -> int: return a", true),
-            ("a.py", "def f(a: int = 1): return a", "def f(a: int = 2): return a", false),
-        ] {
-            assert_eq!(differs_only_in_types(&path.into(), old, new), expected, "{new}");
         }
     }
 }

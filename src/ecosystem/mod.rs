@@ -5,6 +5,7 @@
 mod blocks;
 pub mod changed_tests;
 pub mod code;
+pub mod erasure;
 mod go;
 pub mod home;
 pub mod imports;

@@ -73,6 +73,11 @@ pub fn children(node: Node) -> Vec<Node> {
     node.named_children(&mut node.walk()).collect()
 }
 
+/// With keywords and punctuation.
+pub fn all_children(node: Node) -> Vec<Node> {
+    node.children(&mut node.walk()).collect()
+}
+
 /// Visits `root` and all below it, without recursion. `enter` says whether to go into a node.
 pub fn walk<'tree>(root: Node<'tree>, mut enter: impl FnMut(Node<'tree>) -> bool) {
     let mut cursor = root.walk();

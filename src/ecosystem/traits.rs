@@ -55,9 +55,9 @@ pub trait Sides {
         false
     }
 
-    /// Whether a node is gone at run time.
-    fn is_about_types(&self, _node: tree_sitter::Node, _source: &str) -> bool {
-        false
+    /// What is gone at run time: the node itself, or parts of it. Each node that is left is asked in its turn.
+    fn types_in<'a>(&self, _node: tree_sitter::Node<'a>, _source: &str) -> Vec<tree_sitter::Node<'a>> {
+        Vec::new()
     }
 }
 

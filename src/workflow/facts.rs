@@ -2,7 +2,9 @@
 
 use crate::ecosystem::changed_tests::ChangedTests;
 use crate::ecosystem::names::NewNames;
-use crate::ecosystem::{code, is_a_build_file, is_a_manifest, is_lockfile, only_declares_types, signs};
+use crate::ecosystem::{
+    code, erasure, is_a_build_file, is_a_manifest, is_lockfile, only_declares_types, signs,
+};
 use crate::model::content::Diff;
 use crate::model::lines::{changed_ranges, line_counts, lines};
 use crate::model::path::RepoPath;
@@ -95,7 +97,7 @@ pub fn gather(diff: Diff, split: &Split, tests: &ChangedTests, fix: Vec<RepoPath
     };
     let is_only_types = |path: &RepoPath| {
         diff.new.text(path).is_some_and(|new| {
-            code::differs_only_in_types(path, &diff.old.text(path).unwrap_or_default(), &new)
+            erasure::differs_only_in_types(path, &diff.old.text(path).unwrap_or_default(), &new)
         })
     };
     let is_added =

@@ -13,10 +13,11 @@ mod task;
 mod tool;
 
 use serde_json::Value;
+use tree_sitter::Node;
 
 use super::loan::{Borrowing, Lender, Loan, Made};
 use super::manifest::{self, add_table, added_keys, entries, keys};
-use super::syntax::text;
+use super::syntax::{all_children, text};
 use super::{
     Build, Dependencies, Ecosystem, Language, Names, Packages, Pins, Project, Shortcuts, Sides, SplitFile,
     Target, TestBlock, Work,
@@ -195,28 +196,27 @@ impl Sides for JavaScript {
         })
     }
 
-    fn is_about_types(&self, node: tree_sitter::Node, source: &str) -> bool {
+    fn types_in<'a>(&self, node: Node<'a>, source: &str) -> Vec<Node<'a>> {
         let declares_a_type = |kind: &str| TYPE_DECLARATIONS.contains(&kind);
-        let follows_as =
-            node.prev_sibling().is_some_and(|before| ["as", "satisfies"].contains(&before.kind()));
-        let is_in_a_cast = node
-            .parent()
-            .is_some_and(|parent| ["as_expression", "satisfies_expression"].contains(&parent.kind()));
+        let whole_if = |holds: bool| Vec::from_iter(holds.then_some(node));
         match node.kind() {
-            "export_statement" | "import_statement" => {
+            "export_statement" | "import_statement" => whole_if(
                 starts_with_any(text(node, source), &["export type ", "import type "])
-                    || node.child_by_field_name("declaration").is_some_and(|it| declares_a_type(it.kind()))
-            }
+                    || node.child_by_field_name("declaration").is_some_and(|it| declares_a_type(it.kind())),
+            ),
             "type_arguments"
             | "type_parameters"
             | "implements_clause"
             | "readonly"
-            | "accessibility_modifier" => true,
-            "as" | "satisfies" => is_in_a_cast,
-            "?" => node
-                .parent()
-                .is_some_and(|it| ["optional_parameter", "public_field_definition"].contains(&it.kind())),
-            kind => kind.ends_with("_annotation") || declares_a_type(kind) || follows_as && is_in_a_cast,
+            | "accessibility_modifier" => vec![node],
+            // The value comes first.
+            "as_expression" | "satisfies_expression" | "non_null_expression" => {
+                all_children(node).into_iter().skip(1).collect()
+            }
+            "optional_parameter" | "public_field_definition" => {
+                all_children(node).into_iter().filter(|it| it.kind() == "?").collect()
+            }
+            kind => whole_if(kind.ends_with("_annotation") || declares_a_type(kind)),
         }
     }
 }

@@ -6,6 +6,7 @@ mod environment;
 mod imports;
 mod install;
 mod outline;
+mod typing;
 
 use serde_json::Value;
 
@@ -13,7 +14,6 @@ pub use self::install::is_native_source;
 
 use super::loan::{Borrowing, Lender};
 use super::manifest::{self, add_table, entries, grouped, keys, strings};
-use super::syntax::text;
 use super::{
     Build, Dependencies, Ecosystem, Language, Names, Packages, Pins, Project, Shortcuts, Sides, SplitFile,
     Target, TestBlock, Work,
@@ -22,7 +22,7 @@ use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::plan::ChangedTest;
 use crate::model::step::{Part, Step};
-use crate::model::text::{is_in_a_word, quoted, regex, starts_with_any};
+use crate::model::text::{is_in_a_word, quoted, regex};
 
 const PYPROJECT: &str = "pyproject.toml";
 /// Files that mark the top of a project.
@@ -38,19 +38,6 @@ const PROJECT_FILES: &[&str] = &[
 ];
 
 /// How statements start that only a type checker needs.
-const FOR_TYPE_CHECKERS: &[&str] = &[
-    "from typing import",
-    "from typing_extensions import",
-    "from __future__ import",
-    "from collections.abc import",
-    "import typing",
-    "if TYPE_CHECKING",
-    "if t.TYPE_CHECKING",
-    "if typing.TYPE_CHECKING",
-    "@overload",
-    "@t.overload",
-    "@typing.overload",
-];
 /// Words in the names of lists of packages that tests do not need.
 const OTHER_WORK: Names = Names(&["doc", "docs", "build", "lint", "typing", "release", "publish", "bench*"]);
 
@@ -199,14 +186,8 @@ impl Sides for Python {
             && node.child(0).is_some_and(|it| it.kind() == "string")
     }
 
-    fn is_about_types(&self, node: tree_sitter::Node, source: &str) -> bool {
-        let is_a_statement = node.kind().ends_with("_statement") || node.kind() == "decorated_definition";
-
-        let announces_a_type = [":", "->"].contains(&node.kind())
-            && node.next_sibling().is_some_and(|next| next.kind() == "type");
-        node.kind() == "type"
-            || announces_a_type
-            || is_a_statement && starts_with_any(text(node, source), FOR_TYPE_CHECKERS)
+    fn types_in<'a>(&self, node: tree_sitter::Node<'a>, source: &str) -> Vec<tree_sitter::Node<'a>> {
+        typing::types_in(node, source)
     }
 }
 

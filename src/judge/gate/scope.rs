@@ -5,8 +5,8 @@ use std::collections::HashSet;
 
 use crate::ecosystem::sketch::{self, Edit};
 use crate::ecosystem::{
-    Language, Names, VENDOR_FOLDER, code, is_a_build_file, is_a_manifest, is_a_tool_script, is_lockfile,
-    is_never_built, language_of, languages, owner_of_manifest,
+    Language, Names, VENDOR_FOLDER, code, erasure, is_a_build_file, is_a_manifest, is_a_tool_script,
+    is_lockfile, is_never_built, language_of, languages, owner_of_manifest,
 };
 use crate::judge::hints::is_check_file;
 use crate::model::content::{Diff, Files, Mode};
@@ -68,7 +68,7 @@ pub fn depth(fix: &[RepoPath], split: &Split, diff: Diff, skipped: &Globs) -> De
             || changes_only_versions(path, diff) || top_folder == Some(VENDOR_FOLDER) && *moves_a_version;
         let is_reworded = || both_texts(path, diff, |_, old, new| sketch::is_reworded(old, new));
         let keeps_the_behaviour = is_a_tools_setting(path, why)
-            || both_texts(path, diff, code::differs_only_in_types)
+            || both_texts(path, diff, erasure::differs_only_in_types)
             || is_a_bump() && !*has_a_test;
         if keeps_the_behaviour {
             deepest = deepest.max(Depth::NoBehaviour);

@@ -1,0 +1,83 @@
+//! What in a Python file is there only for a type checker.
+
+use tree_sitter::Node;
+
+use crate::ecosystem::syntax::{all_children, children, field, text, walk};
+use crate::model::text::{has_word, head, regex, starts_with_any};
+
+const IMPORTS: &[&str] = &[
+    "from typing import",
+    "from typing_extensions import",
+    "from __future__ import",
+    "from collections.abc import",
+    "import typing",
+];
+/// How far into a file its imports are looked for.
+const IMPORTS_BYTES: usize = 16 << 10;
+
+/// The `b` of `a.b`.
+fn unqualified(name: &str) -> &str {
+    name.rsplit('.').next().unwrap_or(name)
+}
+
+pub fn types_in<'a>(node: Node<'a>, source: &str) -> Vec<Node<'a>> {
+    let whole_if = |holds: bool| Vec::from_iter(holds.then_some(node));
+    let (written, first) = (text(node, source), node.named_child(0));
+    match node.kind() {
+        "type" | "type_alias_statement" => vec![node],
+        ":" | "->" => whole_if(node.next_sibling().is_some_and(|next| next.kind() == "type")),
+        kind if kind.contains("import_") => whole_if(starts_with_any(written, IMPORTS)),
+        "if_statement" if unqualified(field(node, "condition", source)) == "TYPE_CHECKING" => {
+            let has_an_else = node.child_by_field_name("alternative").is_some();
+            Vec::from_iter(if has_an_else { node.child_by_field_name("consequence") } else { Some(node) })
+        }
+        "decorated_definition" => whole_if(
+            first.is_some_and(|it| unqualified(text(it, source).trim_start_matches('@')) == "overload"),
+        ),
+        "expression_statement" => whole_if(first.is_some_and(|it| makes_a_type_variable(it, source))),
+        "class_definition" => whole_if(is_a_bare_protocol(node, source)),
+        "call" => around_the_value_of_a_cast(node, source).unwrap_or_default(),
+        _ => Vec::new(),
+    }
+}
+
+fn makes_a_type_variable(assignment: Node, source: &str) -> bool {
+    let maker = assignment.child_by_field_name("right").map_or("", |it| field(it, "function", source));
+    ["TypeVar", "TypeVarTuple", "ParamSpec"].contains(&unqualified(maker))
+}
+
+/// A decorator may let `isinstance` use a protocol, and a method with a body may be inherited.
+fn is_a_bare_protocol(class: Node, source: &str) -> bool {
+    if !has_word(field(class, "superclasses", source), "Protocol") {
+        return false;
+    }
+    let mut is_bare = class.parent().is_some_and(|it| it.kind() != "decorated_definition");
+    walk(class, |node| {
+        is_bare &= node.kind() != "function_definition" || is_a_stub(node);
+        is_bare
+    });
+    is_bare
+}
+
+fn is_a_stub(function: Node) -> bool {
+    let does_nothing = |statement: &Node| match statement.kind() {
+        "expression_statement" => {
+            statement.child(0).is_some_and(|it| ["ellipsis", "string"].contains(&it.kind()))
+        }
+        kind => ["pass_statement", "comment"].contains(&kind),
+    };
+    function.child_by_field_name("body").is_some_and(|body| children(body).iter().all(does_nothing))
+}
+
+fn around_the_value_of_a_cast<'a>(call: Node<'a>, source: &str) -> Option<Vec<Node<'a>>> {
+    // Other libraries have a `cast` that does something.
+    let is_imported =
+        || regex!(r"from typing import (?:\([^)]*|.*)\bcast\b").is_match(head(source, IMPORTS_BYTES));
+    let function = call.child_by_field_name("function").filter(|it| match text(*it, source) {
+        "typing.cast" | "t.cast" => true,
+        name => name == "cast" && is_imported(),
+    })?;
+    let arguments = call.child_by_field_name("arguments")?;
+    let value = children(arguments).into_iter().rfind(|it| !it.is_extra())?;
+    Some(all_children(arguments).into_iter().filter(|it| *it != value).chain([function]).collect())
+}
