@@ -2,7 +2,7 @@
 
 use tree_sitter::{Node, Tree};
 
-use super::syntax::{field, parse, text, walk};
+use super::syntax::{field, parse, parse_whole, text, walk};
 use super::{Ecosystem, Names, grammar_of, language_of, only_declares_types};
 use crate::model::content::{Diff, Files};
 use crate::model::path::RepoPath;
@@ -31,17 +31,14 @@ fn is_a_directive(comment: &str, ecosystem: &dyn Ecosystem) -> bool {
     comment.starts_with("#!") || is_an_annotation || contains_any(comment, ecosystem.language().directives)
 }
 
-/// The tokens, with brackets around those of each marked node. `None` if the parser does not understand all of `source`.
+/// The tokens, with brackets around those of each marked node.
 pub(super) fn tokens(
     tree: &Tree,
     ecosystem: &dyn Ecosystem,
     source: &str,
     is_left_out: impl Fn(Node) -> bool,
     is_marked: impl Fn(Node) -> bool,
-) -> Option<String> {
-    if tree.root_node().has_error() {
-        return None;
-    }
+) -> String {
     let (mut tokens, mut ends, mut done) = (String::new(), Vec::new(), 0);
     walk(tree.root_node(), |node| {
         while ends.pop_if(|end| *end <= node.start_byte()).is_some() {
@@ -65,7 +62,7 @@ pub(super) fn tokens(
         done = done.max(node.end_byte());
         false
     });
-    Some(tokens)
+    tokens
 }
 
 /// A decorator may make a help text of a docstring.
@@ -83,7 +80,7 @@ pub fn of(path: &RepoPath, source: &str) -> Option<String> {
     // Line ends can be the bug, as in a shell script.
     let (has_crlf, source) = (source.contains("\r\n"), &source.replace("\r\n", "\n"));
     let is_left_out = |node: Node| is_a_plain_docstring(node, ecosystem);
-    let tokens = tokens(&parse(grammar, source)?, ecosystem, source, is_left_out, |_| true)?;
+    let tokens = tokens(&parse_whole(grammar, source)?, ecosystem, source, is_left_out, |_| true);
     Some(format!("{has_crlf} {}", tokens.trim_end_matches([')', ' '])))
 }
 
@@ -91,22 +88,15 @@ pub fn of(path: &RepoPath, source: &str) -> Option<String> {
 pub fn differs_only_in_prose(path: &RepoPath, old: &str, new: &str) -> bool {
     let Some((ecosystem, grammar)) = grammar_of(path) else { return false };
     let without_prose = |source: &str| {
-        tokens(
-            &parse(grammar.clone(), source)?,
-            ecosystem,
-            source,
-            |node| ecosystem.is_a_docstring(node),
-            |_| true,
-        )
+        let tree = parse_whole(grammar.clone(), source)?;
+        Some(tokens(&tree, ecosystem, source, |node| ecosystem.is_a_docstring(node), |_| true))
     };
     without_prose(old).is_some_and(|old| Some(old) == without_prose(new))
 }
 
 /// Whether a parser understands all of `source`.
 pub fn is_understood(path: &RepoPath, source: &str) -> bool {
-    grammar_of(path)
-        .and_then(|(_, grammar)| parse(grammar, source))
-        .is_some_and(|it| !it.root_node().has_error())
+    grammar_of(path).and_then(|(_, grammar)| parse_whole(grammar, source)).is_some()
 }
 
 /// What to put in the place of `source`, to see whether anything loads it.
@@ -141,8 +131,10 @@ pub fn holds_only_literals(path: &RepoPath, files: &dyn Files) -> bool {
     if source.lines().any(defines_code) {
         return false;
     }
-    let Some(tree) = grammar_of(path).and_then(|(_, grammar)| parse(grammar, &source)) else { return false };
-    let mut computes = tree.root_node().has_error();
+    let Some(tree) = grammar_of(path).and_then(|(_, grammar)| parse_whole(grammar, &source)) else {
+        return false;
+    };
+    let mut computes = false;
     walk(tree.root_node(), |node| {
         let only_freezes =
             ["function", "method"].iter().any(|callee| field(node, callee, &source).ends_with("freeze"));

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use tree_sitter::Node;
 
 use super::code::{is_a_plain_docstring, tokens};
-use super::syntax::{parse, text, walk};
+use super::syntax::{parse_whole, text, walk};
 use super::{Ecosystem, grammar_of, only_declares_types};
 use crate::model::path::RepoPath;
 use crate::model::text::{regex, words};
@@ -22,13 +22,13 @@ fn at_run_time(path: &RepoPath, written: &str) -> Option<String> {
     let (ecosystem, grammar) = grammar_of(path)?;
     // TypeScript's grammar stumbles over call signatures that no semicolon parts.
     let source = &*regex!(r"(?m)^(?:export )?interface .*\{\n(?:(?:[ \t].*)?\n)*\}").replace_all(written, "");
-    let tree = parse(grammar, source)?;
+    let tree = parse_whole(grammar, source)?;
     let mut erasure = Erasure::default();
     walk(tree.root_node(), |node| erasure.visit(node, ecosystem, source));
     erasure.erase_imports_of_types(written, source);
 
     let is_a_statement = |node: Node| node.kind() == "block" || node.kind().ends_with("_statement");
-    let left = tokens(&tree, ecosystem, source, |node| erasure.erased.contains(&node), is_a_statement)?;
+    let left = tokens(&tree, ecosystem, source, |node| erasure.erased.contains(&node), is_a_statement);
     Some(left.trim_end_matches([')', ' ']).to_owned())
 }
 

@@ -2,9 +2,10 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
+use std::time::{Duration, Instant};
 
-use tree_sitter::{Language, Node, Parser, Tree};
+use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser, Tree};
 
 /// Deeper nesting of modules, classes or groups is not looked into.
 pub const DEPTH_LIMIT: usize = 32;
@@ -12,13 +13,16 @@ pub const DEPTH_LIMIT: usize = 32;
 /// Work on a tree can grow with the square of its depth, so a file with more open brackets is not parsed.
 const BRACKET_LIMIT: usize = 5000;
 
+/// A file gets this long, and as long again for each MiB. Recovering from many syntax errors can take minutes.
+const TIME_LIMIT: Duration = Duration::from_secs(2);
+
 /// How many trees are kept, and up to which size of their source.
 const KEPT_TREES: usize = 16;
 const KEPT_BYTES: usize = 256 << 10;
 
 thread_local! {
     /// The split, the search for new names and the outline all read the same few files.
-    static RECENT: RefCell<VecDeque<(Language, String, Tree)>> = RefCell::default();
+    static RECENT: RefCell<VecDeque<(Language, String, Option<Tree>)>> = RefCell::default();
     static PARSER: RefCell<Parser> = RefCell::default();
 }
 
@@ -27,15 +31,20 @@ pub fn parse(language: impl Into<Language>, source: &str) -> Option<Tree> {
     RECENT.with_borrow_mut(|recent| {
         if let Some((.., tree)) = recent.iter().find(|(other, text, _)| *other == language && text == source)
         {
-            return Some(tree.clone());
+            return tree.clone();
         }
-        let tree = parse_anew(&language, source)?;
-        if source.len() <= KEPT_BYTES {
+        let tree = parse_anew(&language, source);
+        if source.len() <= KEPT_BYTES || tree.is_none() {
             recent.truncate(KEPT_TREES - 1);
             recent.push_front((language, source.to_owned(), tree.clone()));
         }
-        Some(tree)
+        tree
     })
+}
+
+/// `None` if the parser does not understand all of `source`.
+pub fn parse_whole(language: Language, source: &str) -> Option<Tree> {
+    parse(language, source).filter(|tree| !tree.root_node().has_error())
 }
 
 fn parse_anew(language: &Language, source: &str) -> Option<Tree> {
@@ -50,9 +59,15 @@ fn parse_anew(language: &Language, source: &str) -> Option<Tree> {
     if source.bytes().scan(0, step).any(|depth| depth > BRACKET_LIMIT) {
         return None;
     }
+    let deadline = Instant::now() + TIME_LIMIT * u32::try_from(1 + (source.len() >> 20)).ok()?;
+    let mut go_on = |_: &ParseState| {
+        if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    };
+    let mut read = |at: usize, _| source.as_bytes().get(at..).unwrap_or_default();
     PARSER.with_borrow_mut(|parser| {
+        // This also drops what is left of a parse that was stopped.
         parser.set_language(language).ok()?;
-        parser.parse(source, None)
+        parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut go_on)))
     })
 }
 
@@ -104,4 +119,15 @@ pub fn splice(source: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
         done = done.max(range.end);
     }
     spliced + source.get(done..).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_would_take_minutes_is_not_parsed_and_the_next_one_is() {
+        assert!(parse(tree_sitter_c::LANGUAGE, &"/* a\n".repeat(200_000)).is_none());
+        assert!(parse_whole(tree_sitter_c::LANGUAGE.into(), "int a;").is_some());
+    }
 }

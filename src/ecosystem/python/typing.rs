@@ -25,7 +25,14 @@ pub fn types_in<'a>(node: Node<'a>, source: &str) -> Vec<Node<'a>> {
     let (written, first) = (text(node, source), node.named_child(0));
     match node.kind() {
         "type" | "type_alias_statement" => vec![node],
-        ":" | "->" => whole_if(node.next_sibling().is_some_and(|next| next.kind() == "type")),
+        "assignment" | "function_definition" | "typed_parameter" | "typed_default_parameter" => {
+            // The colon or arrow before a type.
+            all_children(node)
+                .windows(2)
+                .filter(|pair| pair[1].kind() == "type")
+                .map(|pair| pair[0])
+                .collect()
+        }
         kind if kind.contains("import_") => whole_if(starts_with_any(written, IMPORTS)),
         "if_statement" if unqualified(field(node, "condition", source)) == "TYPE_CHECKING" => {
             let has_an_else = node.child_by_field_name("alternative").is_some();
