@@ -321,7 +321,9 @@ fn an_unhandled_rejection_is_no_test() {
     let point = |number: u8, title: &str, error: &str| {
         format!("not ok {number} - {title}\n  ---\n    name: {error}\n  ...\n")
     };
-    let points = point(1, "sums", "AssertionError") + &point(2, "RangeError: too large", "RangeError");
-    let results = read(format!("TAP version 13\n{points}\n1..2\n").as_bytes(), 1).results;
+    let points = point(1, "sums", "AssertionError")
+        + &point(2, "RangeError: too large", "RangeError")
+        + &point(3, "Error [ERR_MODULE_NOT_FOUND]: Cannot find module './sums'", "Error");
+    let results = read(format!("TAP version 13\n{points}\n1..3\n").as_bytes(), 1).results;
     assert_eq!(results.failures.iter().map(|test| &*test.id).collect::<Vec<_>>(), ["sums"]);
 }

@@ -115,6 +115,10 @@ impl<'a> Inquiry<'a> {
         if failure == RedFailure::CrashInOwnTest {
             blame_the_crash(&mut table);
         }
+        // With every failure left out, a run in which nothing passed would count as one that passes.
+        if !table.green.results().any(|it| it.total().passed > 0 || it.uncounted_passes) {
+            table.entries.iter_mut().for_each(|entry| entry.row.may_be_left_out = false);
+        }
         if attempt.omissions > 0 {
             self.mark_what_was_omitted(&mut table, attempt)?;
         }

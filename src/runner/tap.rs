@@ -5,7 +5,7 @@ use super::node_spec::{self, SEPARATOR, names_a_file, read_trailer};
 use super::words::{ASSERTION, how_it_failed, indented};
 use super::{Reader, Runner, new_reader};
 use crate::model::results::{Counts, Status, Trouble};
-use crate::model::text::regex;
+use crate::model::text::{regex, starts_with_any};
 
 pub const RUNNER: Runner =
     Runner { name: "TAP", first_bytes: b"on1T#", reader: new_reader::<Tap>, asks: &[] };
@@ -215,7 +215,11 @@ impl Tap {
             Some(("signal", signal)) if signal != "~" => held.trouble = Some(Trouble::Crashed),
             // AVA reports an unhandled rejection under its message, as if it were a test.
             Some(("name", exception))
-                if self.subtests.is_empty() && held.name.starts_with(&format!("{exception}: ")) =>
+                if self.subtests.is_empty()
+                    && held
+                        .name
+                        .strip_prefix(exception)
+                        .is_some_and(|rest| starts_with_any(rest, &[": ", " ["])) =>
             {
                 held.trouble = Some(Trouble::DidNotLoad);
             }

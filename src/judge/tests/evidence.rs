@@ -25,6 +25,7 @@ fn each_of_the_changes_tests_counts_on_both_sides() {
             ("red: -a -b -old | green: +a +b -old | base: +old", "fails-on-both"),
             ("red: -a -b +old | green: +a +b -old | base: -old", "green-failed"),
             ("red: -a -b -old | green: +a +b -old UNLOADED | base: -old", "fails-on-both left-out"),
+            ("red: -old | green: -old | base: -old", "fails-on-both"),
             ("red: FAIL | green: OK", "proven exit-code-only"),
             ("red: FAIL | green: FAIL", "fails-on-both"),
             ("red: OK | green: FAIL", "fails-on-both"),
