@@ -12,5 +12,6 @@ pub fn of_run(seen: &Observation) -> Option<String> {
     let message = seen.run.results.failures.iter().find_map(|test| test.failure.as_ref()?.message.as_deref());
     let in_the_excerpt =
         || in_output(seen.run.excerpt.as_deref().filter(|_| has_an_error)?, outcome == Outcome::Crashed);
-    message.and_then(in_message).or_else(in_the_excerpt)
+    // One package's tests may fail while another lacks a download, and it is the download that stops the proof.
+    message.filter(|_| !seen.run.missing.download).and_then(in_message).or_else(in_the_excerpt)
 }

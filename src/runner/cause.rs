@@ -13,7 +13,7 @@ fn is_boilerplate(line: &str) -> bool {
         r"(?ix) ^(?:error:\ )?usage: | ^run\ options: | failed\ to\ import\ test\ module | ^failure/error: | ^traceback\b
         | ^\[help\ [0-9]\] | ^(?:to\ see\ the\ full|re-run\ maven|for\ more\ information|please\ refer|see\ dump)
         | ^(?:note|hint): | ^error:\ (?:test\ failed|could\ not\ compile|test\ run\ failed) | ^(?:compilation\ error|build\ fail)
-        | ^(?:error|fail):\ \S+\ \(\S+\)$ | ^(?:===\ run|---\ (?:fail|pass)) | ^\[(?:info|warning)\]
+        | ^(?:error|fail):\ \S+\ \(\S+\)$ | ^(?:===\ run|---\ (?:fail|pass)) | ^\[(?:info|warning)\] | ^npm\ warn
         | ^(?:at\ |file\ .*,\ line\ |raise\ |throw\ ) | ^>?\ *[0-9]+\ *\|"
     )
     .is_match(line)
@@ -132,6 +132,10 @@ mod tests {
             (
                 "# calc\n./a_test.go:8:5: not enough arguments in call to Add\n\thave (int)\n\twant (int, int)",
                 "./a_test.go:8:5: not enough arguments in call to Add",
+            ),
+            (
+                "npm warn Could not resolve dependency:\nnpm error request to a failed: offline",
+                "npm error request to a failed: offline",
             ),
             ("[ERROR]   Non-resolvable parent POM\n[ERROR] \n", "Non-resolvable parent POM"),
             (&rspec, "LoadError: cannot load such file -- nosuch"),

@@ -365,7 +365,8 @@ pub fn joined(runs: Vec<(String, Run)>, redactor: &Redactor) -> Option<Run> {
         run
     });
     runs.reduce(|mut all, run| {
-        if all.ending == Ending::Exited(0) || run.ending.exit_code().is_none() {
+        let lacks_a_download = run.missing.download && run.ending != Ending::Exited(0);
+        if all.ending == Ending::Exited(0) || run.ending.exit_code().is_none() || lacks_a_download {
             (all.ending, all.excerpt) = (run.ending, run.excerpt.or(all.excerpt));
         }
         Arc::make_mut(&mut all.results).absorb(Arc::unwrap_or_clone(run.results));
