@@ -74,7 +74,7 @@ pub fn names(text: &str, redactor: &Redactor) -> Vec<Redacted> {
 
 pub fn all(text: &str, redactor: &Redactor) -> Missing {
     let complaint = regex!(
-        r"(?i-u:no such file|ENOENT|not found|can(?:not|'t) (?:open|find (?:module|package)|load such|locate)|does not exist|no module named|failed to (?:resolve|load url))"
+        r"(?i-u:no such file|ENOENT|not found|can(?:not|'t) (?:open|find (?:module|package)|load such|locate [!-~]+ in)|does not exist|no module named|failed to (?:resolve|load url))"
     );
     let files = text.lines().filter(|line| complaint.is_match(line)).flat_map(|line| {
         let is_a_module = line.contains(" module ") || line.contains(" package ");
@@ -115,6 +115,13 @@ pub fn all(text: &str, redactor: &Redactor) -> Missing {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_method_that_perl_cannot_locate_is_no_module() {
+        let files = |error| all(error, &Redactor::default()).files;
+        assert!(files(r#"Can't locate object method "add" via package "Calc" at t/a.t line 3."#).is_empty());
+        assert!(files("Can't locate Calc/Sums.pm in @INC").iter().any(|it| &**it == "Calc/Sums.pm"));
+    }
 
     #[test]
     fn each_language_says_which_name_is_missing() {
