@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use crate::ecosystem::sketch::{self, Edit};
 use crate::ecosystem::{
     Language, Names, VENDOR_FOLDER, code, erasure, is_a_build_file, is_a_manifest, is_a_tool_script,
-    is_lockfile, is_never_built, language_of, languages, owner_of_manifest,
+    is_lockfile, is_named_as_generated, is_never_built, language_of, languages, owner_of_manifest,
 };
 use crate::judge::hints::is_check_file;
 use crate::model::content::{Diff, Files, Mode};
@@ -125,7 +125,8 @@ fn is_for_the_build(path: &RepoPath) -> bool {
 
 /// Whether it is the product's source code, or data that the product may read.
 fn is_the_products(path: &RepoPath, why: Why, diff: Diff) -> bool {
-    if is_a_tool_script(path) && path.parent().is_top() || is_a_script_on_the_side(path, diff.new) {
+    let drives_a_tool = is_a_tool_script(path) && path.parent().is_top();
+    if drives_a_tool || is_named_as_generated(path) || is_a_script_on_the_side(path, diff.new) {
         false
     } else if is_source(path, diff.new) || is_source(path, diff.old) {
         // Further down, a folder such as `tools` may well be a part of the product.
@@ -282,6 +283,7 @@ mod tests {
             ("src/changes/changes.xml", "<a/>", "<b/>", NoProductCode),
             ("src/a.css", "a { top: 1 }", "a { top: 2 }", NoProductCode),
             ("notes.json", "{}", "[]", NoProductCode),
+            ("src/a.min.js", "f(a)", "f(b)", NoProductCode),
             ("src/a.hpp", "A<B>::A() {}  // Sumz", "A<B>::A() {}  // Sums", NoProductCode),
             ("rates.json", "{}", "[]", Ordinary),
             ("rates.json", "[1]", "[2]", OneSwap),
