@@ -14,7 +14,7 @@ fn is_boilerplate(line: &str) -> bool {
         | ^\[help\ [0-9]\] | ^(?:to\ see\ the\ full|re-run\ maven|for\ more\ information|please\ refer|see\ dump)
         | ^(?:note|hint): | ^error:\ (?:test\ failed|could\ not\ compile|test\ run\ failed) | ^(?:compilation\ error|build\ fail)
         | ^(?:error|fail):\ \S+\ \(\S+\)$ | ^(?:===\ run|---\ (?:fail|pass)) | ^\[(?:info|warning)\] | ^npm\ warn
-        | ^(?:at\ |file\ .*,\ line\ |raise\ |throw\ ) | ^>?\ *[0-9]+\ *\|"
+        | ^(?:at\ |file\ .*,\ line\ |raise\ |throw\ ) | ^>?\ *[0-9]+\ *\| | (?:\|\ +[0-9.]+\ +){3}"
     )
     .is_match(line)
 }
@@ -137,6 +137,7 @@ mod tests {
                 "npm warn Could not resolve dependency:\nnpm error request to a failed: offline",
                 "npm error request to a failed: offline",
             ),
+            ("2 specs, 1 failure\n calc.js |   98.14 |   80 |   100 |   98.14 | 6", "2 specs, 1 failure"),
             ("[ERROR]   Non-resolvable parent POM\n[ERROR] \n", "Non-resolvable parent POM"),
             (&rspec, "LoadError: cannot load such file -- nosuch"),
             (
