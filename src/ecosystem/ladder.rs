@@ -307,17 +307,10 @@ impl Ladder<'_> {
         let made = groups.into_iter().flat_map(|(owner, targets)| match owner {
             Owner::Policy(_) if kind.scope == Scope::Listing || kind.style == Style::Checked => Vec::new(),
             Owner::Policy(at) => vec![self.declared[at].part(&targets, project.files)],
-            Owner::Ecosystem(at) if kind.style == Style::Checked && !self.has_checked_style(at) => Vec::new(),
             Owner::Ecosystem(at) => ecosystem_parts(ECOSYSTEMS[at], kind, &targets, project),
         });
         let mut lines = BTreeSet::new();
         made.filter(|part| lines.insert((part.test.cwd.clone(), part.test.line()))).collect()
-    }
-
-    fn has_checked_style(&self, ecosystem: usize) -> bool {
-        let own = self.tests.files.iter().filter(|file| file.owner == Owner::Ecosystem(ecosystem));
-        let changed: Vec<_> = own.map(TestFile::narrow_target).collect();
-        !changed.is_empty() && ECOSYSTEMS[ecosystem].has_checked_style(&changed, self.project)
     }
 }
 
@@ -327,8 +320,11 @@ fn ecosystem_parts(
     targets: &[Target],
     project: Project,
 ) -> Vec<Part> {
-    let parts = match kind.scope {
-        Scope::Listing => ecosystem.listing(targets, project),
+    let parts = match kind {
+        CommandKind { scope: Scope::Listing, .. } => ecosystem.listing(targets, project),
+        CommandKind { style: Style::Checked, .. } if !ecosystem.has_checked_style(targets, project) => {
+            Vec::new()
+        }
         _ => ecosystem.commands(targets, project),
     };
     parts

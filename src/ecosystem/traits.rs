@@ -116,7 +116,7 @@ pub trait Shortcuts {
         Vec::new()
     }
 
-    /// Whether [`Ecosystem::commands`] knows `Style::Checked` for these changed tests.
+    /// Whether [`Ecosystem::commands`] knows `Style::Checked` for these.
     fn has_checked_style(&self, _targets: &[Target], _project: Project) -> bool {
         false
     }

@@ -21,7 +21,7 @@ enum Move {
     /// The same scope, with each other set of options.
     OtherOptions,
     EveryFeature,
-    OtherChecks,
+    Sanitizers,
     /// With the project's build, if green may lack what it makes. Without it, if it failed.
     OtherBuild,
     Build,
@@ -68,8 +68,8 @@ impl Inquiry<'_> {
     /// What to try after `best`, in order.
     fn moves(&self, best: Attempt, reached: Progress) -> &'static [Move] {
         use Move::{
-            Build, EveryFeature, IgnoredFiles, IgnoredFilesAndHome, OneSuite, OtherBuild, OtherChecks,
-            OtherOptions, To,
+            Build, EveryFeature, IgnoredFiles, IgnoredFilesAndHome, OneSuite, OtherBuild, OtherOptions,
+            Sanitizers, To,
         };
 
         let (scope, green) = (self.plan.kind(best).scope, self.side(Role::Green, best));
@@ -102,9 +102,9 @@ impl Inquiry<'_> {
             Progress::FixNotLoaded => &[Build, EveryFeature, FILES_OR_TYPES, OneSuite, TASK],
             // That a broken file stops the build does not show that these options make the tests use it.
             Progress::NoDifference if best.builds => {
-                &[FILES_OR_TYPES, OtherOptions, IgnoredFiles, OtherChecks, OneSuite, TASK]
+                &[FILES_OR_TYPES, OtherOptions, IgnoredFiles, Sanitizers, OneSuite, TASK]
             }
-            Progress::NoDifference => &[FILES_OR_TYPES, IgnoredFiles, OtherChecks, OneSuite, TASK],
+            Progress::NoDifference => &[FILES_OR_TYPES, IgnoredFiles, Sanitizers, OneSuite, TASK],
         }
     }
 
@@ -124,7 +124,7 @@ impl Inquiry<'_> {
             Move::EveryFeature => {
                 self.with_commands(best, |other| other.scope == scope && other.style == Style::Everything)
             }
-            Move::OtherChecks => self.with_commands(best, |other| other.style == Style::Checked),
+            Move::Sanitizers => self.with_commands(best, |other| other.style == Style::Checked),
             Move::OtherBuild => {
                 only_if(self.may_need_the_other_build(best), Attempt { builds: !best.builds, ..best })
             }

@@ -79,7 +79,7 @@ pub enum Style {
     Plain,
     /// Every optional feature, or the project's other way of testing.
     Everything,
-    /// With other checks at run time: assertions and sanitizers, or none of a debug build's.
+    /// With assertions and the compiler's sanitizers.
     Checked,
 }
 

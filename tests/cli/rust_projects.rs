@@ -28,15 +28,6 @@ fn an_inline_test_is_grafted_and_the_users_build_is_neither_used_nor_harmed() {
 }
 
 #[test]
-fn an_overflow_that_a_debug_build_catches_by_itself_is_shown_in_a_release_build() {
-    let test = "#[test]\n#[should_panic]\nfn overflows() { calc::add(i32::MAX, 1); }\n";
-    let checked = FIX.replace("a + b", "a.checked_add(b).unwrap()");
-    let repo = project(&[("src/lib.rs", FIX)]);
-    repo.write(&[("src/lib.rs", &checked), ("tests/sum.rs", test)]);
-    repo.prove(&["--repeat", "1"]).proves_by(&["overflows"]).says("--release");
-}
-
-#[test]
 fn the_sides_share_compiled_dependencies_and_each_has_its_own_code() {
     let manifest = format!("{MANIFEST}[dependencies]\nfive = {{ path = \"../five\" }}\n");
     let repo = project(&[

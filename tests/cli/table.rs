@@ -158,7 +158,7 @@ fn a_read_past_the_end_shows_under_the_sanitizers() {
     repo.write(&[("sum.c", &source("<")), ("test_sum.c", test)])
         .prove(&[])
         .proves()
-        .logs("with other run-time checks");
+        .logs("with extra checks");
 }
 
 #[test]

@@ -91,12 +91,6 @@ pub fn tests_in(path: &RepoPath, files: &dyn Files) -> Option<Vec<TestBlock>> {
     (is_integration_test || !tests.is_empty()).then(|| tests.into_iter().map(|(test, _)| test).collect())
 }
 
-pub fn expects_a_panic(target: &Target, files: &dyn Files) -> bool {
-    let (tests, _) = gated_tests(&target.path, files).unwrap_or_default();
-    let mut changed = tests.iter().filter(|(test, _)| target.selectors.contains(&test.selector));
-    changed.any(|(test, _)| has_any_word(&test.source, &["should_panic", "catch_unwind"]))
-}
-
 /// Whether the function is one test of its own name. Other attributes make several from it.
 fn is_plain(source: &str) -> bool {
     contains_any(source, &["#[test]", "#[tokio::test"])
@@ -123,7 +117,7 @@ impl Invocation {
             .text(&cwd.join(MANIFEST))
             .and_then(|text| manifest::toml(&text))
             .unwrap_or_default();
-        let calls = if matches!(project.style, Style::Project | Style::Checked) {
+        let calls = if project.style == Style::Project {
             tasks::calls(cwd, project.files, &["cargo test", "nextest"])
         } else {
             Vec::new()
@@ -133,7 +127,6 @@ impl Invocation {
         let says_all = calls.iter().any(|call| call.words.iter().any(|word| word == "--all-features"));
         let is_always_optimised =
             !calls.is_empty() && calls.iter().all(|call| !call.options(&["--release"], &[]).is_empty());
-        let is_optimised = is_always_optimised || project.style == Style::Checked;
         let takes_all = has_features && (says_all || project.style == Style::Everything);
         let listed = calls
             .iter()
@@ -158,7 +151,9 @@ impl Invocation {
         let cargo = |phase, option| {
             let step = Step::new(phase, cwd, ["cargo", "test", option])
                 .variables(calls.first().into_iter().flat_map(|it| it.variables.clone()));
-            step.args(is_optimised.then_some("--release")).args(&features).args(self.targets.iter().flatten())
+            step.args(is_always_optimised.then_some("--release"))
+                .args(&features)
+                .args(self.targets.iter().flatten())
         };
         let filters = ["--"]
             .into_iter()

@@ -130,11 +130,6 @@ impl Packages for Rust {
 }
 
 impl Shortcuts for Rust {
-    /// A debug build panics on an overflow by itself, so that only `--release` shows that a check is missing.
-    fn has_checked_style(&self, targets: &[Target], project: Project) -> bool {
-        targets.iter().any(|target| command::expects_a_panic(target, project.files))
-    }
-
     fn listing(&self, targets: &[Target], project: Project) -> Vec<Part> {
         let list = Channel::Stream(Format::List { before: "", after: ": test" });
         let listing =

@@ -38,7 +38,7 @@ pub fn label(job: JobId, plan: &Plan, number: usize) -> String {
         (links_home, ", with ignored files and your home folder"),
         (borrows && !links_home, ", with ignored files"),
         (omissions > 0, ", leaving out new names"),
-        (kind.style == Style::Checked, ", with other run-time checks"),
+        (kind.style == Style::Checked, ", with extra checks"),
     ];
     let remarks: String = remarks.into_iter().filter_map(|(holds, remark)| holds.then_some(remark)).collect();
     if number == 1 { format!("{what}{remarks}") } else { format!("{what}{remarks}, run {number}") }
