@@ -1,6 +1,6 @@
 //! What is left of a source file at run time, when its types are erased.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use tree_sitter::Node;
 
@@ -15,17 +15,20 @@ const IMPORTED_NAMES: [&str; 4] = ["import_specifier", "aliased_import", "dotted
 
 /// Whether the two versions differ in nothing that is there at run time.
 pub fn differs_only_in_types(path: &RepoPath, old: &str, new: &str) -> bool {
-    only_declares_types(path) || at_run_time(path, old).is_some_and(|old| Some(old) == at_run_time(path, new))
+    only_declares_types(path)
+        || at_run_time(path, old, new).is_some_and(|left| Some(left) == at_run_time(path, new, old))
 }
 
-fn at_run_time(path: &RepoPath, written: &str) -> Option<String> {
+fn at_run_time(path: &RepoPath, written: &str, other_version: &str) -> Option<String> {
     let (ecosystem, grammar) = grammar_of(path)?;
     // TypeScript's grammar stumbles over call signatures that no semicolon parts.
-    let source = &*regex!(r"(?m)^(?:export )?interface .*\{\n(?:(?:[ \t].*)?\n)*\}").replace_all(written, "");
+    let interface = regex!(r"(?m)^(?:export )?interface .*\{\n(?:(?:[ \t].*)?\n)*\}");
+    let source = &*interface.replace_all(written, "");
     let tree = parse_whole(grammar, source)?;
     let mut erasure = Erasure::default();
     walk(tree.root_node(), |node| erasure.visit(node, ecosystem, source));
-    erasure.erase_imports_of_types(written, source);
+    erasure.in_types.extend(interface.find_iter(written).flat_map(|it| words(it.as_str())));
+    erasure.erase_imports_of_types(source, &words(other_version).collect());
 
     let is_a_statement = |node: Node| node.kind() == "block" || node.kind().ends_with("_statement");
     let left = tokens(&tree, ecosystem, source, |node| erasure.erased.contains(&node), is_a_statement);
@@ -36,6 +39,7 @@ fn at_run_time(path: &RepoPath, written: &str) -> Option<String> {
 struct Erasure<'a> {
     erased: HashSet<Node<'a>>,
     imports: Vec<Node<'a>>,
+    in_types: HashSet<&'a str>,
     /// The words of all that is neither erased nor an import.
     used: HashSet<&'a str>,
 }
@@ -43,7 +47,9 @@ struct Erasure<'a> {
 impl<'a> Erasure<'a> {
     /// Says whether to go into `node`.
     fn visit(&mut self, node: Node<'a>, ecosystem: &dyn Ecosystem, source: &'a str) -> bool {
-        self.erased.extend(ecosystem.types_in(node, source));
+        let types = ecosystem.types_in(node, source);
+        self.in_types.extend(types.iter().flat_map(|it| words(text(*it, source))));
+        self.erased.extend(types);
         if node.kind().ends_with("comment") || is_a_plain_docstring(node, ecosystem) {
             self.erased.insert(node);
         }
@@ -60,16 +66,14 @@ impl<'a> Erasure<'a> {
         true
     }
 
-    /// A name that nothing at all uses stays, since other files may import it from this one.
-    fn erase_imports_of_types(&mut self, written: &str, source: &str) {
-        let mut uses = HashMap::<_, isize>::new();
-        let in_imports = self.imports.iter().flat_map(|it| words(text(*it, source))).map(|word| (word, -1));
-        for (word, step) in words(written).map(|word| (word, 1)).chain(in_imports) {
-            *uses.entry(word).or_default() += step;
-        }
+    /// An import runs, so one that is mended or moved may be the fix. It goes only with a type that comes or goes.
+    fn erase_imports_of_types(&mut self, source: &str, in_the_other_version: &HashSet<&str>) {
         let is_a_type = |name: &Node| {
-            let name = text(*name, source);
-            words(name).any(|it| uses.get(it) > Some(&0)) && !words(name).any(|it| self.used.contains(it))
+            words(text(*name, source)).last().is_some_and(|name| {
+                self.in_types.contains(name)
+                    && !self.used.contains(name)
+                    && !in_the_other_version.contains(name)
+            })
         };
         for import in &self.imports {
             let (names, punctuation) = parts_of(*import);
@@ -133,6 +137,7 @@ mod tests {
                 ("import { f } from 'a'\nf()", "import { f } from 'b'\nf()", false),
                 ("f()", "import { f } from 'a'\nf()", false),
                 ("f()", "import 'a'\nf()", false),
+                ("import type { A } from 'a'\nf<A>()", "import { A } from 'a'\nf<A>()", false),
             ],
         );
     }
@@ -168,6 +173,13 @@ mod tests {
                 ("from .a import f\nb = f()", "from .a import (\n  A,\n  f,\n)\nb: A = f()", true),
                 ("from .a import f\nf()", "from .a import f, g as g\nf()", false),
                 ("os.f()", "import os.path\nos.f()", false),
+                ("f()", "from . import signals  # Connects the signals.\nf()", false),
+                ("def f(a: A): pass", "from a import A\ndef f(a: A): pass", false),
+                ("from a import A\nb: A", "if TYPE_CHECKING:\n  from a import A\nb: A", false),
+                ("if not t.TYPE_CHECKING:\n  a = 1", "if not t.TYPE_CHECKING:\n  a = 2", false),
+                ("class A(asyncio.Protocol):\n  a: int", "class A(asyncio.Protocol):\n  b: int", false),
+                ("class A(t.Protocol):\n  a: int = 1", "class A(t.Protocol):\n  a: int = 2", false),
+                ("t.cast(A, a + b) * c", "t.cast(A, a + b * c)", false),
             ],
         );
     }

@@ -15,9 +15,16 @@ const IMPORTS: &[&str] = &[
 /// How far into a file its imports are looked for.
 const IMPORTS_BYTES: usize = 16 << 10;
 
-/// The `b` of `a.b`.
+/// A name without the module `typing` before it.
 fn unqualified(name: &str) -> &str {
-    name.rsplit('.').next().unwrap_or(name)
+    ["t.", "typing.", "typing_extensions."].iter().find_map(|it| name.strip_prefix(it)).unwrap_or(name)
+}
+
+/// Other libraries have a `cast` and a `Protocol` that do something.
+fn is_typings(written: &str, name: &str, source: &str) -> bool {
+    let mut imports =
+        regex!(r"from typing(?:_extensions)? import (?:\([^)]*|.*)").find_iter(head(source, IMPORTS_BYTES));
+    unqualified(written) == name && (written != name || imports.any(|it| has_word(it.as_str(), name)))
 }
 
 pub fn types_in<'a>(node: Node<'a>, source: &str) -> Vec<Node<'a>> {
@@ -53,14 +60,19 @@ fn makes_a_type_variable(assignment: Node, source: &str) -> bool {
     ["TypeVar", "TypeVarTuple", "ParamSpec"].contains(&unqualified(maker))
 }
 
-/// A decorator may let `isinstance` use a protocol, and a method with a body may be inherited.
+/// A decorator may let `isinstance` use a protocol, and a value or a method with a body may be inherited.
 fn is_a_bare_protocol(class: Node, source: &str) -> bool {
-    if !has_word(field(class, "superclasses", source), "Protocol") {
+    let mut bases = field(class, "superclasses", source).split(['(', '[', ',', ')']);
+    if !bases.any(|base| is_typings(base.trim(), "Protocol", source)) {
         return false;
     }
     let mut is_bare = class.parent().is_some_and(|it| it.kind() != "decorated_definition");
     walk(class, |node| {
-        is_bare &= node.kind() != "function_definition" || is_a_stub(node);
+        is_bare &= match node.kind() {
+            "function_definition" => is_a_stub(node),
+            "assignment" => node.child_by_field_name("right").is_none(),
+            _ => true,
+        };
         is_bare
     });
     is_bare
@@ -77,14 +89,13 @@ fn is_a_stub(function: Node) -> bool {
 }
 
 fn around_the_value_of_a_cast<'a>(call: Node<'a>, source: &str) -> Option<Vec<Node<'a>>> {
-    // Other libraries have a `cast` that does something.
-    let is_imported =
-        || regex!(r"from typing import (?:\([^)]*|.*)\bcast\b").is_match(head(source, IMPORTS_BYTES));
-    let function = call.child_by_field_name("function").filter(|it| match text(*it, source) {
-        "typing.cast" | "t.cast" => true,
-        name => name == "cast" && is_imported(),
-    })?;
+    let function =
+        call.child_by_field_name("function").filter(|it| is_typings(text(*it, source), "cast", source))?;
     let arguments = call.child_by_field_name("arguments")?;
-    let value = children(arguments).into_iter().rfind(|it| !it.is_extra())?;
+    // Without the brackets, an operator might bind otherwise.
+    let value = children(arguments)
+        .into_iter()
+        .rfind(|it| !it.is_extra())
+        .filter(|it| !it.kind().ends_with("_operator"))?;
     Some(all_children(arguments).into_iter().filter(|it| *it != value).chain([function]).collect())
 }
