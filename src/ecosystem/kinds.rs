@@ -101,8 +101,13 @@ pub fn is_never_read(path: &std::path::Path) -> bool {
     path.ends_with("__pycache__")
 }
 
+/// By its own name. A folder such as `dist` is a weaker sign.
+pub fn is_a_generators_output(path: &RepoPath) -> bool {
+    GENERATED_FILES.has(path.name())
+}
+
 pub fn is_named_as_generated(path: &RepoPath) -> bool {
-    GENERATED_FILES.has(path.name()) || path.folders().any(|folder| GENERATED_FOLDERS.contains(&folder))
+    is_a_generators_output(path) || path.folders().any(|folder| GENERATED_FOLDERS.contains(&folder))
 }
 
 /// The stem of the file that one with this `stem` may have been generated from.

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
+use regex::Captures;
+
 use crate::model::lines::changed_ranges;
 use crate::model::text::regex;
 
@@ -47,20 +49,29 @@ fn is_part_of(part: &[&str], whole: &[&str]) -> bool {
     part.iter().all(|item| rest.any(|other| other == item))
 }
 
-/// Whether only strings differ, and one of those holds words, letters beyond ASCII or a version.
+fn is_for_people(string: &str) -> bool {
+    regex!(r"[a-z]{2} [a-z]{2}|[^[:ascii:]]").is_match(string)
+}
+
+/// `source` without the rows of tables of text, and with only the placeholders, signs and numbers of other messages.
+fn without_wording(source: &str) -> String {
+    let row = regex!(&format!(r"(?m)^[ \t]*(?:[[:word:]]+|{STRING}):[ \t]*(?:{STRING}),?\r?\n"));
+    let code_in = |message: &str| -> String {
+        regex!(r"\{[^}]*\}|[$%][[:word:]]*|[<>=+*0-9]").find_iter(message).map(|it| it.as_str()).collect()
+    };
+    let replaced =
+        |found: &Captures| if is_for_people(&found[0]) { code_in(&found[0]) } else { found[0].to_owned() };
+    regex!(STRING).replace_all(&row.replace_all(source, ""), replaced).into_owned()
+}
+
+/// Whether nothing differs but the project's version and text that people read.
 pub fn is_reworded(old: &str, new: &str) -> bool {
-    const VERSION: &str = r"[0-9]+\.[0-9]+\.[0-9]+";
-    let string = regex!(&format!("{STRING}|{VERSION}"));
-    // An entry of a table comes with its key, its comma and its braces.
-    let entry_or_layout =
-        regex!(&format!(r"(?:[[:word:]]+:[ \t]*)?(?:{STRING})|{VERSION}|[[:space:],:{{}}]"));
-    let is_for_people = regex!(&format!(r"[[:alpha:]]{{2}} [[:alpha:]]{{2}}|[^[:ascii:]]|^.?v?{VERSION}.?$"));
-    let texts = [old, new].map(without_comments);
-    let [old_code, new_code] = texts.each_ref().map(|text| entry_or_layout.replace_all(text, ""));
-    let [old_strings, new_strings]: [HashSet<_>; 2] =
-        texts.each_ref().map(|text| string.find_iter(text).map(|it| it.as_str()).collect());
-    old_code == new_code
-        && old_strings.symmetric_difference(&new_strings).any(|it| is_for_people.is_match(it))
+    let version = regex!(r#"(?i-u)(\A|version[\w"']* *[:=] *["'])v?[0-9]+\.[0-9]+\.[0-9]+"#);
+    let [old, new] = [old, new].map(|text| version.replace_all(text, "$1"));
+    let [old_messages, new_messages]: [HashSet<_>; 2] = [&old, &new].map(|text| {
+        regex!(STRING).find_iter(text).map(|it| it.as_str()).filter(|it| is_for_people(it)).collect()
+    });
+    old == new || old_messages != new_messages && without_wording(&old) == without_wording(&new)
 }
 
 fn edit(removed: &[&str], added: &[&str]) -> Edit {
@@ -133,13 +144,18 @@ mod tests {
         for (old, new, expected) in [
             ("version = '1.2.3'", "version = '1.2.4'", true),
             ("3.1.0\n", "3.2.0\n", true),
-            ("raise E('is nto used', a)", "raise E(\n'is not used',\na,\n)", true),
-            (r#"{"count": "Zähler"}"#, r#"{"count": "Anzahl"}"#, true),
-            ("words = {}", "words = {\r\n  card: 'carte de crédit',\r\n}", true),
+            ("raise E('is nto used', a)", "raise E('is not used', a)", true),
+            ("{\n  \"count\": \"Zähler\"\n}", "{\n  \"count\": \"Anzahl\"\n}", true),
+            ("words = {\r\n}", "words = {\r\n  card: 'carte de crédit',\r\n}", true),
+            ("version >= '1.2.3'", "version >= '1.3.0'", false),
+            ("run('DELETE FROM users')", "run('DELETE FROM users WHERE old')", false),
+            ("run('select a where b > 1')", "run('select a where b >= 1')", false),
+            ("f'the sum is {a - b}'", "f'the sum is {a + b}'", false),
+            ("open(a, 'w')\nf('is nto used')", "open(a, 'a')\nf('is not used')", false),
+            ("  return a\nf('is nto used')", "return a\nf('is not used')", false),
             ("mode = 'cors'", "mode = 'include'", false),
             ("raise E('is nto used', a)", "raise E('is not used', b)", false),
             ("open(a, 'r', 'the name')", "open(a, 'rb', 'the name')", false),
-            ("f('a')  # 'is nto'", "f('b')  # 'is not'", false),
         ] {
             assert_eq!(is_reworded(old, new), expected, "{new}");
         }

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 
 use crate::ecosystem::sketch::{self, Edit};
 use crate::ecosystem::{
-    Language, Names, VENDOR_FOLDER, code, erasure, is_a_build_file, is_a_manifest, is_a_tool_script,
-    is_lockfile, is_named_as_generated, is_never_built, language_of, languages, owner_of_manifest,
+    Language, Names, VENDOR_FOLDER, code, erasure, is_a_build_file, is_a_generators_output, is_a_manifest,
+    is_a_tool_script, is_lockfile, is_never_built, language_of, languages, owner_of_manifest,
 };
 use crate::judge::hints::is_check_file;
 use crate::model::content::{Diff, Files, Mode};
@@ -126,7 +126,7 @@ fn is_for_the_build(path: &RepoPath) -> bool {
 /// Whether it is the product's source code, or data that the product may read.
 fn is_the_products(path: &RepoPath, why: Why, diff: Diff) -> bool {
     let drives_a_tool = is_a_tool_script(path) && path.parent().is_top();
-    if drives_a_tool || is_named_as_generated(path) || is_a_script_on_the_side(path, diff.new) {
+    if drives_a_tool || is_a_generators_output(path) || is_a_script_on_the_side(path, diff.new) {
         false
     } else if is_source(path, diff.new) || is_source(path, diff.old) {
         // Further down, a folder such as `tools` may well be a part of the product.
@@ -137,12 +137,13 @@ fn is_the_products(path: &RepoPath, why: Why, diff: Diff) -> bool {
     }
 }
 
-/// Whether its language is neither the project's main one nor that of any test, as with `ci.sh` beside Go.
+/// Whether it is a program whose language is neither the project's main one nor any test's, as `ci.sh` beside Go is.
 fn is_a_script_on_the_side(path: &RepoPath, files: &dyn Files) -> bool {
     let own = language_of(path);
     let written_in = |language: &'static Language| files.paths().iter().filter(|it| language.is_source(it));
     let count = LazyCell::new(|| written_in(own).count());
     own.is_interpreted
+        && (path.parent().is_top() || files.text(path).is_some_and(|it| it.starts_with("#!")))
         && written_in(own).all(|it| test_by_name(it).is_none())
         && languages().any(|other| written_in(other).count() > *count)
 }
@@ -284,6 +285,7 @@ mod tests {
             ("src/a.css", "a { top: 1 }", "a { top: 2 }", NoProductCode),
             ("notes.json", "{}", "[]", NoProductCode),
             ("src/a.min.js", "f(a)", "f(b)", NoProductCode),
+            ("src/dist/a.py", "f(a)", "f(b)", Ordinary),
             ("src/a.hpp", "A<B>::A() {}  // Sumz", "A<B>::A() {}  // Sums", NoProductCode),
             ("rates.json", "{}", "[]", Ordinary),
             ("rates.json", "[1]", "[2]", OneSwap),
