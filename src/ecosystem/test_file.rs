@@ -6,6 +6,7 @@ use super::{ECOSYSTEMS, Names, Selection, Target, TestBlock, start_of_inline_tes
 use crate::model::content::{Diff, Files};
 use crate::model::path::RepoPath;
 use crate::model::text::{has_word, regex, words};
+use crate::runner::reach::name_around;
 
 /// With more tests than this, naming each would make the command unreadable.
 const NARROW_LIMIT: usize = 40;
@@ -201,7 +202,7 @@ fn definitions_that_differ(lines: &[&str], others: &[&str]) -> Vec<Option<String
             && !is_inert.is_match(line)
             && !is_in_a_list_of_imports
     };
-    (0..lines.len()).filter(differs).map(|at| name_around(lines, at)).collect()
+    (0..lines.len()).filter(differs).map(|at| name_around(lines, at).map(str::to_owned)).collect()
 }
 
 /// The lines of `source` that belong to none of its `tests`.
@@ -215,25 +216,4 @@ fn outside<'s>(source: &'s str, tests: &[TestBlock]) -> Vec<&'s str> {
             .for_each(|line| *line = None);
     }
     lines.into_iter().flatten().collect()
-}
-
-/// The table, constant or helper that the line `at` is part of.
-fn name_around(lines: &[&str], at: usize) -> Option<String> {
-    let defined = regex!(
-        r"^\s*(?:(?:export|async|pub|const|let|var|def|function|func|fn|static|my|our) +)*[$@%]?([A-Za-z_]\w*)\s*(?::[^=]*)?(=[^=>]|=$|\()"
-    );
-    let indent = |line: &str| line.len() - line.trim_start().len();
-    let (mut depth, mut name) = (usize::MAX, None);
-    for line in lines[at.saturating_sub(2000)..=at].iter().rev().filter(|line| !line.trim().is_empty()) {
-        if indent(line) < depth {
-            depth = indent(line);
-            // A bare call defines nothing, and a variable inside a helper is not the test's.
-            let is_a_definition =
-                |found: &regex::Captures| &found[2] != "(" || !line.trim_start().starts_with(&found[1]);
-            if let Some(found) = defined.captures(line).filter(is_a_definition) {
-                name = Some(found[1].to_owned());
-            }
-        }
-    }
-    name
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::missing;
 use super::words::how_it_failed;
+use super::{missing, reach};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::plan::ChangedTest;
@@ -96,9 +96,11 @@ impl Sources<'_> {
     /// Notes the names that `own` uses and may have failed over, though its message does not say so.
     fn add_suspects(&self, own: &ChangedTest, missed_in_the_run: &[Redacted], failure: &mut Failure) {
         let (text, (first, last)) = (self.files.text(&own.path).unwrap_or_default(), own.lines);
-        let uses = |name: &str, up_to: usize| {
-            text.lines().take(up_to).skip(first.saturating_sub(1)).any(|line| has_word(line, name))
-        };
+        let lines: Vec<_> = text.lines().collect();
+        let in_its_file = self.tests.iter().filter(|test| test.path == own.path);
+        let tests: Vec<_> = in_its_file.map(|test| test.lines.0.saturating_sub(1)..test.lines.1).collect();
+        let uses =
+            |name: &str, up_to: usize| reach::uses(&lines, first.saturating_sub(1)..up_to, &tests, name);
         let message = failure.message.as_deref().unwrap_or_default();
         if ["undefined", "NaN", "(nil)"].iter().any(|word| has_word(message, word)) {
             failure.undefined_in = self.new_exports.iter().filter(|name| uses(name, last)).cloned().collect();

@@ -8,7 +8,7 @@ const LIMIT: usize = 30;
 
 /// Each has the name as its one group.
 const NAMES: &[&str] = &[
-    r#"(?:has no attribute|have the attribute|import name|keyword argument|fixture|(?:global )?name|export named|exported member(?: named)?|[Pp]roperty|object method|[Cc]lass|[Uu]nresolved reference:?|member named|undefined reference to|declaration of function|undeclared identifier|undefined (?:local variable or )?method|unresolved import) \\?['"`‘](?:[\w\\]+(?:::|\\))*(\w+)[?!=\\]?['"`’]"#,
+    r#"(?:has no attribute|have the attribute|import name|keyword argument|fixture|(?:global )?name|export named|exported member(?: named)?|[Pp]roperty|object method|forgot to load|[Cc]lass|[Uu]nresolved reference:?|member named|undefined reference to|declaration of function|undeclared identifier|undefined (?:local variable or )?method|unresolved import) \\?['"`‘](?:[\w\\]+(?:::|\\))*(\w+)[?!=\\]?['"`’]"#,
     r#"(?:[Uu]nknown|[Uu]nrecognized|[Nn]o such|unexpected) (?:option|flag|argument)s?:? ['"]?--(\w+)"#,
     r"not ok [0-9]+ - \S+->can\('(\w+)'\)",
     r"(?:to respond to [:`]|does not implement(?: the \w+ method)?: )(\w+)",
@@ -44,6 +44,7 @@ const SIGNS: &[&str] = &[
     "nresolved",
     "NoSuch",
     "undecl",
+    "forgot to load",
     "uninit",
     "implicit",
     "symbol",
@@ -136,6 +137,7 @@ mod tests {
             "  symbol:   method triple(int)",
             "NoMethodError: undefined method `triple' for Calc:Module",
             "Error: Call to undefined method Calc\\Sums::triple()",
+            r#"via package "triple" (perhaps you forgot to load "triple"?) at t/a.t line 3."#,
             "Undefined subroutine &Calc::triple called at t/a.t line 3.",
             "t.c:2:1: error: ‘struct point’ has no member named ‘triple’",
             "tests/a.sh: 2: triple: not found",

@@ -21,6 +21,7 @@ mod node_spec;
 mod phpunit;
 mod prefix;
 mod pytest;
+pub mod reach;
 mod rspec;
 pub mod signature;
 pub mod symptoms;

@@ -86,6 +86,8 @@ fn a_new_name_that_a_child_process_misses_shows_no_bug_and_hides_none() {
     for (first, second, expected) in [
         ("in_a_child()", "in_a_child()", "new-name"),
         (child, "calc.triple(2) == 6", "new-name"),
+        ("in_a_child()", "calc.triple(2) == 6", "new-name"),
+        ("in_a_child()", "calc.add(1, 2) == 3", "proven"),
         (child, "calc.add(1, 2) == 3\n        calc.triple(2)", "proven"),
     ] {
         let tests = test("calc, subprocess, sys", first)
