@@ -50,7 +50,7 @@ fn is_part_of(part: &[&str], whole: &[&str]) -> bool {
 }
 
 fn is_for_people(string: &str) -> bool {
-    regex!(r"[a-z]{2} [a-z]{2}|[^[:ascii:]]").is_match(string)
+    regex!(r"[a-z]{2} [A-Za-z][a-z]|[^[:ascii:]]").is_match(string)
 }
 
 /// `source` without the rows of tables of text, and with only the placeholders, signs and numbers of other messages.
@@ -68,10 +68,14 @@ fn without_wording(source: &str) -> String {
 pub fn is_reworded(old: &str, new: &str) -> bool {
     let version = regex!(r#"(?i-u)(\A|version[\w"']* *[:=] *["'])v?[0-9]+\.[0-9]+\.[0-9]+"#);
     let [old, new] = [old, new].map(|text| version.replace_all(text, "$1"));
+    if old == new {
+        return true;
+    }
+    let [old, new] = [&old, &new].map(|text| without_comments(text));
     let [old_messages, new_messages]: [HashSet<_>; 2] = [&old, &new].map(|text| {
         regex!(STRING).find_iter(text).map(|it| it.as_str()).filter(|it| is_for_people(it)).collect()
     });
-    old == new || old_messages != new_messages && without_wording(&old) == without_wording(&new)
+    old_messages != new_messages && without_wording(&old) == without_wording(&new)
 }
 
 fn edit(removed: &[&str], added: &[&str]) -> Edit {
@@ -147,6 +151,8 @@ mod tests {
             ("raise E('is nto used', a)", "raise E('is not used', a)", true),
             ("{\n  \"count\": \"Zähler\"\n}", "{\n  \"count\": \"Anzahl\"\n}", true),
             ("words = {\r\n}", "words = {\r\n  card: 'carte de crédit',\r\n}", true),
+            ("f('Invalid Nmae')  # Teh name.", "f('Invalid Name')  # The name.", true),
+            ("// 'some words'\nmode: 'a',\n", "// 'other words'\nmode: 'b',\n", false),
             ("version >= '1.2.3'", "version >= '1.3.0'", false),
             ("run('DELETE FROM users')", "run('DELETE FROM users WHERE old')", false),
             ("run('select a where b > 1')", "run('select a where b >= 1')", false),

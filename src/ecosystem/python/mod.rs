@@ -37,7 +37,6 @@ const PROJECT_FILES: &[&str] = &[
     "tox.ini",
 ];
 
-/// How statements start that only a type checker needs.
 /// Words in the names of lists of packages that tests do not need.
 const OTHER_WORK: Names = Names(&["doc", "docs", "build", "lint", "typing", "release", "publish", "bench*"]);
 

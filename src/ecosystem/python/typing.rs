@@ -5,6 +5,7 @@ use tree_sitter::Node;
 use crate::ecosystem::syntax::{all_children, children, field, text, walk};
 use crate::model::text::{has_word, head, regex, starts_with_any};
 
+/// How imports start that only a type checker needs.
 const IMPORTS: &[&str] = &[
     "from typing import",
     "from typing_extensions import",
