@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::missing;
+use super::reach::TestSource;
 use super::words::how_it_failed;
-use super::{missing, reach};
 use crate::model::content::Files;
 use crate::model::path::RepoPath;
 use crate::model::plan::ChangedTest;
@@ -94,16 +95,24 @@ fn failure_in(excerpt: &str, title: &str, titles: &[String], redactor: &Redactor
 
 impl Sources<'_> {
     /// Notes the names that `own` uses and may have failed over, though its message does not say so.
-    fn add_suspects(&self, own: &ChangedTest, missed_in_the_run: &[Redacted], failure: &mut Failure) {
+    fn add_suspects(
+        &self,
+        own: &ChangedTest,
+        trace: &str,
+        missed_in_the_run: &[Redacted],
+        failure: &mut Failure,
+    ) {
         let (text, (first, last)) = (self.files.text(&own.path).unwrap_or_default(), own.lines);
-        let lines: Vec<_> = text.lines().collect();
-        let in_its_file = self.tests.iter().filter(|test| test.path == own.path);
-        let tests: Vec<_> = in_its_file.map(|test| test.lines.0.saturating_sub(1)..test.lines.1).collect();
-        let uses =
-            |name: &str, up_to: usize| reach::uses(&lines, first.saturating_sub(1)..up_to, &tests, name);
-        let message = failure.message.as_deref().unwrap_or_default();
-        if ["undefined", "NaN", "(nil)"].iter().any(|word| has_word(message, word)) {
-            failure.undefined_in = self.new_exports.iter().filter(|name| uses(name, last)).cloned().collect();
+        let lines_up_to = |first: usize, last: usize| first.saturating_sub(1)..last;
+        // A test with no name stands for the whole file.
+        let in_its_file = self.tests.iter().filter(|test| test.path == own.path && !test.name.is_empty());
+        let tests = in_its_file.map(|test| lines_up_to(test.lines.0, test.lines.1)).collect();
+        let source = TestSource { lines: text.lines().collect(), tests };
+        let uses = |name: &str, up_to: usize| source.reaches(lines_up_to(first, up_to), name);
+        let said = [failure.message.as_deref().unwrap_or_default(), trace];
+        if ["undefined", "NaN", "(nil)"].iter().any(|word| said.iter().any(|text| has_word(text, word))) {
+            let may_be_used = |name: &&String| uses(name, last) || source.shares(name);
+            failure.undefined_in = self.new_exports.iter().filter(may_be_used).cloned().collect();
         }
         // A child process or a thread prints its error elsewhere. What follows the failing line never ran.
         let reached = match &failure.place {
@@ -143,7 +152,7 @@ pub fn describe(run: &mut Run, output: &str, sources: &Sources) {
             failure.place = Some((holder.path.clone(), line));
         }
         if let Some(own) = own {
-            sources.add_suspects(own, &run.missing.names, failure);
+            sources.add_suspects(own, &trace, &run.missing.names, failure);
         }
     }
 }

@@ -1,16 +1,19 @@
 //! A rough reading of a test file, to tell which names a test comes to. It can only cast doubt on a failure.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
-use crate::model::text::{has_word, regex};
+use crate::model::text::{has_word, regex, starts_with_any};
 
 /// How far above a line the definition that holds it is looked for.
 const DEFINITION_LINES: usize = 2000;
+/// How many helpers are followed for one name.
+const HELPER_LIMIT: usize = 20;
 
 /// The variable or function that `line` starts to define.
 fn defined_by(line: &str) -> Option<&str> {
     let found = regex!(
-        r"^\s*(?:(?:export|async|pub|const|let|var|def|function|func|fn|static|my|our) +)*[$@%]?([A-Za-z_]\w*)\s*(?::[^=]*)?(=[^=>]|=$|\()"
+        r"^\s*(?:(?:export|async|pub|const|let|local|var|def|function|func|fn|static|my|our) +)*[$@%]?([A-Za-z_]\w*)\s*(?::[^=]*)?(=[^=>]|=$|\()"
     )
     .captures(line)?;
     let name = found.get(1)?.as_str();
@@ -34,43 +37,85 @@ pub fn name_around<'a>(lines: &[&'a str], at: usize) -> Option<&'a str> {
 }
 
 fn mentions(line: &str, name: &str) -> bool {
-    has_word(line, name) && has_word(&regex!(r"(?:^|\s)(?:#|//)\s.*").replace(line, ""), name)
+    has_word(line, name) && !starts_with_any(line.trim_start(), &["# ", "// "])
 }
 
-/// Whether the lines `body` use `name`, by themselves or through a helper that lies outside all `tests`.
-pub fn uses(lines: &[&str], body: Range<usize>, tests: &[Range<usize>], name: &str) -> bool {
-    let uses_directly = |name: &str| {
-        let first = lines.iter().take(body.end).skip(body.start).find(|line| mentions(line, name));
-        // A variable of the test's own may be called the same.
-        first.is_some_and(|line| {
-            defined_by(line) != Some(name) || line.split_once('=').is_some_and(|it| mentions(it.1, name))
+/// Whether `line` brings in names under their own spelling, and does nothing with them.
+fn only_imports(line: &str) -> bool {
+    regex!(r"^\s*(?:\w+,?\s*$|(?:import|from) |[\w\s{},]+= require\()").is_match(line)
+        && !line.contains(" as ")
+}
+
+/// The lines of a test file, and which of them are the change's tests.
+pub struct TestSource<'a> {
+    pub lines: Vec<&'a str>,
+    pub tests: Vec<Range<usize>>,
+}
+
+impl TestSource<'_> {
+    /// The lines outside the tests that use `name`.
+    fn shared_uses(&self, name: &str) -> impl Iterator<Item = usize> {
+        (0..self.lines.len()).filter(move |at| {
+            let line = self.lines[*at];
+            mentions(line, name) && !only_imports(line) && !self.tests.iter().any(|test| test.contains(at))
         })
-    };
-    let is_shared = |at: &usize| mentions(lines[*at], name) && !tests.iter().any(|test| test.contains(at));
-    let mut helpers = (0..lines.len()).filter(is_shared).filter_map(|at| name_around(lines, at));
-    uses_directly(name) || helpers.any(uses_directly)
+    }
+
+    /// Whether set-up code or a helper uses `name`, so that any test may.
+    pub fn shares(&self, name: &str) -> bool {
+        self.shared_uses(name).next().is_some()
+    }
+
+    /// Whether the lines `body` use `name`, by themselves or through helpers.
+    pub fn reaches(&self, body: Range<usize>, name: &str) -> bool {
+        let (mut open, mut seen) = (vec![name], HashSet::from([name]));
+        while let Some(name) = open.pop() {
+            if self.lines.iter().take(body.end).skip(body.start).any(|line| mentions(line, name)) {
+                return true;
+            }
+            let helpers = self.shared_uses(name).filter_map(|at| name_around(&self.lines, at));
+            open.extend(helpers.filter(|helper| seen.len() < HELPER_LIMIT && seen.insert(*helper)));
+        }
+        false
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    /// `body` is the only test.
+    fn source<'a>(shared: &'a str, body: &'a str) -> TestSource<'a> {
+        let lines: Vec<_> = shared.lines().chain(body.lines()).collect();
+        TestSource { tests: Vec::from_iter(Some(shared.lines().count()..lines.len())), lines }
+    }
+
     #[test]
-    fn a_test_uses_what_its_helpers_do_and_not_what_it_only_calls_the_same() {
-        let shared = "CODE = 'calc.total()'\ndef run():\n    out = start('calc.total()')\n";
+    fn a_test_reaches_what_its_helpers_do() {
+        let shared = "CODE = 'calc.total()'\ndef run():\n    out = start(CODE)\n";
         for (body, expected) in [
-            ("calc.total(1)", true),
-            ("total = calc.total(1)", true),
+            ("total = start(\n    'calc.total()')", true),
+            ("echo('a # b', calc.total)", true),
             ("start(CODE)", true),
             ("assert run()", true),
-            ("total = add(1)\nassert total == 1", false),
-            ("add(1)  # The total is wrong.", false),
+            ("# The total is wrong.\nadd(1)", false),
             ("assert out", false),
         ] {
-            let source = format!("{shared}{body}");
-            let lines: Vec<_> = source.lines().collect();
-            let test = 3..lines.len();
-            assert_eq!(uses(&lines, test.clone(), &[test], "total"), expected, "{body}");
+            let source = source(shared, body);
+            assert_eq!(source.reaches(source.tests[0].clone(), "total"), expected, "{body}");
+        }
+    }
+
+    #[test]
+    fn any_use_outside_the_tests_but_a_plain_import_is_shared() {
+        for (shared, expected) in [
+            ("beforeEach(() => { max = calc.limit; })", true),
+            ("const { limit: max } = require('./calc')", true),
+            ("import { limit as max } from './calc'", true),
+            ("const { add, limit } = require('./calc')", false),
+            ("import {\n  limit,\n} from './calc'", false),
+        ] {
+            assert_eq!(source(shared, "f(limit)").shares("limit"), expected, "{shared}");
         }
     }
 }

@@ -99,6 +99,17 @@ fn a_new_name_that_a_child_process_misses_shows_no_bug_and_hides_none() {
 }
 
 #[test]
+#[ignore = "needs npm"]
+fn a_new_export_that_set_up_code_reads_as_undefined_shows_no_bug() {
+    let test = "const { test, beforeEach } = require('node:test'), calc = require('./calc');\nlet max;\n\
+                beforeEach(() => { max = calc.limit; });\n\
+                test('caps', () => {\n  require('assert').strictEqual(max, 10);\n});\n";
+    let base = [("package.json", r#"{"scripts": {"test": "node --test"}}"#), ("calc.js", "exports.a = 1;\n")];
+    let change = [("calc.js", "exports.a = 1;\nexports.limit = 10;\n"), ("calc.test.js", test)];
+    assert_eq!(reason(&base, &change), "new-name");
+}
+
+#[test]
 #[ignore = "needs go"]
 fn deleting_a_test_and_its_import_is_no_test() {
     let source = |sign: &str| format!("package calc\n\nfunc Add(a, b int) int {{ return a {sign} b }}\n");
