@@ -135,8 +135,8 @@ mod tests {
     fn folders_that_are_borrowed_at_the_same_time_each_get_a_line() {
         let temporary = tempfile::tempdir().unwrap();
         let git_dir = Utf8Path::from_path(temporary.path()).unwrap();
-        fs::create_dir_all(git_dir.join("objects/info")).unwrap();
         let files = Sandbox::open(git_dir).unwrap();
+        files.create_folder(git_dir.join("objects/info")).unwrap();
         let borrow = |side: &str| {
             for number in 0..500 {
                 borrow_objects(&files, git_dir, Utf8Path::new(&format!("/{side}{number}"))).unwrap();
