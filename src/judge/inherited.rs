@@ -2,7 +2,7 @@
 
 use super::inquiry::{Asking, Inquiry};
 use super::side::{Side, outcome_of};
-use super::table::Table;
+use super::table::{Table, fails_as_a_whole_alike};
 use crate::model::finding::{Finding, Reason};
 use crate::model::job::{Attempt, Observation};
 use crate::model::results::{Results, Test};
@@ -45,7 +45,11 @@ impl Inquiry<'_> {
         let results = &green.run.results;
         Ok(match finding.reason() {
             Reason::FailsOnBoth => {
-                self.base(attempt)?.first().is_some_and(|base| fails_alike(green, &table.red, base))
+                // A suite that names no test and fails on the base too says nothing about the change's tests.
+                let is_mute = self.plan.kind(attempt).scope.is_wide() && !table.green.names_tests();
+                self.base(attempt)?.first().is_some_and(|base| {
+                    fails_alike(green, &table.red, base) || is_mute && fails_as_a_whole_alike(green, base)
+                })
             }
             Reason::AllSkipped | Reason::TestNotRun if results.total().skipped > 0 => {
                 self.base(attempt)?.results().any(|base| skips_alike(results, base))

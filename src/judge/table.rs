@@ -327,7 +327,7 @@ impl<'a> Inquiry<'a> {
     }
 }
 
-fn fails_as_a_whole_alike(green: &Observation, base: &Observation) -> bool {
+pub fn fails_as_a_whole_alike(green: &Observation, base: &Observation) -> bool {
     let (now, then) = (&green.run.results, &base.run.results);
     // A command may name a file that the base lacks. Then its failure there says nothing about the old tests.
     let lacks_more = base.run.missing.files.iter().any(|file| !green.run.missing.files.contains(file));

@@ -189,6 +189,18 @@ fn a_suite_that_fails_before_it_comes_to_the_changed_data_is_unchecked() {
 }
 
 #[test]
+#[ignore = "needs make"]
+fn a_suite_that_names_no_test_and_fails_on_the_base_too_is_unchecked() {
+    for (old_sum, expected) in [("1", "unchecked"), ("2", "failed")] {
+        let rules = "test:\n\t@cat tests/sums.txt\n\t@sh -e tests/sums.txt\n";
+        let old = format!(". ./lib.sh\n[ $(add 2 0) = {old_sum} ]\n");
+        let repo = Repo::new(&[BASE[0], ("Makefile", rules), ("tests/sums.txt", &old)]);
+        commit(&repo, &[FIX[0], ("tests/sums.txt", &format!("{old}false\n"))], "Fix sums");
+        gate(&repo, expected).gives("inconclusive", "fails-on-both");
+    }
+}
+
+#[test]
 fn what_seems_to_cure_no_bug_is_unchecked_unless_a_maintainer_says_otherwise() {
     let renamed = [("lib.sh", "add() { printf '%s\\n' $(($1 - $2)); }\n")];
     let repo = on_github(Repo::new(BASE));
