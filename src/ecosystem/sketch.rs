@@ -162,6 +162,7 @@ mod tests {
             ("mode = 'cors'", "mode = 'include'", false),
             ("raise E('is nto used', a)", "raise E('is not used', b)", false),
             ("open(a, 'r', 'the name')", "open(a, 'rb', 'the name')", false),
+            ("f('a')  # 'is nto'", "f('b')  # 'is not'", false),
         ] {
             assert_eq!(is_reworded(old, new), expected, "{new}");
         }

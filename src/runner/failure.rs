@@ -102,6 +102,9 @@ impl Sources<'_> {
         missed_in_the_run: &[Redacted],
         failure: &mut Failure,
     ) {
+        if missed_in_the_run.is_empty() && self.new_exports.is_empty() {
+            return;
+        }
         let (text, (first, last)) = (self.files.text(&own.path).unwrap_or_default(), own.lines);
         let lines_up_to = |first: usize, last: usize| first.saturating_sub(1)..last;
         // A test with no name stands for the whole file.
