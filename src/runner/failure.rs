@@ -94,6 +94,17 @@ fn failure_in(excerpt: &str, title: &str, titles: &[String], redactor: &Redactor
 }
 
 impl Sources<'_> {
+    /// Whether a changed helper file in the language of `own` has `name`. Any test may call it.
+    fn is_in_a_helper_file(&self, own: &ChangedTest, name: &str) -> bool {
+        let holds_tests =
+            |path: &RepoPath| self.tests.iter().any(|it| it.path == *path && !it.name.is_empty());
+        let is_a_helper = |path: &&RepoPath| {
+            **path != own.path && path.extension() == own.path.extension() && !holds_tests(path)
+        };
+        let mut texts = self.test_files.iter().filter(is_a_helper).filter_map(|path| self.files.text(path));
+        texts.any(|text| has_word(&text, name))
+    }
+
     /// Notes the names that `own` uses and may have failed over, though its message does not say so.
     fn add_suspects(
         &self,
@@ -111,7 +122,9 @@ impl Sources<'_> {
         let in_its_file = self.tests.iter().filter(|test| test.path == own.path && !test.name.is_empty());
         let tests = in_its_file.map(|test| lines_up_to(test.lines.0, test.lines.1)).collect();
         let source = TestSource { lines: text.lines().collect(), tests };
-        let uses = |name: &str, up_to: usize| source.reaches(lines_up_to(first, up_to), name);
+        let uses = |name: &str, up_to: usize| {
+            source.reaches(lines_up_to(first, up_to), name) || self.is_in_a_helper_file(own, name)
+        };
         let said = [failure.message.as_deref().unwrap_or_default(), trace];
         if ["undefined", "NaN", "(nil)"].iter().any(|word| said.iter().any(|text| has_word(text, word))) {
             let may_be_used = |name: &&String| uses(name, last) || source.shares(name);

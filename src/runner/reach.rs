@@ -1,4 +1,4 @@
-//! A rough reading of a test file, to tell which names a test uses. Helpers in other files are not followed.
+//! A rough reading of a test file, to tell which names a test uses.
 
 use std::collections::HashSet;
 use std::ops::Range;

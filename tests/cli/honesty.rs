@@ -99,6 +99,17 @@ fn a_new_name_that_a_child_process_misses_shows_no_bug_and_hides_none() {
 }
 
 #[test]
+#[ignore = "needs python3"]
+fn a_new_name_that_a_helper_file_hands_to_a_child_process_shows_no_bug() {
+    let tests = test("calc, subprocess, sys", "subprocess.run([sys.executable, '-c', CODE]).returncode == 0")
+        + "    def test_too(self):\n        assert calc.triple(2) == 6\nfrom tests.snippets import CODE\n";
+    let with_triple = format!("{}def triple(a):\n    return 3 * a\n", BUG.1);
+    let snippets = ("tests/snippets.py", "CODE = 'import calc; calc.triple(2)'\n");
+    let change = [("calc.py", &*with_triple), snippets, ("tests/test_a.py", &tests)];
+    assert_eq!(reason(&[BUG, ("tests/__init__.py", "")], &change), "new-name");
+}
+
+#[test]
 #[ignore = "needs npm"]
 fn a_new_export_that_set_up_code_reads_as_undefined_shows_no_bug() {
     let test = "const { test, beforeEach } = require('node:test'), calc = require('./calc');\nlet max;\n\
